@@ -1,0 +1,5 @@
+"""Sources and settings, from `seeds.toml` and the environment."""
+
+from docspider.config.model import Config, Pin, Selectors, Settings, Source
+
+__all__ = ["Config", "Pin", "Selectors", "Settings", "Source"]

@@ -1,0 +1,123 @@
+"""Sources and settings, with their built-in values. Durations are in seconds, sizes in bytes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from docspider import __version__, urls
+
+HOUR = 3600.0
+DAY = 24 * HOUR
+MB = 1024 * 1024
+FETCHED_TTL = 7 * DAY
+DUE_AT = 0.8  # of the TTL, so that a timer with the TTL as its period never skips a turn
+UNVERSIONED = "latest"
+
+SourceKind = Literal["site", "sitemap", "pages", "files"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selectors:
+    """CSS selectors that replace what is detected on a site. Empty means detect."""
+
+    content: str = ""
+    menu: str = ""
+    remove: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """One version of a doc set and how to get it. It holds the names of secrets, never their values."""
+
+    name: str
+    url: str  # the start page; the sitemap's address or the glob for those kinds
+    kind: SourceKind = "site"
+    title: str = ""
+    version: str = ""  # empty: detect
+
+    navigation: Literal["auto", "sidebar", "navbar"] = "auto"
+    generator: str = "auto"  # or a generator's name, or "generic" to use none
+    selectors: Selectors = Selectors()
+    scope: tuple[str, ...] = ()  # address prefixes, in place of the inferred ones
+    include: tuple[str, ...] = ()  # patterns, see urls.matches
+    exclude: tuple[str, ...] = ()
+    max_depth: int = 5
+    max_pages: int = 1000
+    render: Literal["auto", "always", "never"] = "auto"
+    markdown: bool = True  # prefer a page's own Markdown
+
+    ttl: float = DAY
+    ttl_patterns: Mapping[str, float] = field(default_factory=dict)
+    retention: float = 0.0  # 0: keep for ever
+    changes: str = ""  # the address of a feed that announces changes
+
+    versions: int | tuple[str, ...] = 0  # 0: the start page's own; n: the newest n; or their names
+    max_versions: int = 0  # 0: keep all
+    default_version: str = ""
+
+    delay: float = 0.2
+    requests_per_minute: int = 0  # 0: no limit but the delay
+    timeout: float = 30.0
+    retries: int = 3
+    user_agent: str = f"docspider/{__version__}"
+    obey_robots: bool = True
+    allow_http: bool = False
+    http2: bool = False
+    ca_file: str = ""
+    proxy: str = ""
+    headers_env: Mapping[str, str] = field(default_factory=dict)  # header name → environment variable
+    cookies_env: str = ""  # the variable holds a Cookie header's value
+    basic_auth_env: str = ""  # the variable holds user:password
+
+    def ttl_of(self, url: str) -> float:
+        """The TTL of the first pattern that fits, else the source's."""
+        return next((ttl for pattern, ttl in self.ttl_patterns.items() if urls.matches(url, pattern)), self.ttl)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What holds for a whole data folder: the `[settings]` table and the environment."""
+
+    home: Path
+    docs_dir: Path
+    recrawl_interval: float = DAY
+    browser: str = ""  # the path of Chromium, Chrome or Edge; empty: look for one
+    browser_memory: int = 1500 * MB
+    max_page_size: int = 64 * MB  # after decompression
+    section_words: int = 800
+
+    embeddings: str = "Xenova/all-MiniLM-L6-v2"  # a model's name or folder, or "off"
+    embeddings_url: str = ""  # an OpenAI-compatible endpoint, in place of the local model
+    embeddings_key_env: str = "OPENAI_API_KEY"
+
+    cache_pages: int = 128
+    cache_sections: int = 4096
+    cache_queries: int = 512
+    cache_ttl: float = HOUR
+
+    otlp_endpoint: str = ""
+
+    @property
+    def database(self) -> Path:
+        return self.home / "index.db"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pin:
+    """Something that a team relies on the documentation to keep saying."""
+
+    section: str  # an address with its anchor, or a section's name
+    source: str = ""
+    version: str = ""
+    contains: str = ""
+    snapshot: str = ""  # a file with the section's accepted text, relative to the configuration file
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    settings: Settings
+    sources: tuple[Source, ...] = ()
+    defaults: Mapping[str, object] = field(default_factory=dict)  # `[defaults]` and the environment, as Source fields
+    pins: tuple[Pin, ...] = ()
+    path: Path | None = None  # the file that was read

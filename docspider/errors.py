@@ -1,0 +1,57 @@
+"""Failures that a user can act on. Each message names the cause and, where there is one, the next step."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+
+class DocspiderError(Exception):
+    """Base of every error that the commands and the MCP server show without a traceback."""
+
+    exit_code = 1
+
+
+class ConfigError(DocspiderError):
+    """A wrong argument, setting or environment variable."""
+
+    exit_code = 2
+
+
+class UnknownSourceError(ConfigError):
+    """The source or version that was named is not in the index."""
+
+
+class NoIndexError(DocspiderError):
+    """Nothing has been crawled into the data folder yet."""
+
+
+class NotStoredError(DocspiderError):
+    """The page or section that was asked for is not in the index."""
+
+
+class StoreError(DocspiderError):
+    """The data folder cannot be read or written."""
+
+
+class ConversionError(DocspiderError):
+    """A body is past a limit, or is not the kind of document that it claims to be."""
+
+
+FetchCause = Literal[
+    "unreachable", "timeout", "tls", "too_large", "robots", "forbidden_address", "browser", "status", "login", "blocked"
+]
+
+
+class FetchError(DocspiderError):
+    """An address could not be downloaded."""
+
+    def __init__(self, message: str, cause: FetchCause = "unreachable") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+def did_you_mean(wrong: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that names the nearest of `known`; empty if none is near."""
+    import difflib
+
+    near = difflib.get_close_matches(wrong.lower(), list(known), n=1, cutoff=0.6)
+    return f" Did you mean {near[0]!r}?" if near else ""

@@ -1,0 +1,60 @@
+"""What passes between downloading, conversion and storage. Importing this loads no parser and no crawler."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+SectionKind = Literal["text", "entry", "row"]
+MenuRegion = Literal["sidebar", "navbar"]
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    """Everything that was downloaded for one page. Converting it again needs no network."""
+
+    url: str
+    body: bytes
+    content_type: str = "text/html"  # the whole header, with its charset
+    rendered: bool = False  # the body is a browser's DOM, in UTF-8
+    # Other documents that the page asked for, such as its OpenAPI description, by address. Empty if not to be had.
+    attachments: Mapping[str, bytes] = field(default_factory=dict)
+    variant: bytes = b""  # what the site offers as this page's own Markdown
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """The unit that is indexed and cited."""
+
+    anchor: str  # an id on the page itself, not percent-encoded; empty for the top of the page
+    headings: tuple[str, ...]  # plain text, outermost first, ending with the section's own heading
+    text: str  # the Markdown under the heading, without link markup; a table row comes with its header
+    start: int  # Document.markdown[start:end] is the section as written, with its heading and links
+    end: int
+    kind: SectionKind = "text"  # under a heading, an API entry or definition, or a row of a reference table
+    symbols: tuple[str, ...] = ()  # the names that it defines, such as `os.makedirs` or `--force`
+    other_anchors: tuple[str, ...] = ()  # further ids that lie within it
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A converted page."""
+
+    title: str
+    markdown: str
+    sections: tuple[Section, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class MenuEntry:
+    url: str  # absolute, without an anchor; empty for a group's label
+    title: str
+    level: int  # 0 is outermost
+    region: MenuRegion = "sidebar"
+
+
+@dataclass(frozen=True, slots=True)
+class Menu:
+    """A page's menus, in order. Pages that show the same entries have the same digest."""
+
+    digest: str = ""
+    entries: tuple[MenuEntry, ...] = ()

@@ -1,0 +1,1 @@
+"""The MCP server: tool definitions and the wording of answers."""

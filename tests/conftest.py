@@ -1,0 +1,36 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from loopback import Site
+
+settings.register_profile(
+    "quick", max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+OVERRIDES = ("SEED_URLS", "NAVIGATION_MODE", "CRAWL_MAX_DEPTH", "CRAWL_MAX_PAGES", "RECRAWL_INTERVAL", "INIT_ON_START")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """An empty data folder. Tests also run in an empty folder, so that none sees the shipped seeds.toml."""
+    for name in [name for name in os.environ if name.startswith("DOCSPIDER_") or name in OVERRIDES]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("DOCSPIDER_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("DOCSPIDER_EMBEDDINGS", "off")
+    (tmp_path / "cwd").mkdir()
+    monkeypatch.chdir(tmp_path / "cwd")
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def site():
+    with Site() as served:
+        yield served
+
+
+@pytest.fixture
+def other_site():
+    with Site() as served:
+        yield served
