@@ -95,7 +95,10 @@ def _without_dot_segments(path: str) -> str:
 
 @functools.lru_cache(maxsize=1 << 15)
 def page_key(url: str) -> str:
-    """What identifies a page however its address is spelt. For comparison only: never request a key."""
+    """What identifies a page however its address is spelt. For comparison only: never request a key.
+
+    `a`, `a.html` and `a.md` are one page, and so are `a/` and `a/index.html`. A site may have both of those pages.
+    """
     address, _, route = split_anchor(url)[0].partition("#")
     try:
         parts = urlsplit(address)
@@ -104,17 +107,24 @@ def page_key(url: str) -> str:
         return url
     if parts.scheme not in _DEFAULT_PORTS:
         return address
-    key = (parts.hostname or "").removeprefix("www.") + port + _bare(parts.path)
+    key = (parts.hostname or "").removeprefix("www.") + port + _bare(parts.path or "/")
     if pairs := sorted(pair for pair in parts.query.split("&") if pair and not _TRACKING.match(pair)):
         key += "?" + "&".join(pairs)
-    if route := _bare(route.removeprefix("!")).removesuffix("/README"):
+    if route := _bare(route.removeprefix("!")).removesuffix("/README").rstrip("/"):
         key += "#" + route
     return key
 
 
 def _bare(path: str) -> str:
     path = re.sub(r"/{2,}", "/", unquote(path))
-    return _PAGE_SUFFIX.sub("", _INDEX_FILE.sub(r"\1", path)).rstrip("/")
+    return _PAGE_SUFFIX.sub("", _INDEX_FILE.sub(r"\1", path))
+
+
+def near_keys(url: str) -> tuple[str, str]:
+    """An address's key, then the key that it would have with its final slash added or taken away."""
+    key = page_key(url)
+    path, rest = re.match(r"([^?#]*)(.*)", key, re.DOTALL).groups()  # type: ignore[union-attr]
+    return key, (path[:-1] if path.endswith("/") else path + "/") + rest
 
 
 def origin(url: str) -> str:

@@ -1,0 +1,3 @@
+from docspider.cli import main
+
+main()

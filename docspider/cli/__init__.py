@@ -1,0 +1,64 @@
+"""The `docspider` command: arguments and output."""
+
+import importlib
+import io
+import logging
+import sys
+from typing import Any
+
+import click
+
+from docspider import __version__
+from docspider.cli.commands import COMMANDS, GROUPS
+from docspider.errors import DocspiderError
+
+
+class LazyGroup(click.Group):
+    """Imports a command only to run it, so that the list of commands appears at once."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"docspider.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_") + "_command")
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from docspider.errors import did_you_mean
+
+            ctx.fail(f"No such command {args[0]!r}.{did_you_mean(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, commands in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), summary) for name, _, summary in commands])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except DocspiderError as error:
+            from docspider.terminal import printable
+
+            failure = click.ClickException(printable(str(error)))
+            failure.exit_code = error.exit_code  # type: ignore[misc]
+            raise failure from error
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="docspider")
+def cli() -> None:
+    """Crawl documentation sites into a local index that coding agents query."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    cli(prog_name="docspider", windows_expand_args=False)  # `load-dir` remembers the pattern itself

@@ -1,0 +1,40 @@
+"""Each command's name, module and summary. The module defines `<name>_command`."""
+
+GROUPS = {
+    "Everyday": [
+        ("crawl", "crawl", "Index a site by its address, or refresh what is due."),
+        ("search", "search", "Find the sections that answer a question."),
+        ("read", "read", "Show a page or a section."),
+        ("status", "status", "Report on the sources and their freshness."),
+        ("mcp-config", "setup", "Print the MCP settings for a coding agent."),
+    ],
+    "More ways in": [
+        ("init", "setup", "Write a seeds.toml to start from."),
+        ("discover", "crawl", "Show what a crawl would take, storing nothing."),
+        ("fetch", "ingest", "Store single pages."),
+        ("fetch-sitemap", "ingest", "Store the pages of a sitemap or llms.txt."),
+        ("load-dir", "ingest", "Store local Markdown, text and HTML files."),
+        ("load-text", "ingest", "Store pasted text as a page."),
+    ],
+    "Pages and versions": [
+        ("pages", "pages", "List the stored pages and their files."),
+        ("changes", "pages", "Show what recent crawls added, changed and removed."),
+        ("versions", "versions", "List a source's versions."),
+        ("diff", "versions", "Compare two versions, section by section."),
+        ("check", "check", "Check that the docs still say what you rely on."),
+    ],
+    "Upkeep": [
+        ("remove", "upkeep", "Forget a source or one of its versions."),
+        ("reindex", "upkeep", "Rebuild everything from the stored pages."),
+        ("doctor", "upkeep", "Check the database, files, browser and model."),
+        ("prune", "prune", "Drop expired pages and old history."),
+    ],
+    "Teams": [
+        ("watch", "watch", "Keep the sources fresh, as a service."),
+        ("probe", "watch", "Show which transports an endpoint offers."),
+        ("manifest", "sharing", "List every page with its hash."),
+        ("export", "sharing", "Write a source to one portable pack."),
+        ("import", "sharing", "Merge a pack into the index."),
+    ],
+}
+COMMANDS = {name: module for commands in GROUPS.values() for name, module, _ in commands}

@@ -1,0 +1,1 @@
+"""The database and the files beside it. Every SQL statement is in this package."""

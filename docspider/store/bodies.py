@@ -1,0 +1,60 @@
+"""The stored form of what was downloaded: zstd around one line of JSON, then the parts that it lists."""
+
+import hashlib
+import io
+import json
+import sys
+from typing import Any
+
+from docspider.errors import StoreError
+from docspider.records import Fetched
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+
+def compress(data: bytes) -> bytes:
+    return zstd.compress(data, 3)
+
+
+def decompress(blob: bytes) -> bytes:
+    try:
+        return zstd.decompress(blob)
+    except zstd.ZstdError as error:
+        raise StoreError(f"A stored page is damaged ({error}). Run `docspider doctor --repair`.") from None
+
+
+def pack_json(value: object) -> bytes:
+    return compress(json.dumps(value).encode())
+
+
+def unpack_json(blob: bytes) -> Any:
+    return json.loads(decompress(blob))
+
+
+def sha256(data: bytes) -> str:
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def serialise(fetched: Fetched) -> bytes:
+    """Equal downloads give equal bytes, whatever their address."""
+    attachments = sorted(fetched.attachments.items())
+    header = {
+        "content_type": fetched.content_type,
+        "rendered": fetched.rendered,
+        "body": len(fetched.body),
+        "variant": len(fetched.variant),
+        "attachments": {url: len(body) for url, body in attachments},
+    }
+    parts = [json.dumps(header).encode(), b"\n", fetched.body, fetched.variant]
+    return b"".join(parts + [body for _, body in attachments])
+
+
+def deserialise(url: str, data: bytes) -> Fetched:
+    stream = io.BytesIO(data)
+    header = json.loads(stream.readline())
+    body, variant = stream.read(header["body"]), stream.read(header["variant"])
+    attachments = {address: stream.read(size) for address, size in header["attachments"].items()}
+    return Fetched(url, body, header["content_type"], header["rendered"], attachments, variant)

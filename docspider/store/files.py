@@ -1,0 +1,111 @@
+"""The `.md` and `.meta.json` files.
+
+A change to a page notes its path in `pending_files`, in the same transaction. The files are written afterwards, from
+the database, so a kill or a full disk at any point leaves work for the next run and never a wrong file.
+"""
+
+import contextlib
+import json
+import os
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from docspider.store import names
+from docspider.store.connection import encrypted
+from docspider.store.rows import PageRow, VersionRow
+from docspider.store.writer import Writer
+
+BATCH = 200
+_RETRY_WAITS = (0.05, 0.2, 0.5)  # on Windows, an editor or a virus scanner may hold a file for a moment
+
+
+def iso(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def sidecar(page: PageRow, version: VersionRow) -> bytes:
+    fields = {
+        "url": page.url,
+        "title": page.title,
+        "source": version.source,
+        "version": version.name,
+        "fetched_at": iso(page.fetched_at),
+        "content_hash": page.content_hash,
+        "size_bytes": page.size,
+        "etag": page.etag or None,
+        "last_modified": page.last_modified or None,
+    }
+    lines = (f'  "{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in fields.items())
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="replace")
+
+
+def write_pending(writer: Writer, failures: dict[str, str] | None = None) -> dict[str, str]:
+    """Bring the files in step with the database. Returns the cause for each path that failed and stays pending.
+
+    Paths already in `failures` are not tried again, and new ones are added to it.
+    """
+    failures = {} if failures is None else failures
+    after = ""
+    while writer.connection.execute("SELECT 1 FROM pending_files WHERE path > ?", (after,)).fetchone():
+        # Within the transaction no other process can change these pages, or write their files.
+        with writer.transaction():
+            batch = writer.connection.execute(
+                "SELECT path, markdown FROM pending_files WHERE path > ? ORDER BY path LIMIT ?", (after, BATCH)
+            ).fetchall()
+            versions = {version.id: version for version in writer.versions()}
+            for path, markdown in batch:
+                after = path
+                if path in failures:
+                    continue
+                try:
+                    if not encrypted():
+                        _bring_in_step(writer, versions, path, markdown=markdown)
+                    writer.connection.execute("DELETE FROM pending_files WHERE path = ?", (path,))
+                except OSError as error:
+                    failures[path] = error.strerror or str(error)
+    return failures
+
+
+def _bring_in_step(writer: Writer, versions: dict[int, VersionRow], path: str, *, markdown: bool) -> None:
+    root = writer.settings.docs_dir
+    page = writer.page_by_path(path)
+    if page is None or page.path != path:
+        remove(root, path)
+    if page is None:
+        return
+    file = f"{root}/{page.path}"
+    if markdown or page.path != path or not os.path.exists(file):  # noqa: PTH110 (pathlib doubles the cost of a write)
+        write_atomically(file, writer.markdown(page.id).encode())
+    write_atomically(names.sidecar_of(file), sidecar(page, versions[page.version_id]))
+
+
+def write_atomically(path: str | Path, data: bytes) -> None:
+    """Readers see the old file or the new one, never a part."""
+    temporary = Path(f"{path}.tmp")
+    try:
+        try:
+            temporary.write_bytes(data)
+        except FileNotFoundError:
+            temporary.parent.mkdir(parents=True, exist_ok=True)
+            temporary.write_bytes(data)
+        for wait in _RETRY_WAITS:
+            with contextlib.suppress(PermissionError):
+                os.replace(temporary, path)  # noqa: PTH105
+                return
+            time.sleep(wait)
+        temporary.replace(path)
+    except OSError:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        raise
+
+
+def remove(root: Path, path: str) -> None:
+    """Delete a page's files, and the folders that this leaves empty."""
+    for name in (path, names.sidecar_of(path)):
+        (root / name).unlink(missing_ok=True)
+        (root / f"{name}.tmp").unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        for folder in Path(path).parents[:-1]:
+            (root / folder).rmdir()

@@ -1,0 +1,42 @@
+"""Locks between processes. The system releases them when their holder dies."""
+
+import contextlib
+from collections.abc import Iterator
+
+from docspider.config import Settings
+from docspider.errors import DocspiderError, StoreError
+from docspider.store import names
+
+
+class BusyError(DocspiderError):
+    """Another process holds the lock."""
+
+
+def crawling(settings: Settings, source: str) -> contextlib.AbstractContextManager[None]:
+    """The sole right to crawl, replace or remove a source. Raises BusyError at once if it is taken."""
+    busy = f"{source} is being crawled by another process, and was left alone."
+    return _held(settings, f"source-{names.safe_name(source.lower())}", busy)
+
+
+def waiting(settings: Settings, name: str) -> contextlib.AbstractContextManager[None]:
+    """A lock that is waited for."""
+    return _held(settings, name, "")
+
+
+@contextlib.contextmanager
+def _held(settings: Settings, name: str, busy: str) -> Iterator[None]:
+    import filelock
+
+    lock = filelock.FileLock(settings.home / "locks" / f"{name}.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=not busy, poll_interval=0.005)
+    except filelock.Timeout:
+        raise BusyError(busy) from None
+    except OSError as error:
+        raise StoreError(
+            f"Cannot write in {settings.home}: {error.strerror}. Check its permissions and free space."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

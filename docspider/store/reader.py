@@ -1,0 +1,168 @@
+"""Read-only access, for any number of threads, that sees each commit without a restart."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from docspider import urls
+from docspider.errors import NoIndexError, NotStoredError, StoreError
+from docspider.records import Fetched, MenuEntry, Section
+from docspider.store import bodies, fulltext, ids, names
+from docspider.store.connection import FORMAT, Connection, connect, explained, format_of
+from docspider.store.rows import PAGE_COLUMNS, ChangeRow, CrawlRow, PageRow, VersionRow
+
+
+class Queries:
+    """The questions that can be put to an open database."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    def versions(self) -> tuple[VersionRow, ...]:
+        """Every version of every source, by source name."""
+        rows = self.connection.execute(
+            """SELECT v.id, s.name, s.title, v.name, config, remembered, incomplete, revision, started_at, crawled_at,
+                      (SELECT count(*) FROM pages WHERE id BETWEEN v.id << :bits AND ((v.id + 1) << :bits) - 1)
+               FROM versions v JOIN sources s ON s.id = source_id ORDER BY s.name, v.id""",
+            {"bits": ids.PAGE_BITS},
+        )
+        return tuple(VersionRow(*row) for row in rows)
+
+    def pages(self, version_id: int) -> list[PageRow]:
+        return self._pages("id BETWEEN ? AND ? ORDER BY url", *ids.page_range(version_id))
+
+    def page(self, page_id: int) -> PageRow | None:
+        return next(iter(self._pages("id = ?", page_id)), None)
+
+    def page_by_key(self, version_id: int, key: str) -> PageRow | None:
+        return next(iter(self._pages("key = ? AND version_id = ?", key, version_id)), None)
+
+    def page_by_path(self, path: str) -> PageRow | None:
+        return next(iter(self._pages("path_key = ?", names.path_key(path))), None)
+
+    def find_pages(self, url: str) -> list[PageRow]:
+        """The page at an address, however it is spelt, in each version that has it."""
+        key, near = urls.near_keys(url)
+        return self._pages("key = ?", key) or self._pages("key = ?", near)
+
+    def _pages(self, where: str, *parameters: object) -> list[PageRow]:
+        rows = self.connection.execute(f"SELECT {PAGE_COLUMNS} FROM pages WHERE {where}", parameters)
+        return [PageRow(*row) for row in rows]
+
+    def markdown(self, page_id: int) -> str:
+        """A page as in its .md file. Its sections' `start` and `end` index this."""
+        return self._blob("markdown", page_id).decode()
+
+    def fetched(self, page: PageRow) -> Fetched:
+        """What was downloaded for a page."""
+        return bodies.deserialise(page.url, self._blob("body", page.id))
+
+    def _blob(self, column: str, page_id: int) -> bytes:
+        row = self.connection.execute(f"SELECT {column} FROM bodies WHERE page_id = ?", (page_id,)).fetchone()
+        if row is None:
+            raise NotStoredError("The page is no longer in the index. Crawl its source again.")
+        return bodies.decompress(row[0])
+
+    def sections(self, page_id: int) -> list[Section]:
+        """A page's sections, in reading order."""
+        return fulltext.sections_of(self.connection, page_id)
+
+    def toc(self, version_id: int) -> list[MenuEntry]:
+        """A version's table of contents in its menus' order. Empty until a crawl ends, and for sources without menus."""
+        return [MenuEntry(*entry) for entry in json.loads(self._version_field("toc", version_id) or "[]")]
+
+    def profile(self, version_id: int) -> str:
+        """What was learnt about a version's site, as JSON; empty if nothing."""
+        return self._version_field("profile", version_id)
+
+    def _version_field(self, column: str, version_id: int) -> str:
+        row = self.connection.execute(f"SELECT {column} FROM versions WHERE id = ?", (version_id,)).fetchone()
+        return str(row[0]) if row else ""
+
+    def crawls(self, version_id: int) -> Iterator[CrawlRow]:
+        """A version's crawls and fetches of the last 30 days, newest first."""
+        rows = self.connection.execute(
+            "SELECT id, started_at, finished_at, report FROM crawls WHERE version_id = ? ORDER BY id DESC",
+            (version_id,),
+        ).fetchall()
+        return (CrawlRow(id_, version_id, start, end, json.loads(report)) for id_, start, end, report in rows)
+
+    def changes(self, since: float = 0) -> list[ChangeRow]:
+        rows = self.connection.execute(
+            """SELECT version_id, at, change, url, title FROM changes JOIN crawls ON crawls.id = crawl_id
+               WHERE at >= ? ORDER BY crawl_id, change, url""",
+            (since,),
+        )
+        return [ChangeRow(*row) for row in rows]
+
+
+class Snapshot(Queries):
+    """The database as it was at one moment. The list of versions stays in memory until somebody commits."""
+
+    def __init__(self, connection: Connection, file_id: tuple[int, int]) -> None:
+        super().__init__(connection)
+        self.file_id = file_id
+        self._versions: tuple[VersionRow, ...] = ()
+        self._data_version = -1
+
+    def versions(self) -> tuple[VersionRow, ...]:
+        data_version = self.connection.execute("PRAGMA data_version").fetchone()[0]
+        if data_version != self._data_version:
+            self._versions, self._data_version = super().versions(), data_version
+        return self._versions
+
+
+class Index:
+    """A data folder's database. It need not exist yet."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._idle: list[Snapshot] = []
+
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        """One read transaction. Raises NoIndexError before the first crawl, and StoreError."""
+        with explained(self.path):
+            snapshot = self._take()
+            try:
+                snapshot.connection.execute("BEGIN")
+                self._check_format(format_of(snapshot.connection))
+                yield snapshot
+            finally:
+                snapshot.connection.rollback()
+                self._idle.append(snapshot)
+
+    def versions(self) -> tuple[VersionRow, ...]:
+        """Every version of every source; none before the first crawl."""
+        with contextlib.suppress(NoIndexError), self.snapshot() as snapshot:
+            return snapshot.versions()
+        return ()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().connection.close()
+
+    def _take(self) -> Snapshot:
+        try:
+            status = self.path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            raise self._missing() from None
+        except OSError as error:
+            raise StoreError(f"Cannot read {self.path}: {error.strerror}. Check its permissions.") from None
+        file_id = status.st_dev, status.st_ino
+        with contextlib.suppress(IndexError):
+            while (snapshot := self._idle.pop()).file_id != file_id:  # the file was replaced
+                snapshot.connection.close()
+            return snapshot
+        return Snapshot(connect(self.path), file_id)
+
+    def _check_format(self, found: int) -> None:
+        if not found:
+            raise self._missing()
+        if found != FORMAT:
+            step = "Run `docspider reindex` to upgrade it" if found < FORMAT else "Upgrade docspider to use it"
+            raise StoreError(f"{self.path} has format {found}, and this docspider reads format {FORMAT}. {step}.")
+
+    def _missing(self) -> NoIndexError:
+        return NoIndexError(f"Nothing is indexed in {self.path.parent} yet. Run `docspider crawl URL` to add a site.")

@@ -1,0 +1,238 @@
+"""Changes to sources, versions and pages."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Self
+
+from docspider import urls
+from docspider.config.model import DAY, Settings, Source
+from docspider.config.tables import source_to_json
+from docspider.errors import StoreError
+from docspider.records import MenuEntry
+from docspider.store import fulltext, ids, names, vectors
+from docspider.store.connection import FORMAT, connect, driver, explained, format_of, transaction
+from docspider.store.content import Content
+from docspider.store.reader import Queries
+from docspider.store.rows import PageRow, VersionRow, Via
+
+HISTORY = 30 * DAY
+
+
+class Writer(Queries):
+    """The database, made or upgraded on opening. Call the methods that change it within `transaction()`.
+
+    Changes to files are only noted here; `files.write_pending` carries them out.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        try:
+            settings.home.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"Cannot make {settings.home}: {error.strerror}. Set DOCSPIDER_HOME.") from None
+        with explained(settings.database):
+            super().__init__(connect(settings.database, write=True))
+            self.connection.execute("PRAGMA foreign_keys = ON")
+            self.connection.execute("PRAGMA synchronous = NORMAL")
+            self.connection.execute("PRAGMA wal_autocheckpoint = 4000")
+            if format_of(self.connection) < FORMAT:
+                self._migrate()
+
+    def _migrate(self) -> None:
+        from docspider.store import locks, schema  # sqlite-utils is slow to import, and seldom needed
+
+        with locks.waiting(self.settings, "migration"):  # a change of journal mode does not wait for its turn
+            self.connection.execute("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                schema.migrate(self.connection)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """A read-only connection closes last. That leaves the WAL files, without which other users could not read."""
+        with contextlib.ExitStack() as last, contextlib.closing(self.connection), contextlib.suppress(driver().Error):
+            last.callback(connect(self.settings.database).close)
+            self.connection.execute("PRAGMA busy_timeout = 200")
+            self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        with explained(self.settings.database), transaction(self.connection):
+            yield
+
+    def put_version(self, source: Source, name: str, *, remembered: bool = False, title: str = "") -> VersionRow:
+        """Make a version, or note what it is now crawled with. `title` is used if the source has none."""
+        execute = self.connection.execute
+        [(source_id,)] = execute(
+            """INSERT INTO sources (name, title) VALUES (:name, iif(:given != '', :given, :found))
+               ON CONFLICT DO UPDATE SET title = iif(:given != '' OR title = '', excluded.title, title) RETURNING id""",
+            {"name": source.name, "given": source.title, "found": title},
+        ).fetchall()
+        config = source_to_json(source)
+        # An address such as /stable/ moves on to the next version, and takes the duty of being crawled with it.
+        execute(
+            "UPDATE versions SET remembered = 0 WHERE source_id = ? AND json_extract(config, '$.url') = ?",
+            (source_id, source.url),
+        )
+        [(version_id,)] = execute(
+            """INSERT INTO versions (source_id, name, config, remembered, started_at) VALUES (?, ?, ?, ?, ?)
+               ON CONFLICT DO UPDATE
+               SET config = excluded.config, remembered = excluded.remembered, started_at = excluded.started_at
+               RETURNING id""",
+            (source_id, name, config, remembered, time.time()),
+        ).fetchall()
+        return next(version for version in self.versions() if version.id == version_id)
+
+    def set_profile(self, version_id: int, profile: str) -> None:
+        self.connection.execute("UPDATE versions SET profile = ? WHERE id = ?", (profile, version_id))
+
+    def set_toc(self, version_id: int, toc: Iterable[MenuEntry]) -> None:
+        entries = json.dumps([(entry.url, entry.title, entry.level) for entry in toc])
+        self.connection.execute("UPDATE versions SET toc = ? WHERE id = ?", (entries, version_id))
+
+    def set_incomplete(self, version_id: int, why: str) -> None:
+        self.connection.execute("UPDATE versions SET incomplete = ? WHERE id = ?", (why, version_id))
+
+    def set_crawled(self, version_id: int, at: float) -> None:
+        self.connection.execute("UPDATE versions SET crawled_at = ? WHERE id = ?", (at, version_id))
+
+    def set_inbound(self, version_id: int, counts: Mapping[int, int]) -> None:
+        """`counts` is by page id."""
+        changed = self.connection.executemany(
+            "UPDATE pages SET inbound = ?2 WHERE id = ?1 AND inbound != ?2", counts.items()
+        )
+        if changed.rowcount > 0:
+            self.touch(version_id)
+
+    def touch(self, version_id: int) -> None:
+        """Tell readers that what they cached of a version is out of date."""
+        self.connection.execute(
+            "UPDATE versions SET revision = max(revision + 1, ?) WHERE id = ?", (time.time_ns(), version_id)
+        )
+
+    def put_page(
+        self,
+        version: VersionRow,
+        url: str,
+        content: Content,
+        *,
+        fetched_at: float,
+        ttl: float,
+        via: Via = "crawl",
+        etag: str = "",
+        last_modified: str = "",
+        base: str = "",
+        crawl_id: int | None = None,
+    ) -> str:
+        """Store a page, under the part of its address below `base`. Returns added, changed or unchanged."""
+        key = urls.page_key(url)
+        old = self.page_by_key(version.id, key)
+        page_id = old.id if old else self._next_page_id(version.id)
+        path = old.path if old else self._free_path(version, url, base)
+        change = "added" if old is None else "unchanged" if old.content_hash == content.content_hash else "changed"
+        changed_at = old.changed_at if old and change == "unchanged" else fetched_at
+        self.connection.execute(
+            """INSERT INTO pages (id, version_id, key, path, path_key, url, title, via, etag, last_modified, body_hash,
+                                  content_hash, text_hash, size, fetched_at, changed_at, ttl)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+               ON CONFLICT (id) DO UPDATE SET
+                   (url, title, via, etag, last_modified, body_hash, content_hash, text_hash, size, fetched_at,
+                    changed_at, ttl) = (?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)""",
+            (
+                *(page_id, version.id, key, path, names.path_key(path), url, content.title, via, etag, last_modified),
+                *(content.body_hash, content.content_hash, content.text_hash, content.size),
+                *(fetched_at, changed_at, ttl),
+            ),
+        )
+        self.connection.execute("REPLACE INTO bodies VALUES (?, ?, ?)", (page_id, content.markdown, content.body))
+        if old is None or change == "changed" or (old.title, old.url) != (content.title, url):
+            self.replace_sections(page_id, content, fresh=old is None)
+        if change != "unchanged":
+            self._note_change(crawl_id, change, url, content.title)
+        self.note_file(path, markdown=change != "unchanged")
+        return change
+
+    def replace_sections(self, page_id: int, content: Content, *, fresh: bool = False) -> None:
+        if not fresh:
+            fulltext.delete(self.connection, page_id, page_id)
+        fulltext.insert(self.connection, page_id, content.sections)
+        self.touch(ids.version_of(page_id))
+
+    def confirm_page(self, page: PageRow, *, at: float, ttl: float, etag: str, last_modified: str) -> None:
+        """The site still has the page as it is stored."""
+        self.connection.execute(
+            "UPDATE pages SET fetched_at = ?, ttl = ?, etag = ?, last_modified = ? WHERE id = ? AND body_hash = ?",
+            (at, ttl, etag, last_modified, page.id, page.body_hash),
+        )
+        self.note_file(page.path, markdown=False)
+
+    def set_ttls(self, ttls: Mapping[int, float]) -> None:
+        """`ttls` is by page id."""
+        self.connection.executemany("UPDATE pages SET ttl = ?2 WHERE id = ?1", ttls.items())
+
+    def remove_page(self, page: PageRow, *, crawl_id: int | None = None) -> None:
+        fulltext.delete(self.connection, page.id, page.id)
+        self.connection.execute("DELETE FROM pages WHERE id = ?", (page.id,))
+        self._note_change(crawl_id, "removed", page.url, page.title)
+        self.note_file(page.path)
+        self.touch(page.version_id)
+
+    def remove_version(self, version_id: int) -> None:
+        """Forget a version with all that belongs to it, and its source if it was the last."""
+        pages = ids.page_range(version_id)
+        execute = self.connection.execute
+        execute("REPLACE INTO pending_files SELECT path, 1 FROM pages WHERE id BETWEEN ? AND ?", pages)
+        fulltext.delete(self.connection, *pages)
+        execute("DELETE FROM versions WHERE id = ?", (version_id,))
+        execute("DELETE FROM sources WHERE id NOT IN (SELECT source_id FROM versions)")
+        vectors.collect_garbage(self.connection)
+
+    def tidy(self, version_id: int) -> None:
+        """End a run of changes to a version's pages."""
+        fulltext.tidy(self.connection, version_id)
+        vectors.collect_garbage(self.connection)
+
+    def note_file(self, path: str, *, markdown: bool = True) -> None:
+        self.connection.execute(
+            "INSERT INTO pending_files VALUES (?1, ?2) ON CONFLICT DO UPDATE SET markdown = max(markdown, ?2)",
+            (path, markdown),
+        )
+
+    def begin_crawl(self, version_id: int) -> int:
+        self.forget_history(time.time() - HISTORY)
+        inserted = self.connection.execute(
+            "INSERT INTO crawls (version_id, started_at) VALUES (?, ?)", (version_id, time.time())
+        )
+        return inserted.lastrowid or 0
+
+    def end_crawl(self, crawl_id: int, report: Mapping[str, object]) -> None:
+        self.connection.execute(
+            "UPDATE crawls SET finished_at = ?, report = ? WHERE id = ?", (time.time(), json.dumps(report), crawl_id)
+        )
+
+    def forget_history(self, before: float) -> int:
+        return self.connection.execute("DELETE FROM crawls WHERE started_at < ?", (before,)).rowcount
+
+    def _note_change(self, crawl_id: int | None, change: str, url: str, title: str) -> None:
+        if crawl_id is not None:
+            row = crawl_id, time.time(), change, url, title
+            self.connection.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", row)
+
+    def _next_page_id(self, version_id: int) -> int:
+        first, last = ids.page_range(version_id)
+        [(highest,)] = self.connection.execute("SELECT max(id) FROM pages WHERE id BETWEEN ? AND ?", (first, last))
+        return int(highest or first) + 1
+
+    def _free_path(self, version: VersionRow, url: str, base: str) -> str:
+        folder = names.version_folder(version.source, version.name)
+        room = names.LONGEST_PATH - len(str(self.settings.docs_dir)) - 1
+        path = names.page_path(folder, url, base=base, room=room)
+        while self.connection.execute("SELECT 1 FROM pages WHERE path_key = ?", (names.path_key(path),)).fetchone():
+            path = names.alternative(path, url)
+        return path
