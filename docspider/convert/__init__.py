@@ -1,0 +1,21 @@
+"""Bytes to Markdown and sections. Pure functions: no network, no database."""
+
+from docspider.convert.decoding import decode, is_binary
+from docspider.convert.dom import parse_html
+from docspider.convert.html import convert_html
+from docspider.convert.markdown import convert_markdown
+from docspider.convert.openapi import convert_openapi
+from docspider.convert.text import convert_text
+from docspider.convert.variants import covers, looks_like_markdown
+
+__all__ = [
+    "convert_html",
+    "convert_markdown",
+    "convert_openapi",
+    "convert_text",
+    "covers",
+    "decode",
+    "is_binary",
+    "looks_like_markdown",
+    "parse_html",
+]

@@ -1,0 +1,109 @@
+"""Code blocks and formulas: their exact text, and the language."""
+
+import re
+from itertools import islice
+
+from lxml import etree
+from lxml.html import HtmlElement
+
+from docspider.convert.dom import classes, first, raw_text, text_of
+from docspider.convert.roles import role_of
+
+_HAS_STRUCTURE = etree.XPath(
+    "boolean(descendant::*[not(self::span or self::code or self::a or self::em or self::strong)]"
+    " or descendant::*/@class[contains(., 'line') or contains(., 'ln') or contains(., 'copy') or contains(., 'only')])"
+)
+_LINE_CLASSES = frozenset({"line", "code-line", "token-line", "ec-line"})
+_LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: *|sourceCode +|src-)([\w+#.-]+)")
+_NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "nohighlight", "undefined"})
+_TEX_DELIMITERS = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\\?\$(.*?)\\?\$", re.DOTALL)
+
+
+def code_of(block: HtmlElement) -> str:
+    """The lines of a block as a browser shows them, without line numbers or buttons."""
+    code = _lines(block) if len(block) and _HAS_STRUCTURE(block) else raw_text(block)
+    code = code.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    return code[code.rfind("\n", 0, len(code) - len(code.lstrip())) + 1 :]
+
+
+def _lines(block: HtmlElement) -> str:
+    parts: list[str] = []
+    ended = False  # an element has just ended a line, so a newline character after it adds none
+    starts: list[int] = []
+    walk = etree.iterwalk(block, events=("start", "end", "comment"))
+    for event, element in walk:
+        names = classes(element) if event != "comment" else []
+        is_line = element is not block and (element.tag in ("div", "p", "tr", "li") or _LINE_CLASSES & set(names))
+        if event == "start":
+            starts.append(len(parts))
+            if _is_furniture(element, names) and element is not block:
+                walk.skip_subtree()
+                starts[-1] = -1
+                continue
+            if element.tag == "br" or (element.tag == "div" and parts and not parts[-1].endswith("\n")):
+                parts.append("\n")
+                starts[-1] += element.tag == "div"
+            text = element.get("alt", "") if element.tag == "img" else element.text or ""
+            ended = ended and not text
+        else:
+            start = starts.pop() if event == "end" else -1
+            if is_line and start >= 0 and (len(parts) == start or not parts[-1].endswith("\n")):
+                parts.append("\n")
+                ended = True
+            text = (element.tail or "") if element is not block else ""
+            if block.tag == "div" and element.getparent() is block:
+                text = text.strip()  # outside a <pre>, white space between lines is not shown
+            if ended and text:
+                text, ended = text.removeprefix("\n"), False
+        if text:
+            parts.append(text)
+    return "".join(parts)
+
+
+def _is_furniture(element: HtmlElement, names: list[str]) -> bool:
+    return role_of(element.tag, element.get("class")) in ("drop", "button") or "ln" in names or "line-number" in names
+
+
+def language_of(block: HtmlElement) -> str:
+    inner = block.find("code")
+    for element in (*([] if inner is None else [inner]), block, *islice(block.iterancestors(), 3)):
+        named = _LANGUAGE.search(element.get("class") or "")
+        name = element.get("data-lang") or element.get("data-language") or (named[1] if named else "")
+        if name:
+            return "" if name in _NO_LANGUAGE else re.sub(r"[^\w+#.-]", "", name).lower()
+    return ""
+
+
+def formula_of(element: HtmlElement) -> tuple[str, bool]:
+    """A formula's TeX, or its characters if the page has no TeX, and whether it stands on a line of its own."""
+    kind = element.get("type", "")
+    if element.tag == "script" and not kind.startswith("math/"):
+        return "", False
+    math = element if element.tag == "math" else first(element, "math")
+    display = (
+        element.tag == "div"
+        or "display" in kind
+        or bool({"katex-display", "formulaDsp"} & set(classes(element)))
+        or (math is not None and math.get("display") == "block")
+    )
+    if math is not None:
+        tex = next((text_of(note) for note in math.iter("annotation") if "tex" in note.get("encoding", "")), "")
+        return tex or " ".join(math.get("alttext", "").split()) or _mathml(math), display
+    source = next(element.iter("script", "img"), element)
+    tex = " ".join((source.get("alt") or raw_text(source)).split())
+    if delimited := _TEX_DELIMITERS.fullmatch(tex):
+        return "".join(filter(None, delimited.groups())).strip(), display or tex.startswith((r"\[", "$$"))
+    return tex, display
+
+
+_MATHML = {"msup": "{}^{}", "msub": "{}_{}", "msubsup": "{}_{}^{}", "mfrac": r"\frac{}{}"}
+
+
+def _mathml(element: HtmlElement, depth: int = 0) -> str:
+    if not len(element) or depth > 50:
+        return text_of(element)
+    parts = [_mathml(child, depth + 1) for child in element.iterchildren("*") if "annotation" not in str(child.tag)]
+    layout = _MATHML.get(str(element.tag), "")
+    if layout.count("{}") == len(parts) > 0:
+        return layout.format(*(part if len(part) == 1 and "frac" not in layout else f"{{{part}}}" for part in parts))
+    return rf"\sqrt{{{''.join(parts)}}}" if element.tag == "msqrt" else "".join(parts)

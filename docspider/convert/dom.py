@@ -1,0 +1,92 @@
+"""Parsing HTML, and small helpers for the tree."""
+
+import re
+from collections.abc import Iterable
+
+from lxml import etree
+from lxml.html import HtmlComment, HtmlElement
+
+from docspider.convert.decoding import decode
+from docspider.errors import ConversionError
+
+MAX_NESTING = 2000
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
+# libxml2 drops what follows </html> and puts what follows </body> beside the body. Browsers ignore both tags.
+_EARLY_END = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
+_CONTROL_BYTES = bytes([*range(9), 11, 12, *range(14, 32)])
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_LOOKUP = etree.ElementDefaultClassLookup(element=HtmlElement, comment=HtmlComment)  # lxml.html's own runs in Python
+
+
+def _parser() -> "etree.HTMLParser[HtmlElement]":
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_pis=True, collect_ids=False)
+    parser.set_element_class_lookup(_LOOKUP)
+    return parser  # type: ignore[return-value]
+
+
+_FACTORY = _parser()
+
+
+def parse_html(body: bytes, content_type: str = "") -> HtmlElement:
+    """The root of a page, which always has a body. Raises ConversionError past MAX_NESTING levels of elements."""
+    data = decode(body, content_type).encode(errors="replace").translate(None, _CONTROL_BYTES)
+    parser = _parser()
+    root: HtmlElement | None = etree.fromstring(_EARLY_END.sub(b"", data) or b" ", parser)
+    if any("depth" in error.message for error in parser.error_log.filter_from_fatals()):
+        raise ConversionError(f"The page nests elements more than {MAX_NESTING:,} deep; exclude it or fix its markup.")
+    if root is None:
+        root = make("html")
+    if root.find("body") is None:
+        root.append(make("body"))
+    return root
+
+
+def make(tag: str, text: str = "", children: Iterable[HtmlElement] = ()) -> HtmlElement:
+    element = _FACTORY.makeelement(tag)
+    element.text = _NOT_XML.sub("", text)
+    element.extend(children)
+    return element
+
+
+def raw_text(element: HtmlElement) -> str:
+    if len(element):
+        return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+    return element.text or ""
+
+
+def text_of(element: HtmlElement) -> str:
+    return " ".join(raw_text(element).split())
+
+
+def classes(element: HtmlElement) -> list[str]:
+    return (element.get("class") or "").split()
+
+
+def children(element: HtmlElement) -> list[HtmlElement]:
+    """The child elements, without comments."""
+    return list(element.iterchildren("*"))
+
+
+def first(element: HtmlElement, *tags: str) -> HtmlElement | None:
+    """The first descendant with one of the tags."""
+    return next(element.iterdescendants(*tags), None)
+
+
+def leading(element: HtmlElement, *tags: str) -> HtmlElement | None:
+    """The descendant with one of the tags that the element's text begins with."""
+    found = first(element, *tags)
+    return found if found is not None and text_of(element).startswith(text_of(found) or "\0") else None
+
+
+def own_id(element: HtmlElement) -> str:
+    return element.get("id") or (element.get("name", "") if element.tag == "a" else "")
+
+
+def become(element: HtmlElement, tag: str, content: Iterable[HtmlElement] | None = None) -> None:
+    """Turn an element into a plain one that keeps its id and, unless given other content, its own."""
+    element.tag = tag
+    element.attrib.pop("class", "")
+    if content is not None:
+        element[:] = list(content)
+        element.text = None

@@ -1,0 +1,50 @@
+"""A page's main content to a document."""
+
+from collections.abc import Sequence
+
+from lxml.html import HtmlElement
+
+from docspider.convert import blocks, tables
+from docspider.convert.layouts import REWRITES
+from docspider.convert.outline import Outline
+from docspider.convert.roles import role_of
+from docspider.convert.walker import Handler, Walker
+from docspider.records import Document
+
+
+def convert_html(
+    content: Sequence[HtmlElement], *, url: str, base_url: str = "", title: str = "", section_words: int = 800
+) -> Document:
+    """Convert the elements, changing them on the way. `title` serves if no heading names the page."""
+    outline = Outline(section_words)
+    walker = Walker(_HANDLERS, outline, base_url or url)
+    for element in content:
+        walker.visit(element)
+        walker.flush()
+    return outline.document(title)
+
+
+def _rewritten(walker: Walker, element: HtmlElement) -> None:
+    REWRITES[role_of(element.tag, element.get("class"))](element)
+    walker.visit(element)
+
+
+_HANDLERS: dict[str, Handler] = {
+    "block": blocks.block,
+    "heading": blocks.heading,
+    "label": blocks.label,
+    "listing": blocks.listing,
+    "list": blocks.item_list,
+    "quote": blocks.quote,
+    "definitions": blocks.definitions,
+    "table": tables.table,
+    "emphasis": Walker.emphasis,
+    "code": Walker.code,
+    "math": Walker.math,
+    "link": Walker.link,
+    "image": Walker.image,
+    "line_break": Walker.line_break,
+    "button": Walker.button,
+    "spaced": Walker.spaced,
+    **dict.fromkeys(REWRITES, _rewritten),
+}

@@ -1,0 +1,49 @@
+"""Running text to Markdown: links, emphasis, quotations and line breaks. The only module that uses html2text.
+
+html2text is fed events from the tree that is already parsed, one paragraph at a time.
+"""
+
+from typing import NamedTuple
+
+from html2text import HTML2Text
+
+
+class Tag(NamedTuple):
+    name: str
+    opens: bool
+    href: str | None = None
+
+
+Run = list[str | Tag]  # strings are escaped text or finished Markdown, such as a code span
+
+
+class Prose:
+    def __init__(self) -> None:
+        self._writer = writer = HTML2Text(bodywidth=0)
+        writer.emphasis_mark = "*"  # an underscore does not work inside a word
+        writer.include_sup_sub = True
+        writer.use_automatic_links = False
+        writer.open_quote, writer.close_quote = "“", "”"
+
+    def write(self, run: Run) -> str:
+        """One paragraph, with a newline for each line break."""
+        writer = self._writer
+        writer.start = True
+        text: list[str] = []
+        for piece in run:
+            if isinstance(piece, str):
+                text.append(piece)
+                continue
+            if text:
+                self._text(text)
+            # Knowing nothing of its neighbours, html2text does not pad emphasis with spaces that the page lacks.
+            writer.preceding_data = ""
+            writer.handle_tag(piece.name, {"href": piece.href}, piece.opens)
+            writer.stressed = False
+        self._text(text)
+        lines = (" ".join(line.split()) for line in writer.finish().split("\n"))
+        return "\n".join(filter(None, lines))
+
+    def _text(self, pieces: list[str]) -> None:
+        self._writer.handle_data("".join(pieces), entity_char=True)  # the flag stops it from escaping again
+        pieces.clear()

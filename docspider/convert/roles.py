@@ -1,0 +1,73 @@
+"""What an element is for, judged by its tag and classes. Markup that is not listed is a plain block or plain text."""
+
+import functools
+import re
+
+from docspider.convert.dom import HEADINGS
+
+_BY_TAG = {
+    "drop": "style svg template noscript head title meta link input select datalist video audio source track canvas "
+    "iframe embed map col colgroup rp clipboard-copy",
+    "block": "p div section article main header footer aside nav figure address center form fieldset body html "
+    "details hgroup dialog hr li dd tr td th tbody thead tfoot",
+    "heading": " ".join(HEADINGS),
+    "label": "summary caption figcaption legend dt",
+    "emphasis": "em i var dfn cite strong b del s strike q sub sup",
+    "code": "code tt kbd samp",
+    "listing": "pre xmp listing textarea",
+    "list": "ul ol menu dir",
+    "math": "math mjx-container script",
+    "link": "a",
+    "image": "img",
+    "line_break": "br",
+    "button": "button",
+    "quote": "blockquote",
+    "definitions": "dl",
+    "table": "table",
+}
+_TAG_ROLES = {tag: role for role, tags in _BY_TAG.items() for tag in tags.split()}
+
+FURNITURE = re.compile(
+    r"headerlink|hash-link|header-anchor|(?:\w+-)?anchor-link|anchorjs-link|permalink|viewcode-link"
+    r"|sr-only|visually-?hidden|screen-reader-(?:text|only)|md-clipboard|copy-?(?:button|btn)|copybtn|source-toolbox"
+    r"|linenos?|linenodiv|line-numbers-(?:wrapper|rows)|hljs-ln-numbers|(?:rouge-)?gutter|lnt|react-syntax-.*-number"
+    r"|MathJax(?:_Preview|_Display|_SVG|_CHTML)?|material-icons|ttc"
+)
+NOTE_KINDS = ("note", "tip", "hint", "important", "warning", "warn", "caution", "danger", "attention")
+
+# The tags that a rule is for, a pattern for one of the element's classes, and the role.
+_BY_CLASS = tuple(
+    (tags.split(), re.compile(pattern), role)
+    for tags, pattern, role in (
+        ("span div p", r"katex(?:-display)?|math|arithmatex|stemblock|mwe-math-element", "math"),
+        ("img", r"math|formula(?:Inl|Dsp)", "math"),
+        ("span", r"lang", "language_badge"),
+        ("div", r"fragment", "fragment"),
+        ("div", r"memproto|member-signature|type-signature", "signature"),
+        ("div", r"summary-table", "grid"),
+        ("table", r"memberdecls", "declarations"),
+        ("div", r"colist", "callouts"),
+        ("div ul", r"tabbed-labels|tablist|tabs|nav-tabs", "tabs"),
+        (
+            "div aside section p",
+            rf"admonition(?:block)?|theme-admonition|custom-block|[\w]+-aside|markdown-alert|{'|'.join(NOTE_KINDS)}",
+            "note",
+        ),
+        ("p div", r"[\w-]*(?:admonition|block|aside|alert)[-_]+title|admonitionHeading\w*|title|rubric", "label"),
+        ("div", r"codeBlockTitle\w*|caption", "label"),
+        ("label span", r"filename|(?:sd-)?tab-label", "label"),
+        ("span", r"mlabel|sig-keyword|classifier|VPBadge|badge", "spaced"),
+    )
+)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def role_of(tag: object, class_attribute: str | None) -> str:
+    if not isinstance(tag, str):
+        return "drop"  # a comment
+    role = _TAG_ROLES.get(tag, "text")
+    names = (class_attribute or "").split()
+    if role not in ("listing", "code", "heading", "table") and any(map(FURNITURE.fullmatch, names)):
+        return "drop"
+    by_class = (role for tags, pattern, role in _BY_CLASS if tag in tags and any(map(pattern.fullmatch, names)))
+    return next(by_class, role) if names else role

@@ -1,0 +1,40 @@
+"""The names that a term, a signature or a heading defines."""
+
+import re
+
+_OPTION = re.compile(r"(?:^|(?<=[\s,|/(]))(--?)(\[no-\])?([^\W_][\w.-]*|[?#])")
+_NAME = r"[\\$@%.:]?[^\W\d][\w$]*(?:(?:\.|::|->|-|\.<\w+>\.|\.\*\.)[\w$]+)*"
+_CALLED = re.compile(rf"(?:[\w<>\[\],.:*&?]+ +[*&]*){{0,5}}?({_NAME})(?:<[^()]*>)? ?\(")
+_FIRST = re.compile(rf"({_NAME})(?=$|[\s,:=\[(<])")
+_LOOKS_LIKE_CODE = re.compile(r"\w[._]\w\w|_\w|::|[a-z][A-Z]|^[\\$@.]\w")
+_OPERATOR = re.compile(r"(?:\S+(?: \w+){0,3} )?([-+*/<>=~!@#%^&|?:]+)(?: |$)")
+_NUMBER = re.compile(r"^(?:[A-Z]|\d+)(?:\.\d+)*\. +")
+
+
+def defined_by_term(term: str, *, code: bool) -> tuple[str, ...]:
+    """`code` says that the page sets the term's start as code; otherwise it must look like a name."""
+    term = term[:300]
+    if options := term.startswith("-") and _OPTION.findall(term):
+        names = (f"{dashes}{no}{name}" for dashes, both, name in options for no in ("", "no-")[: 1 + bool(both)])
+        return tuple(dict.fromkeys(name.rstrip(".") for name in names))
+    if (call := _CALLED.match(term)) and (code or term[call.end() - 2] != " "):
+        start = _FIRST.match(term)
+        return (start[1] if start and term[call.end() - 2] == " " and call[1].isupper() else call[1],)
+    if code and (operator := _OPERATOR.match(term)) and operator[1] not in ("=", ":", "|", "*"):
+        return (operator[1],)
+    if all(re.fullmatch(_NAME, part) for part in term.split(", ")) and (code or "," not in term):
+        return tuple(term.split(", "))
+    if (start := _FIRST.match(term)) and (code or _LOOKS_LIKE_CODE.search(start[1])):
+        return (start[1],)
+    return ()
+
+
+def defined_by_heading(title: str, *, code: bool) -> tuple[str, ...]:
+    """Only a heading that is one name, option or call defines anything. `code` says that all of it is code."""
+    title = _NUMBER.sub("", title)
+    one_name = (
+        re.fullmatch(_NAME, title) and _LOOKS_LIKE_CODE.search(title) and not re.match(r"[A-Z][a-z]+[A-Z]", title)
+    )
+    if code or one_name or re.match(rf"--\w|{_NAME}\(.*\)", title[:300]):
+        return defined_by_term(title, code=code)
+    return ()

@@ -1,0 +1,181 @@
+"""Tables: as pipe tables where one line can hold each cell, and as lists where it cannot."""
+
+from collections.abc import Sequence
+
+from lxml.html import HtmlElement
+
+from docspider.convert.blocks import block, label
+from docspider.convert.dom import HEADINGS, children, first, leading, raw_text, text_of
+from docspider.convert.layouts import id_within, rows_of
+from docspider.convert.outline import Heading
+from docspider.convert.roles import role_of
+from docspider.convert.symbols import defined_by_term
+from docspider.convert.syntax import escape_line_starts, table_head, table_row
+from docspider.convert.walker import Walker
+
+Row = list[HtmlElement | None]  # None is a place covered by the cell on its left
+
+_MAX_COLUMNS = 64  # that spans may add up to
+_MAX_REPEATED = 200  # characters of a cell that is repeated in each row that it spans
+_DESCRIPTION = 8  # words that rows must have on average to be worth finding one by one
+
+
+def table(walker: Walker, element: HtmlElement) -> None:
+    rows = rows_of(element)
+    if walker.lines is not None or not rows or element.get("role") == "presentation" or _has_strays(element):
+        block(walker, element)
+        return
+    grid = _grid(rows)
+    heads = next((at for at, row in enumerate(rows) if not _is_head(row)), 1 if len(rows) > 1 else 0)
+    width = max(map(len, grid))
+    has_blocks = first(element, "pre", "table", *HEADINGS) is not None
+    if not heads and (width < 2 or has_blocks):
+        block(walker, element)
+        return
+    walker.flush()
+    for caption in element.iterchildren("caption"):
+        label(walker, caption)
+    header = _header(walker, grid[:heads], width)
+    body = list(zip(rows[heads:], grid[heads:], strict=True))
+    is_reference = _is_reference(grid[heads:])
+    if has_blocks or width < 2:
+        _as_list(walker, header, body, is_reference=is_reference)
+    else:
+        _as_pipes(walker, header, body, is_reference=is_reference)
+
+
+def _has_strays(element: HtmlElement) -> bool:
+    """Whether malformed markup left text outside the cells, where a grid would lose it."""
+    return bool(element.xpath(_STRAYS))
+
+
+_STRAYS = (
+    "boolean((. | thead | tbody | tfoot | tr | */tr)/node()[not(self::td or self::th or self::tr or self::thead or "
+    "self::tbody or self::tfoot or self::caption or self::comment())][normalize-space()] | td | th | */td[not(parent::tr)])"
+)
+
+
+def _is_head(row: HtmlElement) -> bool:
+    parent = row.getparent()
+    return (parent is not None and parent.tag == "thead") or (row.find("td") is None and len(row) > 0)
+
+
+def _span(cell: HtmlElement, name: str) -> int:
+    value = cell.get(name)
+    return max(1, int(value)) if value and value.isdecimal() and len(value) < 6 else 1
+
+
+def _grid(rows: Sequence[HtmlElement]) -> list[Row]:
+    grid: list[Row] = []
+    hanging: dict[int, tuple[HtmlElement | None, int]] = {}  # by column: a cell from above, and its last row
+    for number, element in enumerate(rows):
+        row: Row = []
+        for cell in (*element.iterchildren("td", "th"), None):
+            while hanging and (above := hanging.get(len(row))) and above[1] >= number:
+                row.append(above[0])
+            if cell is None or role_of(cell.tag, cell.get("class")) == "drop":
+                continue
+            start = len(row)
+            row += [cell, *[None] * (min(_span(cell, "colspan"), _MAX_COLUMNS - start) - 1)]
+            if (down := _span(cell, "rowspan")) > 1 and start < _MAX_COLUMNS:
+                repeat = len(raw_text(cell)) <= _MAX_REPEATED and first(cell, "pre", "table") is None
+                hanging |= {at: (row[at] if repeat else None, number + down - 1) for at in range(start, len(row))}
+        grid.append(row)
+    return grid
+
+
+def _header(walker: Walker, rows: Sequence[Row], width: int) -> list[str]:
+    """One label per column. Stacked header rows are joined, and a cell labels every column that it spans."""
+    columns: list[list[str]] = [[] for _ in range(width)]
+    for row in rows:
+        text = ""
+        for column, cell in zip(columns, row, strict=False):
+            if cell is not None:
+                text = _cell(walker, cell, joiner=" / " if width == 1 else " ", without=("strong",))
+            if text and text not in column:
+                column.append(text)
+    return [" / ".join(column) for column in columns]
+
+
+def _cell(walker: Walker, cell: HtmlElement | None, *, joiner: str = "<br>", without: tuple[str, ...] = ()) -> str:
+    if cell is None:
+        return ""
+    if name := cell.get("id"):
+        walker.outline.anchors.append(name)
+    return walker.capture(cell, joiner=joiner, without=without)
+
+
+def _name_of(row: Row) -> HtmlElement | None:
+    """The code that a row opens with, unless it links to a definition elsewhere."""
+    code = leading(row[0], "code", "tt") if row and row[0] is not None else None
+    parent = None if code is None else code.getparent()
+    return (
+        None if code is None or parent is None or parent.get("href") or code.find(".//a[@href]") is not None else code
+    )
+
+
+def _is_reference(rows: Sequence[Row]) -> bool:
+    """Whether the rows name things and describe them."""
+    sample = rows[:12]
+    if len(sample) < 2 or sum(_name_of(row) is not None for row in sample) * 3 < len(sample) * 2:
+        return False
+    words = sum(len(raw_text(cell).split()) for row in sample for cell in row if cell is not None)
+    return words >= _DESCRIPTION * len(sample)
+
+
+def _row_heading(element: HtmlElement, row: Row) -> Heading | None:
+    if not row or (cell := row[0]) is None or not text_of(cell):
+        return None
+    parts = children(cell)
+    title = text_of(parts[0] if parts and parts[0].tag == "p" and not (cell.text or "").strip() else cell)
+    symbols = defined_by_term(title, code=True) if _name_of(row) is not None else ()
+    return Heading(title, anchor=element.get("id") or id_within(cell), kind="row", symbols=symbols) if title else None
+
+
+def _as_pipes(walker: Walker, header: list[str], body: list[tuple[HtmlElement, Row]], *, is_reference: bool) -> None:
+    outline = walker.outline
+    head = table_head(header)
+    started = False
+    for element, row in body:
+        outline.anchors += filter(None, [element.get("id")])
+        cells = [_cell(walker, cell) for cell in row]
+        if not any(cells):
+            continue
+        line = table_row(cells + [""] * min(len(header) - len(cells), _MAX_COLUMNS))
+        heading = _row_heading(element, row) if is_reference else None
+        if heading:
+            outline.enter()
+            outline.begin(heading)
+        if started:
+            outline.add(line, gap="\n", header=head)
+        else:
+            outline.add(f"{head}\n{line}")
+        if heading:
+            outline.leave()
+        started = True
+    if not started and any(header):
+        outline.add(head)
+
+
+def _as_list(walker: Walker, header: list[str], body: list[tuple[HtmlElement, Row]], *, is_reference: bool) -> None:
+    outline = walker.outline
+    if len(header) == 1 and header[0]:
+        outline.add(f"**{header[0]}**")
+    unused = dict.fromkeys(header if len(header) > 1 else ())
+    for element, row in body:
+        outline.anchors += filter(None, [element.get("id")])
+        outline.enter("- ")
+        if heading := is_reference and _row_heading(element, row):
+            outline.begin(heading)
+        for name, cell in zip(header, row, strict=False):
+            if cell is None or not text_of(cell):
+                continue
+            if name and len(header) > 1:
+                walker.write(f"**{name.removesuffix(':')}:** ")
+                unused.pop(name, None)
+            outline.anchors += filter(None, [cell.get("id")])
+            walker.content(cell)
+            walker.flush()
+        outline.leave()
+    if rest := " / ".join(filter(None, unused)):
+        outline.add(escape_line_starts(rest))

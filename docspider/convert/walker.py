@@ -1,0 +1,269 @@
+"""One pass over the content's elements, collecting running text into paragraphs."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from lxml import etree
+from lxml.html import HtmlElement
+
+from docspider.convert.code import code_of, formula_of
+from docspider.convert.dom import first, raw_text, text_of
+from docspider.convert.outline import Outline
+from docspider.convert.prose import Prose, Run, Tag
+from docspider.convert.roles import role_of
+from docspider.convert.syntax import MARK, absolute, code_span, escape, escape_line_starts
+
+Handler = Callable[["Walker", HtmlElement], None]
+
+_MAX_DEPTH = 100  # levels of recursion; Python allows 1,000 frames, and a level can take six
+_SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
+_PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "\u200b", "↩", "↩︎", "\uf0c1"})
+_IDLE_ALT = re.compile(
+    r"(?:.* )?(?:logo|icon|badge)|image|img|picture|screenshot|figure|.*\.\w{3,4}|\W*", re.IGNORECASE
+)
+
+
+class Walker:
+    def __init__(self, handlers: Mapping[str, Handler], outline: Outline, base: str) -> None:
+        self.outline = outline
+        self.base = base
+        self.lines: list[str] | None = None  # where paragraphs go while one line is being captured
+        self.styles: set[str] = set()  # the inline tags that are open, or that would add nothing here
+        self._handlers = handlers
+        self._prose = Prose()
+        self._run: Run = []
+        self._marked_up = False
+        self._last_code = ("", "")
+        self._card = ""  # the address of a link around whole blocks; the first paragraph takes it
+        self._depth = 0
+
+    def visit(self, element: HtmlElement) -> None:
+        role = role_of(element.tag, element.get("class"))
+        if name := element.get("id"):
+            self.outline.anchors.append(name)
+        if role == "text":
+            self.content(element)
+        elif role != "drop":
+            self._handlers[role](self, element)
+
+    def content(self, element: HtmlElement) -> None:
+        if text := element.text:
+            self._run.append(escape(text))
+        if not len(element):
+            return
+        if self._depth > _MAX_DEPTH:
+            self._flat_content(element)
+            return
+        self._depth += 1
+        for child in element:
+            self.visit(child)
+            if text := child.tail:
+                self._run.append(escape(text))
+        self._depth -= 1
+
+    def _flat_content(self, root: HtmlElement) -> None:
+        """Without recursion: wrappers only part paragraphs, and other elements are visited if they are shallow."""
+        walk = etree.iterwalk(root, events=("start", "end", "comment"))
+        for event, element in walk:
+            if element is root:
+                continue
+            role = role_of(element.tag, element.get("class"))
+            if role in ("block", "label"):
+                self.flush()
+            if event != "start":
+                self._run.append(escape(element.tail or ""))
+            elif role in ("drop", "listing", "math") or not element.xpath("*/*/*/*/*/*[1]"):
+                walk.skip_subtree()
+                depth, self._depth = self._depth, 0
+                self.visit(element)
+                self._depth = depth
+            else:
+                self._run.append(escape(element.text or ""))
+
+    def flush(self) -> None:
+        """End the paragraph."""
+        run = self._run
+        if not run:
+            return
+        self._run = []
+        if self._card and any(isinstance(piece, str) and piece.strip() for piece in run):
+            self._wrap(run, 0, Tag("a", True, self._card))
+            self._card = ""
+        text = self._prose.write(run) if self._marked_up else " ".join("".join(run).split())  # type: ignore[arg-type]
+        self._marked_up = False
+        if not text:
+            return
+        if self.lines is not None:
+            self.lines += text.split("\n")
+        else:
+            self.outline.add_prose(escape_line_starts(text).replace("\n", "  \n"))
+
+    def capture(self, element: HtmlElement, *, joiner: str = " ", without: tuple[str, ...] = ()) -> str:
+        """An element's content as one line of Markdown, without the inline tags that are named."""
+        self.flush()
+        outer = self.lines, self.styles
+        self.lines = lines = []
+        self.styles = self.styles.union(without)
+        self.content(element)
+        self.flush()
+        self.lines, self.styles = outer
+        return joiner.join(lines)
+
+    def write(self, markdown: str) -> None:
+        self._run.append(markdown)
+
+    def write_text(self, text: str | None) -> None:
+        if text and not text.isspace():
+            self._run.append(escape(text))
+
+    def line_break(self, _: HtmlElement) -> None:
+        self._run.append(Tag("br", True))
+        self._marked_up = True
+
+    def spaced(self, element: HtmlElement) -> None:
+        self._run.append(" ")
+        self.content(element)
+        self._run.append(" ")
+
+    def button(self, element: HtmlElement) -> None:
+        """A button is furniture, unless it is the text of a heading or opens a collapsed part."""
+        if "#" in self.styles or element.get("aria-expanded"):
+            self.content(element)
+
+    def image(self, element: HtmlElement) -> None:
+        alt = " ".join(element.get("alt", "").split())
+        if not _IDLE_ALT.fullmatch(alt[:200]):
+            self._run.append(f" {escape(alt)} ")
+
+    def math(self, element: HtmlElement) -> None:
+        if element.tag in ("span", "div", "p") and first(element, "math", "script", "img") is None and len(element):
+            formula = formula_of(element) if "\\" in raw_text(element) else None
+            if formula is None:  # set in ordinary HTML
+                self.content(element)
+                return
+        tex, display = formula_of(element)
+        if tex and display and self.lines is None:
+            self.flush()
+            self.outline.add(f"$$\n{tex}\n$$")
+        elif tex:
+            self._run.append(f"${tex}$")
+
+    def code(self, element: HtmlElement) -> None:
+        start, href = len(self._run), None
+        if not len(element):
+            text = element.text or ""
+        elif first(element, "pre") is not None:
+            self.content(element)
+            return
+        else:
+            links = [it for it in element.iter("a") if it.get("href")]
+            href = links[0].get("href") if len(links) == 1 else None
+            text = raw_text(element) if first(element, "br", "div") is None else code_of(element)
+        self.write_code(text)
+        if href and "a" not in self.styles and (address := absolute(self.base, href)):
+            self._wrap(self._run, start, Tag("a", True, address))
+
+    def write_code(self, text: str) -> None:
+        run = self._run
+        code = " ".join(text.split())
+        if text[:1].isspace():
+            run.append(" ")
+        if not code:
+            return
+        if run and run[-1] is self._last_code[0]:  # two spans that touch would read as one with backticks inside
+            run.pop()
+            code = self._last_code[1] + code
+        self._last_code = (code_span(code), code)
+        run.append(self._last_code[0])
+        if text[-1].isspace():
+            run.append(" ")
+
+    def emphasis(self, element: HtmlElement) -> None:
+        name = str(element.tag)
+        name = _SAME_AS.get(name, name)
+        if element.tag == "i" and (element.get("aria-hidden") == "true" or "conum" in element.get("class", "")):
+            return
+        run, start = self._run, len(self._run)
+        if not self._styled_content(element, name) or run is not self._run:
+            return
+        inside = "".join(piece if isinstance(piece, str) else "*" for piece in run[start:]).strip()
+        if name in ("em", "strong", "del"):
+            before = run[start - 1] if start else " "
+            if not inside or (inside == self._last_code[0] and name != "del") or not _flanks(before, inside, element):
+                return
+        self._wrap(run, start, Tag(name, True))
+
+    def link(self, element: HtmlElement) -> None:
+        href = element.get("href")
+        if name := element.get("name"):
+            self.outline.anchors.append(name)
+        if href and "#" in href and len(element) < 3 and text_of(element) in _PERMALINK_TEXT:
+            image = first(element, "img", "code")
+            if image is None and (href[0] == "#" or "#" in self.styles or not text_of(element)):
+                return
+        address = href and not (href[0] == "#" and "#" in self.styles) and absolute(self.base, href)
+        if not address or "a" in self.styles:
+            self.content(element)
+            return
+        run, start = self._run, len(self._run)
+        if len(element) and first(element, "div", "p", "h2", "h3", "h4") is not None:
+            self.flush()
+            self._card, run = address, []
+        self._styled_content(element, "a")
+        if run is self._run:
+            self._wrap(run, start, Tag("a", True, address))
+        elif self._card:
+            self.flush()
+            self._card = ""
+
+    def _styled_content(self, element: HtmlElement, name: str) -> bool:
+        """Visit the content; false if it is in that style already."""
+        if name in self.styles:
+            self.content(element)
+            return False
+        self.styles.add(name)
+        self.content(element)
+        self.styles.discard(name)
+        return True
+
+    def _wrap(self, run: Run, start: int, tag: Tag) -> None:
+        """Put a tag around the end of a run, leaving white space outside it, where Markdown needs it."""
+        inside = run[start:]
+        filled = [
+            at for at, piece in enumerate(inside) if (piece.strip() if isinstance(piece, str) else piece[0] != "br")
+        ]
+        if not filled:
+            return
+        before, core, after = inside[: filled[0]], inside[filled[0] : filled[-1] + 1], inside[filled[-1] + 1 :]
+        if isinstance(core[0], str) and core[0][0].isspace():
+            core[0] = core[0].lstrip()
+            before.append(" ")
+        if isinstance(core[-1], str) and core[-1][-1].isspace():
+            core[-1] = core[-1].rstrip()
+            after.insert(0, " ")
+        if tag.href:
+            core = [MARK, *_label(core), MARK]
+            if not before and start and isinstance(last := run[start - 1], str) and last.endswith("!"):
+                run[start - 1] = last[:-1] + "\\!"  # or the link would be an image
+        run[start:] = [*before, tag, *core, Tag(tag.name, False), *after]
+        self._marked_up = True
+
+
+def _label(run: Run) -> Run:
+    """A link's label stays on one line, and no bracket in it may end it."""
+    return [
+        (" " if piece.name == "br" else piece)
+        if isinstance(piece, Tag)
+        else piece
+        if piece[:1] == "`" or piece.count("[") == piece.count("]")
+        else re.sub(r"[\[\]]", r"\\\g<0>", piece)
+        for piece in run
+    ]
+
+
+def _flanks(before: str | Tag, inside: str, element: HtmlElement) -> bool:
+    """Whether asterisks here would be read as emphasis, and not shown."""
+    if isinstance(before, Tag) and not before.opens and before.name in ("em", "strong"):
+        return False
+    opens = inside[0].isalnum() or isinstance(before, Tag) or not before[-1:].isalnum()
+    return opens and (inside[-1].isalnum() or not (element.tail or "")[:1].isalnum())
