@@ -1,14 +1,184 @@
-"""A page's own Markdown to a document."""
+"""Markdown source to a document. The source is kept as written, but for headings, links and build instructions."""
 
-from docspider.convert.dom import parse_html
-from docspider.convert.html import convert_html
-from docspider.records import Document
+import functools
+import html
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
+from markdown_it.token import Token
+
+from docspider.convert.markdown_links import Links
+from docspider.convert.outline import Heading, Outline
+from docspider.convert.symbols import defined_by_heading, defined_by_term, describes_names
+from docspider.convert.syntax import plain
+from docspider.convert.text import clean_lines, name_in
+from docspider.records import Document, Section
+
+_FRONT_MATTER = re.compile(
+    r"\s*(---|\+\+\+)[ \t]*\n((?:(?:#.*)?\n)*+[\w\"'-]+ ?[:=](?s:.*?)\n|)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)"
+)
+_TITLE = re.compile(r"""^title ?[:=] *(["']?)(\w.*|[^\s>|].*?)\1$""", re.MULTILINE)
+_MODULE_LINE = re.compile(
+    r"""import (?:[\w\s{},*$]+ from )?["'][^"'\n]+["'];?$|export (?:(?:const|let) \w+ =|default \w+;?$|function \w+\()""",
+    re.MULTILINE,
+)
+_OPAQUE = re.compile(r"<!--|<(?:script|style|pre)\b")
+_UNSHOWN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL)
+_OWN_ID = re.compile(r"""(?:\\?\{(?::|/\*)? *#([^\s{}\\]+)[^{}]{0,100}\}|(?<= ):id=(\S+))$""")
+_HTML_ID = re.compile(r"""<(?:a|span)\s+(?:id|name)=["']([^"'<>]+)["']\s*/?>(?:</\w+>)?""")
+_INDENTS_PROSE = re.compile(r"""(?:!!!|\?\?\?\+?) \w|===[!+]* "|<[A-Z]""")  # what follows these is indented, not code
 
 
 def convert_markdown(
     text: str, *, url: str, base_url: str = "", title: str = "", section_words: int = 800, like: Document | None = None
 ) -> Document:
-    from markdown_it import MarkdownIt
+    """`like` is the same page converted from HTML. It lends its anchors, which are those that work on the site."""
+    text = clean_lines(text)
+    if matter := _FRONT_MATTER.match(text):
+        named = _TITLE.search(matter[2])
+        text, title = text[matter.end() :], named[2].strip() if named else title
+    outline = Outline(section_words)
+    write_markdown(outline, text, url=url, base=base_url or url, anchors=Anchors(like))
+    return outline.document(title or (like.title if like else ""), fallback=name_in(url))
 
-    root = parse_html(MarkdownIt().enable("table").render(text).encode())
-    return convert_html([root.body], url=url, base_url=base_url, title=title, section_words=section_words)
+
+class Anchors:
+    """Gives each heading its anchor: that of the same heading on the real page, or else the one GitHub would give."""
+
+    def __init__(self, like: Document | None) -> None:
+        self._slugs: Counter[str] = Counter()
+        self._real: dict[str, deque[Section]] | None = None
+        if like is not None:
+            self._real = defaultdict(deque)
+            for section in {(it.headings, it.anchor): it for it in reversed(like.sections) if it.headings}.values():
+                self._real[_key(section.headings[-1])].append(section)
+            for key, sections in self._real.items():
+                self._real[key] = deque(sorted(sections, key=lambda section: section.start))
+
+    def of(self, title: str, declared: str) -> str:
+        if self._real is not None:
+            same = self._real[_key(title)]
+            return same.popleft().anchor if same else ""
+        slug = declared or re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+        self._slugs[slug] += 1
+        return slug if declared or self._slugs[slug] == 1 else f"{slug}-{self._slugs[slug] - 1}"
+
+
+def _key(title: str) -> str:
+    return re.sub(r"^[\d.]+ |[\W_]", "", title.casefold())
+
+
+def write_markdown(outline: Outline, text: str, *, url: str, base: str, anchors: Anchors | None = None) -> None:
+    """Add Markdown to an outline. Without `anchors` it is part of a section, and its headings become bold lines."""
+    environment: dict[str, Any] = {}
+    tokens = _parser().parse(text, environment)
+    source = _Source(text, tokens, environment, Links(url, base, environment.get("references", {})))
+    for at, token in enumerate(tokens):
+        if token.level or not token.map:
+            continue
+        start, end = token.map
+        if token.type == "heading_open":
+            _heading(outline, source.links.rewrite(tokens[at + 1].content), int(token.tag[1]), anchors)
+        elif token.type == "table_open":
+            _table(outline, [source.block(line, line + 1) for line in range(start, end)])
+        elif token.type.endswith("list_open"):
+            _list(outline, source, list(_item_starts(tokens, at)), end)
+        elif token.type == "html_block":
+            if kept := _UNSHOWN.sub("", token.content).strip():
+                outline.add(kept)
+        elif not (block := source.block(start, end)):
+            continue
+        elif token.type != "paragraph_open":
+            unclosed = token.type == "fence" and not ("\n" in block and block.endswith(token.markup))
+            outline.add(f"{block}\n{token.markup}" if unclosed else block)
+        elif not _MODULE_LINE.match(block):
+            outline.add_prose(block)
+
+
+@functools.cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": 60}).enable("table").disable(["inline", "text_join"])
+    parser.block.ruler.at("html_block", _opaque_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    return parser
+
+
+def _opaque_html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Site generators read Markdown inside other tags, even without the blank line that CommonMark asks for."""
+    at = state.bMarks[start] + state.tShift[start]
+    return _OPAQUE.match(state.src, at) is not None and html_block(state, start, end, silent)
+
+
+class _Source:
+    def __init__(self, text: str, tokens: Sequence[Token], environment: dict[str, Any], links: Links) -> None:
+        self.links = links
+        self.lines = text.split("\n")
+        self._code: set[int] = set()
+        self._dropped = {line for it in environment.get("references", {}).values() for line in range(*it["map"])}
+        before = ""
+        for token in tokens:
+            if token.type == "inline":
+                before = token.content
+            elif token.map and (
+                token.type == "fence" or (token.type == "code_block" and not _holds_prose(before, token))
+            ):
+                self._code.update(range(*token.map))
+
+    def block(self, start: int, end: int) -> str:
+        kept = (line for line in range(start, end) if line not in self._dropped)
+        runs = ((code, "\n".join(self.lines[it] for it in run)) for code, run in groupby(kept, self._code.__contains__))
+        return "\n".join(run if code else self.links.rewrite(run) for code, run in runs).strip("\n").rstrip()
+
+
+def _holds_prose(before: str, token: Token) -> bool:
+    return _INDENTS_PROSE.match(before) is not None and not re.search("```|~~~", token.content)
+
+
+def _heading(outline: Outline, text: str, level: int, anchors: Anchors | None) -> None:
+    text = " ".join(text.split())
+    declared = ""
+    if found := _OWN_ID.search(text[-300:]) or _HTML_ID.search(text):
+        text, declared = text.replace(found[0], "").strip(), found[found.lastindex or 1]
+    bare = re.sub(r"(`+).*?\1|\\.|</?[A-Za-z][^<>]*>|\b_(?=[^\W_])|(?<=[^\W_])_\b", _unless_markup, text)
+    if not (title := html.unescape(plain(bare))):
+        return
+    if anchors is None:
+        outline.add(f"**{text}**")
+        return
+    symbols = defined_by_heading(title, code=re.fullmatch("`[^`]+`", text) is not None)
+    outline.begin(Heading(title, level, anchors.of(title, declared), symbols=symbols), f"{'#' * level} {text}")
+
+
+def _unless_markup(found: re.Match[str]) -> str:
+    return found[0] if found[0][0] in "`\\" else ""
+
+
+def _item_starts(tokens: Sequence[Token], at: int) -> Iterator[int]:
+    while (token := tokens[at := at + 1]).level:
+        if token.level == 1 and token.map:
+            yield token.map[0]
+
+
+def _list(outline: Outline, source: _Source, starts: list[int], end: int) -> None:
+    for start, stop in zip(starts, [*starts[1:], end], strict=True):
+        tight = start != starts[0] and source.lines[start - 1].strip()
+        if item := source.block(start, stop):
+            outline.add(item, gap="\n" if tight else "\n\n")
+
+
+def _table(outline: Outline, lines: list[str]) -> None:
+    head, rows = "\n".join(lines[:2]), lines[2:]
+    names = [re.split(r"(?<!\\)\|", row.strip().removeprefix("|"), maxsplit=1)[0].strip() for row in rows]
+    is_reference = describes_names(
+        [(name[:1] == "`", row.replace("|", "")) for name, row in zip(names, rows[:12], strict=False)]
+    )
+    for number, (name, row) in enumerate(zip(names, rows, strict=True)):
+        title = plain(name.replace("\\|", "|")) if is_reference else ""
+        heading = Heading(title, kind="row", symbols=defined_by_term(title, code=name[0] == "`")) if title else None
+        outline.add_row(row, head, opens=not number, heading=heading)
+    if not rows:
+        outline.add(head)

@@ -100,6 +100,18 @@ class Outline:
         draft.words += words
         self._write(block, gap, text=text)
 
+    def add_row(self, row: str, head: str, *, opens: bool, heading: Heading | None = None) -> None:
+        """Append a table's row, after the table's head if it `opens` it. With a heading it is a section of its own."""
+        if heading:
+            self.enter()
+            self.begin(heading)
+        if opens:
+            self.add(f"{head}\n{row}")
+        else:
+            self.add(row, gap="\n", header=head)
+        if heading:
+            self.leave()
+
     def add_prose(self, block: str, *, gap: str = "\n\n") -> None:
         """Append a paragraph, which is cut between sentences if it is longer than a section."""
         if len(block) < 2 * self._limit or (len(block) < 12 * self._limit and len(block.split()) <= self._limit):
@@ -109,7 +121,7 @@ class Outline:
             self.add(piece, gap=gap)
             gap = "\n\n"
 
-    def document(self, title: str) -> Document:
+    def document(self, title: str, *, fallback: str = "") -> Document:
         """The finished page. It is named by its first heading, or by `title` if that heading names only a part."""
         top = next((draft.scope.heading for draft in self._drafts if draft.scope.path), None)
         title, lead = " ".join(title.split()), ""
@@ -117,6 +129,7 @@ class Outline:
             title = top.title
         elif title and self._parts:
             lead = f"# {escape(title)}\n\n"
+        title = title or fallback
         sections = tuple(
             Section(
                 anchor=draft.scope.heading.anchor,

@@ -1,6 +1,7 @@
 """The names that a term, a signature or a heading defines."""
 
 import re
+from collections.abc import Sequence
 
 _OPTION = re.compile(r"(?:^|(?<=[\s,|/(]))(--?)(\[no-\])?([^\W_][\w.-]*|[?#])")
 _NAME = r"[\\$@%.:]?[^\W\d][\w$]*(?:(?:\.|::|->|-|\.<\w+>\.|\.\*\.)[\w$]+)*"
@@ -8,6 +9,7 @@ _CALLED = re.compile(rf"(?:[\w<>\[\],.:*&?]+ +[*&]*){{0,5}}?({_NAME})(?:<[^()]*>
 _FIRST = re.compile(rf"({_NAME})(?=$|[\s,:=\[(<])")
 _LOOKS_LIKE_CODE = re.compile(r"\w[._]\w\w|_\w|::|[a-z][A-Z]|^[\\$@.]\w")
 _OPERATOR = re.compile(r"(?:\S+(?: \w+){0,3} )?([-+*/<>=~!@#%^&|?:]+)(?: |$)")
+_DESCRIPTION = 8  # words that a table's rows must have on average to be worth finding one by one
 _NUMBER = re.compile(r"^(?:[A-Z]|\d+)(?:\.\d+)*\. +")
 
 
@@ -38,3 +40,9 @@ def defined_by_heading(title: str, *, code: bool) -> tuple[str, ...]:
     if code or one_name or re.match(rf"--\w|{_NAME}\(.*\)", title[:300]):
         return defined_by_term(title, code=code)
     return ()
+
+
+def describes_names(rows: Sequence[tuple[bool, str]]) -> bool:
+    """Whether a table is for reference, given for some rows whether they open with code, and their text."""
+    named, words = sum(opens for opens, _ in rows), sum(len(text.split()) for _, text in rows)
+    return len(rows) > 1 and named * 3 >= len(rows) * 2 and words >= _DESCRIPTION * len(rows)

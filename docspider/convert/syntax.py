@@ -20,6 +20,9 @@ _SPECIAL = re.compile(
 )
 _BLOCK_START = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[-+*](?: |$)|#{1,6}(?: |$)|>|[-=*|: ]+$|\[[^]\0]+\]:))", re.M)
 _BACKTICKS = re.compile(r"`+")
+_IDLE_ALT = re.compile(
+    r"(?:.* )?(?:logo|icon|badge)|image|img|picture|screenshot|figure|\S+\.\w{3,4}|\W*", re.IGNORECASE
+)
 _URL_SAFE = "%/:=&?~#+!$,;'@*"
 
 
@@ -56,6 +59,12 @@ def table_head(cells: Sequence[str]) -> str:
 
 def link(label: str, address: str) -> str:
     return f"[{MARK}{label}{MARK}]({address})"
+
+
+def meaningful_alt(alt: str) -> str:
+    """An image's description, unless it is a file name or says only that there is an image."""
+    alt = " ".join(alt.split())
+    return "" if _IDLE_ALT.fullmatch(alt[:200]) else alt
 
 
 def without_links(marked: str) -> str:

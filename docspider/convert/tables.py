@@ -9,7 +9,7 @@ from docspider.convert.dom import HEADINGS, children, first, leading, raw_text, 
 from docspider.convert.layouts import id_within, rows_of
 from docspider.convert.outline import Heading
 from docspider.convert.roles import role_of
-from docspider.convert.symbols import defined_by_term
+from docspider.convert.symbols import defined_by_term, describes_names
 from docspider.convert.syntax import escape_line_starts, table_head, table_row
 from docspider.convert.walker import Walker
 
@@ -17,7 +17,6 @@ Row = list[HtmlElement | None]  # None is a place covered by the cell on its lef
 
 _MAX_COLUMNS = 64  # that spans may add up to
 _MAX_REPEATED = 200  # characters of a cell that is repeated in each row that it spans
-_DESCRIPTION = 8  # words that rows must have on average to be worth finding one by one
 
 
 def table(walker: Walker, element: HtmlElement) -> None:
@@ -115,12 +114,8 @@ def _name_of(row: Row) -> HtmlElement | None:
 
 
 def _is_reference(rows: Sequence[Row]) -> bool:
-    """Whether the rows name things and describe them."""
-    sample = rows[:12]
-    if len(sample) < 2 or sum(_name_of(row) is not None for row in sample) * 3 < len(sample) * 2:
-        return False
-    words = sum(len(raw_text(cell).split()) for row in sample for cell in row if cell is not None)
-    return words >= _DESCRIPTION * len(sample)
+    texts = (" ".join(raw_text(cell) for cell in row if cell is not None) for row in rows[:12])
+    return describes_names([(_name_of(row) is not None, text) for row, text in zip(rows, texts, strict=False)])
 
 
 def _row_heading(element: HtmlElement, row: Row) -> Heading | None:
@@ -142,16 +137,7 @@ def _as_pipes(walker: Walker, header: list[str], body: list[tuple[HtmlElement, R
         if not any(cells):
             continue
         line = table_row(cells + [""] * min(len(header) - len(cells), _MAX_COLUMNS))
-        heading = _row_heading(element, row) if is_reference else None
-        if heading:
-            outline.enter()
-            outline.begin(heading)
-        if started:
-            outline.add(line, gap="\n", header=head)
-        else:
-            outline.add(f"{head}\n{line}")
-        if heading:
-            outline.leave()
+        outline.add_row(line, head, opens=not started, heading=_row_heading(element, row) if is_reference else None)
         started = True
     if not started and any(header):
         outline.add(head)

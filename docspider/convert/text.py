@@ -29,8 +29,7 @@ def convert_text(text: str, *, url: str, title: str = "", section_words: int = 8
             outline.add(fence(paragraph))
         elif paragraph:
             outline.add_prose(escape_line_starts(escape("\n".join(map(str.strip, paragraph.split("\n"))))))
-    document = outline.document(title)
-    return document if document.title else outline.document(name_in(url))
+    return outline.document(title, fallback=name_in(url))
 
 
 def name_in(url: str) -> str:

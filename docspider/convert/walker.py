@@ -11,16 +11,13 @@ from docspider.convert.dom import first, raw_text, text_of
 from docspider.convert.outline import Outline
 from docspider.convert.prose import Prose, Run, Tag
 from docspider.convert.roles import role_of
-from docspider.convert.syntax import MARK, absolute, code_span, escape, escape_line_starts
+from docspider.convert.syntax import MARK, absolute, code_span, escape, escape_line_starts, meaningful_alt
 
 Handler = Callable[["Walker", HtmlElement], None]
 
 _MAX_DEPTH = 100  # levels of recursion; Python allows 1,000 frames, and a level can take six
 _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
 _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "\u200b", "↩", "↩︎", "\uf0c1"})
-_IDLE_ALT = re.compile(
-    r"(?:.* )?(?:logo|icon|badge)|image|img|picture|screenshot|figure|.*\.\w{3,4}|\W*", re.IGNORECASE
-)
 
 
 class Walker:
@@ -131,8 +128,7 @@ class Walker:
             self.content(element)
 
     def image(self, element: HtmlElement) -> None:
-        alt = " ".join(element.get("alt", "").split())
-        if not _IDLE_ALT.fullmatch(alt[:200]):
+        if alt := meaningful_alt(element.get("alt", "")):
             self._run.append(f" {escape(alt)} ")
 
     def math(self, element: HtmlElement) -> None:

@@ -1,0 +1,56 @@
+"""Links and images in Markdown source: made absolute, inline and marked."""
+
+import html
+import re
+from collections.abc import Mapping
+
+from markdown_it.common.utils import normalizeReference
+
+from docspider.convert.syntax import absolute, link, meaningful_alt, without_links
+from docspider.urls import cite, is_route
+
+_INLINE = re.compile(
+    r"""\\. | (?<!`)(?P<ticks>`++)(?s:.{1,2000}?)(?<!`)(?P=ticks)(?!`)
+    | (?P<comment><!--(?s:.{0,2000}?)-->|\{/\*.{0,2000}?\*/\})
+    | (?P<image>!)?\[(?P<label>(?:\\.|`[^`\n]{1,200}`|[^][\\]|\[[^][]{0,300}\]){0,500}+)\]
+      (?: \(\s*+(?:<(?P<bracketed>[^<>\n]*)>|(?P<bare>(?:\\.|[^\s()\\]|\([^\s()]*\))*+))
+          (?:\s+(?:"[^"\n]*"|'[^'\n]*'|\([^()\n]*\)))*\s*\)
+        | \[(?P<reference>[^][]{0,200})\] )?
+    | (?P<attribute><a\s[^<>]{0,200}?href=")(?P<href>[^"<>]*)""",
+    re.VERBOSE,
+)
+
+
+class Links:
+    def __init__(self, url: str, base: str, references: Mapping[str, Mapping[str, str]]) -> None:
+        self._url, self._base, self._references = url, base, references
+
+    def rewrite(self, source: str) -> str:
+        """Also drops comments, and leaves only the description of an image. Code spans stay as they are."""
+        return _INLINE.sub(self._replace, source) if re.search(r"[\[<{]", source) else source
+
+    def _replace(self, found: re.Match[str]) -> str:
+        if found["comment"]:
+            return ""
+        if found["attribute"]:
+            return found["attribute"] + self._absolute(found["href"])
+        if (label := found["label"]) is None:
+            return found[0]
+        href = found["bare"] if found["bracketed"] is None else found["bracketed"]
+        if href is None:
+            reference = self._references.get(normalizeReference(found["reference"] or label))
+            if reference is None:
+                return found[0]
+            href = reference["href"]
+        if found["image"]:
+            return meaningful_alt(label)
+        label = without_links(self.rewrite(label))
+        address = self._absolute(re.sub(r"\\(\W)|&#?\w+;", lambda it: it[1] or html.unescape(it[0]), href))
+        return link(label, address) if address and label.strip() else label
+
+    def _absolute(self, href: str) -> str:
+        if not href.startswith("#"):
+            return absolute(self._base, href)
+        if is_route(self._url.partition("#")[2]) and not is_route(href[1:]):
+            return absolute(self._url, cite(self._url, href[1:]))
+        return absolute(self._url, href)
