@@ -1,91 +1,134 @@
 """Sections and their FTS5 index."""
 
+import hashlib
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from docspider.records import Document, Section
-from docspider.store import ids
-from docspider.store.connection import Connection
+from docspider.store import ids, tokens
+from docspider.store.connection import Connection, driver
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
-Prepared = list[tuple[Any, ...]]
+Prepared = list[tuple[int | str | None, ...]]
+
+ROWS_PER_INSERT = 1000
+MERGE_PAGES = 2000  # the most index pages that one `tidy` rewrites
+_END = "\x1f"  # of each heading in `parents`
+
+_INDEXED = "title, parents, heading, text, hidden, marks"
+_OLD, _NEW = (", ".join(f"{row}.{column}" for column in _INDEXED.split(", ")) for row in ("old", "new"))
+_ADD = f"INSERT INTO sections_fts (rowid, {_INDEXED}) VALUES (new.id, {_NEW});"
+_DROP = f"INSERT INTO sections_fts (sections_fts, rowid, {_INDEXED}) VALUES ('delete', old.id, {_OLD});"
+_SCHEMA = (
+    """CREATE TABLE sections (
+        id INTEGER PRIMARY KEY,       -- see ids.py
+        key INTEGER NOT NULL,         -- a hash of the title, headings and text
+        kind TEXT NOT NULL,
+        start INTEGER NOT NULL,
+        end INTEGER NOT NULL,
+        anchor TEXT NOT NULL,
+        symbols TEXT NOT NULL,        -- JSON, or empty
+        other_anchors TEXT NOT NULL,  -- likewise
+        title TEXT NOT NULL,          -- the page's
+        parents TEXT NOT NULL,        -- the headings above its own
+        heading TEXT,
+        marks TEXT NOT NULL,          -- tokens.mark of the names that it defines and the operators that it shows
+        hidden TEXT NOT NULL,         -- tokens.hidden_words
+        text TEXT NOT NULL
+    ) STRICT""",
+    "CREATE INDEX sections_key ON sections (key)",
+    "CREATE TABLE page_lengths (id INTEGER PRIMARY KEY, sections INTEGER NOT NULL, characters INTEGER NOT NULL) STRICT",
+    f"""CREATE VIRTUAL TABLE sections_fts
+        USING fts5({_INDEXED}, content=sections, content_rowid=id, tokenize='{tokens.TOKENIZER}')""",
+    # Each page's statement writes a segment of its own. Merging them 16 at a time rewrites each least often.
+    "INSERT INTO sections_fts (sections_fts, rank) VALUES ('automerge', 16), ('crisismerge', 32), ('usermerge', 2)",
+    f"CREATE TRIGGER sections_insert AFTER INSERT ON sections BEGIN {_ADD} END",
+    f"CREATE TRIGGER sections_delete AFTER DELETE ON sections BEGIN {_DROP} END",
+    f"CREATE TRIGGER sections_update AFTER UPDATE OF {_INDEXED} ON sections BEGIN {_DROP} {_ADD} END",
+)
 
 
 def create(db: "Database") -> None:
-    db.execute(
-        """CREATE TABLE sections (id INTEGER PRIMARY KEY, anchor TEXT, other_anchors TEXT, title TEXT, headings TEXT,
-           text TEXT, start INTEGER, end INTEGER, kind TEXT, symbols TEXT) STRICT"""
-    )
-    db.execute(
-        "CREATE VIRTUAL TABLE sections_fts USING fts5(title, headings, text, content=sections, content_rowid=id)"
-    )
-    db.execute(
-        """CREATE TRIGGER sections_insert AFTER INSERT ON sections BEGIN
-           INSERT INTO sections_fts (rowid, title, headings, text) VALUES (new.id, new.title, new.headings, new.text); END"""
-    )
-    db.execute(
-        """CREATE TRIGGER sections_delete AFTER DELETE ON sections BEGIN
-           INSERT INTO sections_fts (sections_fts, rowid, title, headings, text)
-           VALUES ('delete', old.id, old.title, old.headings, old.text); END"""
-    )
+    for statement in _SCHEMA:
+        db.execute(statement)
 
 
 def prepare(document: Document) -> Prepared:
     """The work of indexing that needs no database. It runs in the conversion process."""
-    return [
-        (
-            s.anchor,
-            json.dumps(s.other_anchors),
-            document.title,
-            json.dumps(s.headings, ensure_ascii=False),
-            s.text,
-            s.start,
-            s.end,
-            s.kind,
-            json.dumps(s.symbols),
-        )
-        for s in document.sections
-    ]
+    return [_row(document.title, section) for section in document.sections]
+
+
+def _row(title: str, section: Section) -> tuple[int | str | None, ...]:
+    parents = "".join(heading.replace(_END, " ") + _END for heading in section.headings[:-1])
+    heading = section.headings[-1] if section.headings else None
+    whole = f"{title}\n{parents}\n{heading or ''}\n{section.text}"
+    key = hashlib.blake2b(whole.encode(errors="replace"), digest_size=8).digest()
+    marks = [mark for symbol in section.symbols for mark in tokens.name_marks(symbol)]
+    marks += map(tokens.mark, tokens.operators(f"{heading or ''} {section.text}"))
+    lists = (json.dumps(names) if names else "" for names in (section.symbols, section.other_anchors))
+    texts = (section.anchor, *lists, title, parents, heading, " ".join(dict.fromkeys(marks)))
+    texts += tokens.hidden_words(whole), section.text
+    return int.from_bytes(key, signed=True), section.kind, section.start, section.end, *map(_storable, texts)
+
+
+def _storable(text: str | None) -> str | None:
+    """SQLite refuses half a surrogate pair."""
+    return text if text is None or text.isascii() else text.encode(errors="replace").decode()
 
 
 def insert(connection: Connection, page_id: int, prepared: Prepared) -> None:
-    first, _ = ids.section_range(page_id, page_id)
-    rows = [(first + n, *row) for n, row in enumerate(prepared)]
-    connection.executemany("INSERT INTO sections VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    """Many rows to a statement, because FTS5 flushes to disk after each statement that fires a trigger."""
+    first, last = ids.section_range(page_id, page_id)
+    rows = [(section_id, *row) for section_id, row in zip(range(first, last + 1), prepared, strict=False)]
+    for start in range(0, len(rows), ROWS_PER_INSERT):
+        batch = rows[start : start + ROWS_PER_INSERT]
+        slots = ", ".join([f"({', '.join('?' * len(batch[0]))})"] * len(batch))
+        connection.execute(f"INSERT INTO sections VALUES {slots}", [value for row in batch for value in row])
+    characters = sum(len(str(row[-1])) for row in rows)
+    connection.execute("REPLACE INTO page_lengths VALUES (?, ?, ?)", (page_id, len(rows), characters))
 
 
 def delete(connection: Connection, first_page_id: int, last_page_id: int) -> None:
     connection.execute("DELETE FROM sections WHERE id BETWEEN ? AND ?", ids.section_range(first_page_id, last_page_id))
+    connection.execute("DELETE FROM page_lengths WHERE id BETWEEN ? AND ?", (first_page_id, last_page_id))
+
+
+def headings(parents: str, heading: str | None) -> tuple[str, ...]:
+    """A section's headings, from their two columns."""
+    return () if heading is None else (*parents.split(_END)[:-1], heading)
+
+
+def names(column: str) -> tuple[str, ...]:
+    return tuple(json.loads(column)) if column else ()
 
 
 def sections_of(connection: Connection, page_id: int) -> list[Section]:
     rows = connection.execute(
-        "SELECT anchor, headings, text, start, end, kind, symbols, other_anchors FROM sections WHERE id BETWEEN ? AND ?",
+        """SELECT anchor, parents, heading, text, start, end, kind, symbols, other_anchors
+           FROM sections WHERE id BETWEEN ? AND ?""",
         ids.section_range(page_id, page_id),
     )
     return [
-        Section(
-            anchor,
-            tuple(json.loads(headings)),
-            text,
-            start,
-            end,
-            kind,
-            tuple(json.loads(symbols)),
-            tuple(json.loads(others)),
-        )
-        for anchor, headings, text, start, end, kind, symbols, others in rows
+        Section(anchor, headings(parents, heading), text, start, end, kind, names(symbols), names(others))
+        for anchor, parents, heading, text, start, end, kind, symbols, others in rows
     ]
 
 
 def tidy(connection: Connection, version_id: int) -> None:
-    """Called in the last transaction of a crawl, fetch or import that changed a version."""
+    """Merge index segments of like size, which speeds up queries. After a small change there is little to merge."""
+    connection.execute("INSERT INTO sections_fts (sections_fts, rank) VALUES ('merge', ?)", (MERGE_PAGES,))
 
 
 def problems(connection: Connection) -> list[str]:
-    """What is wrong with the full-text index, for `docspider doctor`."""
+    """What is wrong with the full-text index, for `docspider doctor`. It needs a connection that may write."""
+    try:
+        connection.execute("INSERT INTO sections_fts (sections_fts, rank) VALUES ('integrity-check', 1)")
+    except driver().DatabaseError as error:
+        if "locked" in str(error) or "readonly" in str(error):
+            raise
+        return [f"The full-text index does not match the stored sections ({error})."]
     return []
 
 

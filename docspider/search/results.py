@@ -1,0 +1,33 @@
+"""What a search returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Mode = Literal["hybrid", "keyword", "semantic"]
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    url: str  # the page's address with the section's anchor
+    source: str
+    version: str
+    title: str
+    headings: tuple[str, ...]
+    text: str  # the parts of the section that fit the query, without link markup
+    score: float  # comparable within one search only
+    rank: int  # from 1
+    similarity: float | None  # the cosine of the query's and the section's vectors; None without them
+    fetched_at: float
+    stale: bool
+    truncated: bool  # the section has more than `text`
+    explanation: Mapping[str, float]  # the parts whose sum is the score
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    hits: tuple[Hit, ...] = ()
+    mode: Mode = "keyword"  # what actually ran
+    unknown_words: tuple[str, ...] = ()  # words of the query that the searched versions never use
+    corrections: Mapping[str, str] = field(default_factory=dict)  # a misspelt word → what was searched for
+    notes: tuple[str, ...] = ()

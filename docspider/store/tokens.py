@@ -1,0 +1,101 @@
+"""Words as the full-text index sees them, and the tokens that make up for what its tokenizer cannot see."""
+
+import re
+import sqlite3
+import threading
+from collections.abc import Iterable, Sequence
+
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+REMEMBERED_WORDS = 100_000
+
+# Scripts that put no space between words, or glue particles to them: each character is a token.
+UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
+WORD = re.compile(r"[^\W_]+")
+OPERATOR = re.compile(r"[-+*/%<>=!&|^~?:@#$][-+*/%<>=!&|^~?:@#$.]{1,2}")
+
+_SEAM = re.compile(f"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{{2}})|(?<=[{UNSPACED}])|(?=[{UNSPACED}])")
+_NOT_WORD = str.maketrans({code: " " for code in range(128) if not chr(code).isalnum()})
+_NOT_OPERATOR = bytes(code if chr(code) in "-+*/%<>=!&|^~?:@#$." else 32 for code in range(256))
+_MARKDOWN = {"**", "--", "---", "##", "###", "***", ":**", "**:", "**.", ".**", "*.", "*:"}
+
+
+def words(text: str) -> list[str]:
+    return text.translate(_NOT_WORD).split() if text.isascii() else WORD.findall(text)
+
+
+def parts(word: str) -> list[str]:
+    """`HTTPServerError` → HTTP, Server, Error. Chinese and Japanese fall into characters."""
+    if word.isascii() and (word[1:].islower() or word.isupper() or word.isdigit()):
+        return [word]
+    return [part for part in _SEAM.split(word) if part]
+
+
+def hidden_words(text: str) -> str:
+    """The words within the words of a text, which the tokenizer would miss."""
+    compounds = (word for word in dict.fromkeys(words(text)) if not (word.isascii() and word.islower()))
+    return " ".join(" ".join(split) for word in compounds if len(split := parts(word)) > 1)
+
+
+def operators(text: str) -> list[str]:
+    """Runs of punctuation such as `:=` and `->>`."""
+    runs = map(bytes.decode, dict.fromkeys(text.encode(errors="replace").translate(_NOT_OPERATOR).split()))
+    return [run for run in runs if run not in _MARKDOWN and OPERATOR.fullmatch(run)]
+
+
+def mark(name: str) -> str:
+    """One token for a name in any of its spellings, or for an operator. The final digit keeps it from stemming."""
+    return ("".join(words(name)).lower() or name.encode(errors="replace").hex()) + "0"
+
+
+def name_marks(symbol: str) -> list[str]:
+    """The marks of a qualified name and of its shorter forms: `os.path.join`, `path.join`, `join`."""
+    steps = re.split(r"\.|::|#", symbol) if words(symbol) else [symbol]
+    return [mark(".".join(steps[start:])) for start in range(len(steps)) if steps[start]]
+
+
+class Stemmer:
+    """Asks FTS5 itself, so that the stems are exactly those of the index. Thread-safe."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._known: dict[str, str] = {}
+        self._scratch = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        self._scratch.execute(f"CREATE VIRTUAL TABLE text USING fts5(word, content='', tokenize='{TOKENIZER}')")
+        self._scratch.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(text, instance)")
+
+    def __del__(self) -> None:
+        self._scratch.close()
+
+    def line(self, text: str) -> str:
+        """A text's stems, each between two spaces of its own, so that `str.count` finds words and phrases."""
+        found, known = words(text), self._known
+        try:
+            return "".join(map(known.__getitem__, found))
+        except KeyError:
+            if len(known) > REMEMBERED_WORDS:
+                known = self._known = {}
+            known.update(self._learn([word for word in set(found) if word not in known]))
+            return "".join(map(known.__getitem__, found))
+
+    def _learn(self, new: Sequence[str]) -> Iterable[tuple[str, str]]:
+        splits = [parts(word) for word in new]
+        stems = iter(self.stems([part for split in splits for part in split]))
+        return [(word, "".join(f" {next(stems)} " for _ in split)) for word, split in zip(new, splits, strict=True)]
+
+    def stems(self, single_words: Sequence[str]) -> list[str]:
+        plain = [word if word.isascii() else "x" for word in single_words]  # one token each, so one row serves all
+        others = [(n, word) for n, word in enumerate(single_words) if not word.isascii()]
+        stems = [word.lower() for word in single_words]
+        with self._lock:
+            self._scratch.execute("BEGIN")
+            try:
+                self._scratch.executemany(
+                    "INSERT INTO text (rowid, word) VALUES (?, ?)", [(-1, " ".join(plain)), *others]
+                )
+                rows = self._scratch.execute("SELECT doc, offset, term FROM stems").fetchall()
+            finally:
+                self._scratch.execute("ROLLBACK")
+        for row, offset, stem in rows:
+            if row >= 0 or single_words[offset].isascii():
+                stems[offset if row < 0 else row] = stem
+        return stems
