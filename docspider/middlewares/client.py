@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote_from_bytes
 
+from cachetools import LRUCache
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from docspider import urls
-from docspider.config.model import Settings, Source
+from docspider.config.model import MB, Settings, Source
 from docspider.errors import FetchError
 from docspider.middlewares import access
 from docspider.middlewares.guard import Guard
@@ -27,6 +28,7 @@ ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 MAX_REDIRECTS = 5  # of robots.txt and of what a rendered page loads
 _TRANSIENT = frozenset({408, 500, 502, 503, 504, 520, 521, 522, 523, 524})
 _CHALLENGE_HEADERS = (b"Cf-Mitigated", b"X-Vercel-Mitigated", b"X-Amzn-Waf-Action")
+_SHELLS_SIZE = 4 * MB
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
@@ -56,6 +58,10 @@ class Client:
         self._hosts: dict[str, Host] = {}
         self._routes: dict[tuple[object, ...], Route] = {}
         self._browser: Browser | None = None
+        # The latest pages, so that rendering one, or the next route of one, needs no second download.
+        self._shells: LRUCache[tuple[str, str], Download] = LRUCache(
+            _SHELLS_SIZE, getsizeof=lambda shell: len(shell.body) + 1024
+        )
 
     async def get(
         self,
@@ -74,9 +80,9 @@ class Client:
         A probe is retried only after 429. Rendering neither sends nor returns validators, since an unchanged shell
         says nothing about what its scripts load.
         """
-        if render:
-            raise FetchError("rendering is not available", "browser")
         address = _address(url, redirected_from)
+        if render:
+            return await self._render(url, address, source)
         headers = {"Accept": accept or ACCEPT, "If-None-Match": etag, "If-Modified-Since": last_modified}
         started = time.monotonic()
         crawl_delay = await self._ask_robots(address, source)
@@ -84,6 +90,8 @@ class Client:
         timeout = source.timeout - (0 if source.retries else min(time.monotonic() - started, source.timeout * 0.9))
         download = await self._retry(address, source, headers, timeout=timeout, crawl_delay=crawl_delay, probe=probe)
         download.url = url
+        if _is_html(download) and source.render != "never" and len(download.body) < _SHELLS_SIZE / 2:
+            self._shells[source.name, address] = download
         return download
 
     async def sitemaps(self, url: str, source: Source) -> list[str]:
@@ -98,6 +106,18 @@ class Client:
     @property
     def _settings(self) -> Settings:
         return cast(Settings, cast(Any, self._crawler.spider).config.settings)
+
+    async def _render(self, url: str, address: str, source: Source) -> Download:
+        shell = self._shells.get((source.name, address)) or await self.get(url, source)
+        shell = dataclasses.replace(shell, url=address + "".join(url.partition("#")[1:]))
+        if not _is_html(shell):
+            return shell
+        if not self._browser:
+            from docspider.middlewares.browser import Browser
+            from docspider.middlewares.resources import Resources
+
+            self._browser = Browser(self._crawler, self._settings, Resources(self))
+        return await self._browser.render(shell, source)
 
     async def _ask_robots(self, address: str, source: Source) -> float:
         """The Crawl-delay; FetchError if the address is disallowed."""
@@ -209,6 +229,10 @@ def _address(url: str, redirected_from: str) -> str:
     if address.startswith("http:") and redirected_from.lower().startswith("https:"):
         raise FetchError("a redirect from HTTPS to plain HTTP is never followed", "forbidden_address")
     return address
+
+
+def _is_html(download: Download) -> bool:
+    return download.status == 200 and not download.challenged and "html" in (download.content_type.lower() or "html")
 
 
 def _download(response: Response, seconds: float) -> Download:

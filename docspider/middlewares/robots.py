@@ -25,21 +25,21 @@ class Robots:
         self._rest = rest
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._rules: dict[str, Protego | None] = {}
-        self._failures: dict[tuple[str, int], tuple[float, FetchError]] = {}  # per source: its CA or proxy may be why
+        self._failures: dict[tuple[str, str], tuple[float, FetchError]] = {}  # per source: its CA or proxy may be why
 
     async def rules(self, origin: str, source: Source) -> "Protego | None":
         """The origin's rules; None if it has none. Raises FetchError, with the real cause, if they are unknown."""
         if origin in self._rules:
             return self._rules[origin]
         async with self._locks[origin]:
-            until, failure = self._failures.get((origin, id(source)), (0.0, None))
+            until, failure = self._failures.get((origin, source.name), (0.0, None))
             if failure and time.monotonic() < until:
                 raise FetchError(str(failure), failure.cause)
             try:
                 if origin not in self._rules:
                     self._rules[origin] = await self._read(origin, source)
             except FetchError as error:
-                self._failures[origin, id(source)] = time.monotonic() + self._rest, error
+                self._failures[origin, source.name] = time.monotonic() + self._rest, error
                 raise
         return self._rules[origin]
 

@@ -1,0 +1,141 @@
+// Runs in each rendered page before its own scripts. visit.py calls window.__docspider.
+(() => {
+  if (window !== top) return;
+  const MENU = "nav, aside, [role=navigation], [role=tree], [class*=sidebar i], [id*=sidebar i], [class*=sidenav i], " +
+    "[class*=menu i], [id*=menu i], [class*=toc], [id*=toc], [id*=nav i]";
+  const CONTENT = "main, article, [role=main]";
+  const TOGGLE = "[aria-expanded=false]:not([aria-haspopup=dialog], [role=combobox], input), " +
+    "details:not([open]) > summary, " +
+    "li:is([class*=collapsed], [class*=closed]) > :is(button, span, a):first-child, " +
+    "li > button:not([aria-expanded]):not([class*=copy i])";
+  const NOT_PROSE = "a, nav, aside, header, footer, button, script, style, noscript, template";
+  const MAX_CLICKS = 1000;
+
+  // A site may build itself from a timer, so short ones count as work to wait for. Those that repeat do not.
+  const timers = new Set();
+  const { setTimeout: later, clearTimeout: cancel } = window;
+  let generation = 0;
+  window.setTimeout = (callback, delay, ...rest) => {
+    if (typeof callback !== "function") return later(callback, delay, ...rest);
+    const next = generation + 1;
+    const timer = later(() => {
+      timers.delete(timer);
+      generation = next;
+      try { callback.apply(window, rest); } finally { generation = 0; }
+    }, delay);
+    if (next <= 2 && !(delay > 1500)) timers.add(timer);
+    return timer;
+  };
+  window.clearTimeout = (timer) => { timers.delete(timer); cancel(timer); };
+  window.open = () => null;
+
+  let leftFor = "";
+  let before = null; // the page as it was before any click, since a click may change more than the menu
+  navigation.addEventListener("navigate", (event) => {
+    if (!before && event.destination.sameDocument) return;
+    if (!before && event.navigationType !== "reload") leftFor ||= event.destination.url;
+    event.preventDefault();
+  });
+
+  const inert = document.implementation.createHTMLDocument();
+  const copy = (node, copies) => {
+    const result = inert.importNode(node, false);
+    copies?.set(node, result);
+    const slotted = node.assignedNodes?.() ?? [];
+    for (const child of slotted.length ? slotted : (node.shadowRoot ?? node).childNodes) {
+      if (child.localName !== "noscript") result.appendChild(copy(child, copies));
+    }
+    return result;
+  };
+
+  const proseLength = (node) => {
+    if (node.nodeType === Node.TEXT_NODE) return node.data.trim().length;
+    if (node.matches?.(NOT_PROSE)) return 0;
+    let length = node.shadowRoot ? proseLength(node.shadowRoot) : 0;
+    for (let child = node.firstChild; child && length < 1000; child = child.nextSibling) length += proseLength(child);
+    return length;
+  };
+
+  const menus = () => {
+    const found = [];
+    for (const element of document.body?.querySelectorAll(MENU) ?? []) {
+      const holdsContent = element.matches(CONTENT) || element.querySelector(CONTENT);
+      if (!holdsContent && !found.at(-1)?.contains(element)) found.push(element);
+    }
+    return found;
+  };
+  const leadsAway = (element) => !/^(#!?$|javascript:|$)/.test(element.closest("a")?.getAttribute("href") ?? "");
+  const linksOf = (menu) => [...menu.querySelectorAll("a[href]")];
+  // By position, because frameworks replace the elements.
+  const place = (node) => node.parentElement ? `${place(node.parentElement)}/${[...node.parentElement.children].indexOf(node)}` : "";
+  const tick = () => new Promise((resolve) => {
+    const channel = new MessageChannel();
+    channel.port1.onmessage = resolve;
+    channel.port2.postMessage(0);
+  });
+
+  const clicked = new Set();
+  const links = []; // for each menu, every link that it has shown
+  const noteLinks = (menu, index) => {
+    links[index] ??= new Map();
+    for (const link of linksOf(menu)) {
+      if (!links[index].has(link.href)) links[index].set(link.href, copy(link));
+    }
+  };
+
+  window.__docspider = {
+    state: () => ({
+      size: `${document.getElementsByTagName("*").length} ${document.body?.textContent.length}`,
+      prose: document.body ? proseLength(document.body) : 0,
+      parsed: document.readyState !== "loading",
+      timers: timers.size,
+      leftFor,
+    }),
+
+    // Opens what is collapsed, depth first, and returns the number of clicks.
+    async expand(milliseconds) {
+      if (!before) {
+        const copies = new Map();
+        before = { url: location.href, root: copy(document.documentElement, copies) };
+        before.menus = menus().map((menu) => copies.get(menu));
+      }
+      const end = Date.now() + milliseconds;
+      const already = clicked.size;
+      const passed = new WeakSet();
+      for (let index = 0, menu; (menu = menus()[index]) && clicked.size < MAX_CLICKS && Date.now() < end; ) {
+        noteLinks(menu, index);
+        const toggle = [...menu.querySelectorAll(TOGGLE)].find((element) =>
+          !passed.has(element) && passed.add(element) && !leadsAway(element) && !clicked.has(place(element)));
+        if (!toggle) { index++; continue; }
+        clicked.add(place(toggle));
+        if (toggle.localName === "summary") toggle.parentElement.open = true;
+        else toggle.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, view: window }));
+        await tick();
+        await tick();
+      }
+      return clicked.size - already;
+    },
+
+    // The page from before the clicks, with each menu that they have added links to in its opened form.
+    finish() {
+      const live = menus();
+      before.menus.forEach((closed, index) => {
+        if (!closed || !live[index] || !clicked.size) return;
+        noteLinks(live[index], index);
+        const had = new Set(linksOf(closed).map((link) => link.getAttribute("href")));
+        if ([...links[index].values()].every((link) => had.has(link.getAttribute("href")))) return;
+        const opened = copy(live[index]);
+        const shown = new Set(linksOf(live[index]).map((link) => link.href));
+        const rest = inert.createElement("ul"); // an accordion closes one branch when it opens the next
+        for (const [href, link] of links[index]) {
+          if (!shown.has(href)) rest.appendChild(inert.createElement("li")).append(link);
+        }
+        if (rest.firstChild) opened.append(rest);
+        closed.replaceWith(opened);
+      });
+      for (const meta of before.root.querySelectorAll("meta[charset], meta[http-equiv=content-type i]")) meta.remove();
+      before.root.querySelector("head")?.insertAdjacentHTML("afterbegin", '<meta charset="utf-8">');
+      return { url: before.url, html: `<!DOCTYPE html>${before.root.outerHTML}` };
+    },
+  };
+})();

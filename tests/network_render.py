@@ -1,0 +1,34 @@
+"""A crawl in a process of its own, with Twisted's reactor as in the product, that renders on request.
+
+Each line of stdin is `{"url", "source"}`, and each line of stdout the outcome.
+"""
+
+import asyncio
+import dataclasses
+import json
+import sys
+
+from network_driver import Driver, config, outcome, scrapy_settings, source
+from scrapy.crawler import AsyncCrawlerProcess
+
+from docspider.errors import FetchError
+
+
+async def serve(client):
+    while line := await asyncio.to_thread(sys.stdin.readline):
+        order = json.loads(line)
+        result = await outcome(client.get(order["url"], source(**order["source"]), render=order["render"]))
+        if isinstance(result, FetchError):
+            answer = {"error": str(result), "cause": result.cause}
+        else:
+            answer = dataclasses.asdict(result) | {"body": result.body.decode(), "error": None}
+        print(json.dumps(answer | {"modules": [name for name in sys.modules if "playwright" in name]}), flush=True)
+
+
+if __name__ == "__main__":
+    options = json.loads(sys.argv[1])
+    process = AsyncCrawlerProcess(scrapy_settings(_PLAYWRIGHT_THREADED_LOOP=options.pop("own_loop", False)))
+    crawler = process.create_crawler(Driver)
+    process.crawl(crawler, job=serve, config=config(**options))
+    process.start()
+    crawler.spider.task.result()
