@@ -1,0 +1,114 @@
+"""A page's parts, from the user's selectors, else its generator's, else its structure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+from lxml import etree
+
+from docspider.config.model import Source
+from docspider.navigation import menus, registry, repetition
+from docspider.navigation.generator import Generator
+from docspider.navigation.layout import Layout, find_layout
+from docspider.navigation.menus import Entries
+from docspider.navigation.model import GENERIC, Profile
+from docspider.navigation.page import Element, Page, hrefs_in, outermost, remove, select
+
+_STEPS = ("prev", "previous", "next", "up")
+_MARKED_STEPS = etree.XPath("descendant::a[@rel='prev' or @rel='next' or @rel='up' or @accesskey]/@href")
+
+
+@dataclass
+class Anatomy:
+    page: Page
+    source: Source
+    profile: Profile
+    generator: Generator
+    known_content: list[Element]  # empty if it has to be found from structure
+
+    @cached_property
+    def layout(self) -> Layout:
+        generator = self.generator
+        if self.known_content and (not generator.has_menus or self._named_menus[0]):
+            return Layout(content=self.known_content)
+        return find_layout(self.page, self.known_content)
+
+    @cached_property
+    def sidebars(self) -> list[Entries]:
+        """The entries of each side menu and table of contents."""
+        page = self.page
+        if self.source.selectors.menu:
+            return self._read(self.menu_containers)
+        built = menus.tidy(self.generator.entries(page))
+        parts = [tuple(entry for entry in built if entry.region == "sidebar")]
+        parts += self._read(self.menu_containers)
+        if contents := self._read(outermost(page.select(self.generator.contents))):
+            parts.append(menus.under(page, self.title, tuple(entry for part in contents for entry in part)))
+        return [part for part in parts if part]
+
+    @cached_property
+    def navbars(self) -> list[Entries]:
+        if self.source.selectors.menu:
+            return []
+        parts = [tuple(entry for entry in menus.tidy(self.generator.entries(self.page)) if entry.region == "navbar")]
+        parts += [menus.read_entries(self.page, part, "navbar") for part in self._named_menus[1] or self.layout.navbars]
+        return [part for part in parts if part]
+
+    @property
+    def menu_containers(self) -> list[Element]:
+        if self.source.selectors.menu:
+            return self.page.select(self.source.selectors.menu)
+        return self._named_menus[0] or self.layout.sidebars
+
+    @cached_property
+    def frames(self) -> list[str]:
+        return self.page.resolve_all(frame.get("src") or "#" for frame in self.page.root.iter("frame", "iframe"))
+
+    @cached_property
+    def steps(self) -> list[str]:
+        """The previous, next and parent pages."""
+        hrefs = [link.get("href", "") for link in self.page.related(*_STEPS)]
+        hrefs += map(str, cast("list[str]", _MARKED_STEPS(self.page.body)))
+        hrefs += [href for pager in self.layout.pagers for href in hrefs_in(pager)]
+        return self.page.resolve_all(hrefs)
+
+    @cached_property
+    def title(self) -> str:
+        """The page's title, without the site's."""
+        title, site = self.page.title, self.profile.title
+        for separator in (" | ", " — ", " :: ", " – ", " · ", " - "):
+            own, _, rest = title.rpartition(separator)
+            if own and site and rest.startswith(site):
+                return own
+        return title.removeprefix(f"{site}: ") if site else title
+
+    def strip(self) -> list[Element]:
+        """Remove the furniture and return the content. Menus and links must have been read before."""
+        page, content = self.page, self.layout.content
+        furniture = [part for block in content for part in select(block, self.generator.furniture)]
+        furniture += page.select(self.source.selectors.remove)
+        if not self.known_content:
+            furniture += [*self.layout.furniture, *repetition.find_furniture(page, self.profile.furniture)]
+            furniture += page.select(self.source.selectors.menu)
+        above = {parent for block in content for parent in block.iterancestors()}
+        remove(part for part in furniture if part not in above and part not in content)
+        return [block for block in content if block not in furniture]
+
+    @cached_property
+    def _named_menus(self) -> tuple[list[Element], list[Element]]:
+        return outermost(self.page.select(self.generator.sidebar)), outermost(self.page.select(self.generator.navbar))
+
+    def _read(self, containers: list[Element]) -> list[Entries]:
+        return [entries for part in containers if (entries := menus.read_entries(self.page, part, "sidebar"))]
+
+
+def dissect(page: Page, profile: Profile, source: Source) -> Anatomy:
+    """Choose the page's generator. One site may have several, as when a manual includes an API reference."""
+    forced = source.generator != "auto"
+    generator = registry.named(source.generator) if forced else registry.generators().get(profile.generator)
+    content = generator.find_content(page) if generator else []
+    if generator is None or not (forced or generator.signed(page) or (content and not page.meta("generator"))):
+        detected = registry.detect(page)
+        if generator is None or not content or detected.name != GENERIC:
+            generator, content = detected, detected.find_content(page)
+    return Anatomy(page, source, profile, generator, outermost(page.select(source.selectors.content) or content))

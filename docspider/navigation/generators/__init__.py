@@ -1,0 +1,1 @@
+"""One module per generator. `docspider.navigation.registry` lists them."""

@@ -1,0 +1,100 @@
+"""Files that list addresses: sitemaps, `llms.txt` and lists of versions."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+
+from lxml import etree
+
+from docspider import convert, urls
+from docspider.config.model import MB
+from docspider.errors import ConversionError
+from docspider.navigation.files import links_in
+from docspider.navigation.model import Listing
+
+MAX_ENTRIES = 500_000  # ten times what the sitemap protocol allows in one file
+
+_SITEMAP = re.compile(r"<(?:[\w.-]+:)?(?:urlset|sitemapindex)[\s>/]")
+_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
+_LISTING = re.compile(r"/(sitemap[\w-]*\.(xml|txt)(\.gz)?|llms\.txt)$")
+_WHOLE_SITE = re.compile(r"/llms-(full|small|ctx[\w-]*)\.txt$")
+
+
+def read_listing(body: bytes, url: str, *, max_size: int = 64 * MB) -> Listing:
+    """The pages and further listings that a file names; none if it is no listing.
+
+    Raises ConversionError if it is cut short, or past `max_size` or MAX_ENTRIES.
+    """
+    if body.startswith(b"\x1f\x8b"):
+        body = _gunzip(body, url, max_size)
+    if len(body) > max_size:
+        raise ConversionError(f"The sitemap {url} is larger than {max_size:,} bytes. Use its parts one by one.")
+    text = convert.decode(body).lstrip("\ufeff \t\r\n")
+    if text.startswith("<"):
+        return _listing(_xml_entries(text, url), url) if _SITEMAP.search(text, 0, 4096) else Listing()
+    return _listing(_text_entries(text, url), url)
+
+
+def read_version_list(body: bytes, url: str) -> dict[str, str]:
+    """Each version's name and start address, from mike's `versions.json`, a PyData switcher or the like."""
+    try:
+        listed = json.loads(convert.decode(body).lstrip("\ufeff"))
+    except (ValueError, RecursionError):
+        return {}
+    if isinstance(listed, dict):
+        listed = listed.get("versions") or [{"version": name, "url": value} for name, value in listed.items()]
+    versions: dict[str, str] = {}
+    for entry in listed if isinstance(listed, list) else ():
+        fields = entry if isinstance(entry, dict) else {"version": entry}
+        name = fields.get("version") or fields.get("name")
+        href = fields.get("url") or fields.get("path")
+        if isinstance(name, str) and name:
+            href = href if isinstance(href, str) and "/" in href else f"./{name}/"
+            if start := urls.resolve(url, href):
+                versions.setdefault(name, start)
+    return versions
+
+
+def _gunzip(body: bytes, url: str, max_size: int) -> bytes:
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(body)) as file:
+            return file.read(max_size + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ConversionError(f"The sitemap {url} is damaged or cut short ({error}). Try again later.") from None
+
+
+def _xml_entries(text: str, url: str) -> Iterator[tuple[str, bool]]:
+    # Sitemaps made from templates often leave the ampersands in addresses unescaped.
+    data = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text).encode(errors="replace")
+    events = etree.iterparse(
+        io.BytesIO(data), tag=("{*}url", "{*}sitemap"), encoding="utf-8", resolve_entities=False, no_network=True
+    )
+    try:
+        for _, entry in events:
+            location = entry.find("{*}loc")  # an image's location lies one level deeper
+            if location is not None and not len(location) and (href := (location.text or "").strip()):
+                yield href, str(entry.tag).endswith("sitemap")
+            entry.clear()
+    except etree.XMLSyntaxError as error:
+        raise ConversionError(f"The sitemap {url} is damaged or cut short ({error}). Try again later.") from None
+
+
+def _text_entries(text: str, url: str) -> Iterator[tuple[str, bool]]:
+    bare = re.findall(r"(?m)^[ \t]*(?:[-*] )?(https?://\S+)[ \t\r]*$", text)
+    for href in (*links_in(text, url), *bare):
+        if not _WHOLE_SITE.search(href):
+            yield href, bool(_LISTING.search(href))
+
+
+def _listing(entries: Iterable[tuple[str, bool]], url: str) -> Listing:
+    pages: dict[str, None] = {}
+    sitemaps: dict[str, None] = {}
+    for count, (href, is_listing) in enumerate(entries, 1):
+        if count > MAX_ENTRIES:
+            raise ConversionError(f"The sitemap {url} has more than {MAX_ENTRIES:,} entries. Use its parts one by one.")
+        if target := urls.resolve(url, href):
+            (sitemaps if is_listing else pages)[target] = None
+    return Listing(tuple(pages), tuple(sitemaps))

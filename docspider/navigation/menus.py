@@ -1,0 +1,154 @@
+"""Menu markup to entries, in order and with their nesting."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import cast
+
+from cachetools import LRUCache
+from lxml import etree
+
+from docspider import urls
+from docspider.navigation.page import Element, Page, hrefs_in, text_of, words_in
+from docspider.records import Menu, MenuEntry, MenuRegion
+
+_LISTS = frozenset({"ul", "ol", "dl", "dd"})
+_NO_LABELS = frozenset({"script", "style", "svg", "input", "select", "form", "noscript", "template"})
+_CAPTION = re.compile(r"(table of |site |main |documentation )?(contents|menu|navigation|sidebar)\W*", re.IGNORECASE)
+_SWITCHERS = frozenset(
+    {"version", "versions", "language", "languages", "lang", "locale", "translations", "breadcrumbs"}
+)
+_LONGEST_LABEL = 80
+
+_OWN_ENTRY = "@href='' or @href='#' and (contains(@class,'current') or contains(@class,'active') or @aria-current)"
+_OWN_LINKS = etree.XPath(f"descendant::a[{_OWN_ENTRY}]")
+_RELATIVE = re.compile(r"^(?!/|https?:)", re.MULTILINE)
+
+Entries = tuple[MenuEntry, ...]
+
+_seen: LRUCache[object, Entries] = LRUCache(maxsize=64)
+_menus: LRUCache[tuple[int, ...], tuple[tuple[Entries, ...], Menu]] = LRUCache(maxsize=16)
+
+
+def read_entries(page: Page, container: Element, region: MenuRegion) -> Entries:
+    """A container's entries. One that an earlier page showed too is recognised without being walked again."""
+    hrefs = "\n".join(hrefs_in(container))
+    if not hrefs:
+        return ()
+    own = cast("list[Element]", _OWN_LINKS(container))
+    if own or "\n?" in f"\n{hrefs}" or "\n#" in f"\n{hrefs}":
+        context = page.base
+    else:
+        context = page.resolve("./" if _RELATIVE.search(hrefs) else "/")
+    key = (context, region, hash(hrefs), hash(etree.tostring(container, method="text", encoding="unicode")))
+    if key not in _seen:
+        _seen[key] = tidy(_walk(page, container, own, region))
+    return _seen[key]
+
+
+def under(page: Page, title: str, entries: Entries) -> Entries:
+    """A table of contents as the children of the page that shows it."""
+    children = [replace(entry, level=entry.level + 1) for entry in entries]
+    return tidy([MenuEntry(page.url, title, 0), *children]) if children else ()
+
+
+def tidy(rough: Iterable[MenuEntry]) -> Entries:
+    """Each page once, no label without entries, and levels without gaps. Rough levels need only be in order."""
+    seen: set[str] = set()
+    kept: list[MenuEntry] = []
+    for entry in rough:
+        if entry.url in seen or (not entry.url and kept and kept[-1].title == entry.title):
+            continue
+        while kept and not kept[-1].url and kept[-1].level >= entry.level:
+            kept.pop()
+        if entry.url:
+            seen.add(entry.url)
+        kept.append(entry)
+    while kept and not kept[-1].url:
+        kept.pop()
+    entries: list[MenuEntry] = []
+    above: list[int] = []
+    for entry in kept:
+        while above and above[-1] >= entry.level:
+            above.pop()
+        entries.append(MenuEntry(entry.url, entry.title, len(above), entry.region))
+        above.append(entry.level)
+    return tuple(entries)
+
+
+def join(parts: Iterable[Entries]) -> Menu:
+    """One menu of several containers' entries. A container that adds no page, like a copy for phones, is left out."""
+    held = tuple(filter(None, parts))
+    key = tuple(map(id, held))  # the cache holds on to the parts, so no other object can take their ids
+    if key not in _menus:
+        entries: list[MenuEntry] = []
+        for part in held:
+            listed = {entry.url for entry in entries}
+            if any(entry.url and entry.url not in listed for entry in part):
+                entries += part
+        lines = "".join(f"{entry.url} {entry.level} {entry.region} {entry.title}\n" for entry in entries)
+        digest = hashlib.blake2b(lines.encode(errors="replace"), digest_size=12).hexdigest() if entries else ""
+        _menus[key] = held, Menu(digest, tuple(entries))
+    return _menus[key][1]
+
+
+def _walk(page: Page, container: Element, own: list[Element], region: MenuRegion) -> Iterator[MenuEntry]:
+    targets = dict.fromkeys(own, page.url)
+    for link in container.iter("a"):
+        address, _, fragment = (href := link.get("href", "")).partition("#")
+        if (address or urls.is_route(fragment)) and (url := page.resolve(href)):
+            targets[link] = url
+    holders: set[Element] = set()
+    for link in targets:
+        parent = link.getparent()
+        while parent is not None and parent not in holders:
+            holders.add(parent)
+            parent = parent.getparent()
+
+    pending: list[tuple[Element, int]] = [(container, 0)]
+    while pending:
+        element, depth = pending.pop()
+        if element in targets:
+            if not element.get("hreflang"):
+                yield MenuEntry(targets[element], _title(element) or element.get("aria-label", ""), depth, region)
+        elif element in holders:
+            if element is container or _SWITCHERS.isdisjoint(words_in(element.get("class", ""))):
+                yield from _label(element.text or "", depth, region)
+                pending += reversed(_children(element, depth, targets, holders))
+        else:
+            yield from _label(_title(element), depth, region)
+
+
+def _children(
+    parent: Element, depth: int, targets: dict[Element, str], holders: set[Element]
+) -> list[tuple[Element, int]]:
+    """The children worth visiting, with their depths. What follows a label lies under it, list or not."""
+    children = []
+    linked = labelled = False
+    for child in parent.iterchildren("*"):
+        if child in targets or child in holders:
+            nests = child.tag in _LISTS or (linked and parent.tag in ("li", "section", "details") and child in holders)
+            children.append((child, depth + labelled + nests))
+            linked = True
+        elif child.tag not in _NO_LABELS and not (linked and parent.tag == "li") and _may_label(child):
+            children.append((child, depth))
+            labelled = True
+    return children
+
+
+def _may_label(element: Element) -> bool:
+    """Text that links to no place on the page, as the entries of a page's own outline do."""
+    if any(len(link.get("href", "")) > 1 and link.get("href", "")[0] == "#" for link in element.iter("a")):
+        return False
+    return element.tag not in _LISTS and any(map(str.isalnum, _title(element)))
+
+
+def _label(text: str, depth: int, region: MenuRegion) -> Iterator[MenuEntry]:
+    text = " ".join(text.split())
+    if any(map(str.isalnum, text)) and len(text) <= _LONGEST_LABEL and not _CAPTION.fullmatch(text):
+        yield MenuEntry("", text, depth, region)
+
+
+def _title(element: Element) -> str:
+    return text_of(element) if len(element) else " ".join((element.text or "").split())

@@ -1,0 +1,75 @@
+"""What navigation reports. Importing this loads no parser."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, Self
+
+from docspider.navigation.scope import Scope
+from docspider.records import Document, Menu
+
+GENERIC = "generic"
+
+Kind = Literal[
+    "page", "hub", "redirect", "login", "blocked", "missing", "skipped", "needs_browser", "needs_attachments"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """What holds for a whole doc set. The default suits a single page of an unknown site."""
+
+    generator: str = GENERIC
+    scope: Scope = field(default_factory=Scope)
+    title: str = ""
+    version: str = ""
+    other_versions: Mapping[str, str] = field(default_factory=dict)  # name → start address
+    version_lists: tuple[str, ...] = ()  # where a versions.json or switcher file may be
+    sitemaps: tuple[str, ...] = ()  # where a sitemap or llms.txt may be
+    warnings: tuple[str, ...] = ()
+    wants_samples: int = 0  # how many more pages `learn` should be shown
+    follows_links: bool = False  # the menus that the navigation mode asks for were not found
+    furniture: tuple[tuple[str, str], ...] = ()  # the XPath and the text of repeated blocks; no text means any
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), ensure_ascii=False, sort_keys=True)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        stored = json.loads(text)
+        return cls(**_arguments(cls, stored) | {"scope": Scope(**_arguments(Scope, stored.get("scope", {})))})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What one response is, and where it leads."""
+
+    kind: Kind
+    reason: str = ""
+    document: Document | None = None
+    redirect: str = ""
+    wanted: tuple[str, ...] = ()  # attachments to download before reading again
+    menu: Menu = field(default_factory=Menu)
+    sequence: tuple[str, ...] = ()  # previous, next, up and frames; like menus, they spend no depth
+    links: tuple[str, ...] = ()  # all other links, in scope or not
+    canonical: str = ""
+    shell: bool = False  # other pages share this body, so its validators say nothing about the page
+    markdown_urls: tuple[str, ...] = ()  # where the page's own Markdown may be, best first
+    markdown_declared: bool = False  # the page itself names the first of those
+    from_markdown: bool = False
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The addresses in a sitemap or llms.txt."""
+
+    pages: tuple[str, ...] = ()
+    sitemaps: tuple[str, ...] = ()
+
+
+def _arguments(record: type, stored: dict[str, Any]) -> dict[str, Any]:
+    return {known.name: _frozen(stored[known.name]) for known in fields(record) if known.name in stored}
+
+
+def _frozen(value: object) -> object:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,0 +1,190 @@
+"""A parsed page, and the few questions that every extractor asks of it."""
+
+import functools
+import re
+from collections.abc import Iterable
+from typing import cast
+
+from cssselect import HTMLTranslator, SelectorError
+from lxml import etree
+from lxml.html import HtmlElement
+
+from docspider import convert, urls
+from docspider.errors import ConfigError
+from docspider.records import Fetched
+
+Element = HtmlElement
+
+_VISIBLE_TEXT = etree.XPath(
+    "descendant::text()[not(parent::script or parent::style or parent::noscript)]", smart_strings=False
+)
+_HREFS = etree.XPath("descendant-or-self::a/@href[not(starts-with(., '#')) or contains(., '/')]", smart_strings=False)
+
+
+class AttachmentsNeededError(Exception):
+    """Reading cannot go on until these addresses have been downloaded."""
+
+    def __init__(self, *addresses: str) -> None:
+        super().__init__(*addresses)
+        self.addresses = addresses
+
+
+class Page:
+    """One HTML response. `leads` says that the crawl depends on this page's menus, as on a start page's."""
+
+    def __init__(self, fetched: Fetched, *, leads: bool = False) -> None:
+        self.fetched = fetched
+        self.url = fetched.url
+        self.leads = leads
+        self.root: Element = convert.parse_html(fetched.body, fetched.content_type)
+        body, head = self.root.find("body"), self.root.find("head")
+        self.body = self.root if body is None else body
+        self._head = self.root if head is None else head
+        base = self._head.find("base[@href]")
+        self.base = self.url if base is None else urls.resolve(self.url, base.get("href", "")) or self.url
+
+    def select(self, css: str) -> list[Element]:
+        """The elements that a CSS selector matches, in order; none for an empty selector."""
+        return select(self.root, css)
+
+    def first(self, css: str) -> Element | None:
+        return next(iter(self.select(css)), None)
+
+    def text(self, css: str) -> str:
+        """The text of the first match."""
+        return next(map(text_of, self.select(css)), "")
+
+    def meta(self, name: str) -> str:
+        """The values of the `<meta>` elements of this name."""
+        return " ".join(self._metas.get(name, ()))
+
+    def related(self, *relations: str) -> list[Element]:
+        """The `<link>` elements with any of these relations."""
+        return [link for link in self._head.iter("link") if not set(link.get("rel", "").split()).isdisjoint(relations)]
+
+    def resolve(self, href: str) -> str:
+        """The page that a link leads to; empty if it leads to none."""
+        base = self.base
+        # Climbing here lets pages in different folders share the cache behind `urls.resolve`.
+        while href.startswith("../") and href[3:4].isalnum() and base.count("/") > 3 and _is_plain(base, href):
+            base, href = base[: base.rindex("/", 0, base.rindex("/")) + 1], href[3:]
+        if href[:1] == "/" and href[1:2].isalnum() and base.count("/") > 2:
+            base = "/".join(base.split("/", 3)[:3]) + "/" if "?" not in base and "#" not in base else base
+        return urls.resolve(base, href) or ""
+
+    def resolve_all(self, hrefs: Iterable[str]) -> list[str]:
+        """The distinct pages that links lead to, in order."""
+        return list(dict.fromkeys(filter(None, map(self.resolve, dict.fromkeys(map(_without_anchor, hrefs))))))
+
+    def asset(self, marker: str) -> str:
+        """The address of the first script or style sheet whose address holds `marker`."""
+        found = (node.get("src") or node.get("href") or "" for node in self.root.iter("script", "link"))
+        return next((url for href in found if marker in (url := self.resolve(href)) and href), "")
+
+    def above(self, marker: str) -> str:
+        """The folder above an asset: with the marker `/_static/`, the one that holds `_static`."""
+        url = self.asset(marker)
+        return url[: url.rindex(marker)] + "/" if url else ""
+
+    def attachments(self, *addresses: str) -> list[bytes]:
+        """Other documents, empty where the site has none. Reading starts again once they have been downloaded."""
+        if missing := [url for url in addresses if url not in self.fetched.attachments]:
+            raise AttachmentsNeededError(*missing)
+        return [self.fetched.attachments[url] for url in addresses]
+
+    @functools.cached_property
+    def title(self) -> str:
+        return " ".join((self._head.findtext("title") or "").split())
+
+    @functools.cached_property
+    def script(self) -> str:
+        """The inline scripts."""
+        return "\n".join(node.text for node in self.root.iter("script") if node.text)
+
+    @functools.cached_property
+    def _metas(self) -> dict[str, list[str]]:
+        metas: dict[str, list[str]] = {}
+        for node in self._head.iter("meta"):
+            name = node.get("name") or node.get("property") or ""
+            metas.setdefault(name.lower(), []).append(node.get("content", ""))
+        return metas
+
+
+def _is_plain(base: str, href: str) -> bool:
+    return "?" not in base and "#" not in base and ":" not in href
+
+
+def _without_anchor(href: str) -> str:
+    address, _, fragment = href.partition("#")
+    return href if urls.is_route(fragment) else address
+
+
+@functools.lru_cache(maxsize=512)
+def compile_css(css: str) -> etree.XPath:
+    try:
+        return etree.XPath(HTMLTranslator().css_to_xpath(css))
+    except (SelectorError, etree.XPathError, ValueError) as error:
+        raise ConfigError(f"{css!r} is not a CSS selector ({error}). Write one such as 'main, div.content'.") from None
+
+
+def select(element: Element, css: str) -> list[Element]:
+    try:
+        return cast("list[Element]", compile_css(css)(element)) if css else []
+    except etree.XPathEvalError as error:  # a namespace prefix compiles, and fails only here
+        raise ConfigError(f"The CSS selector {css!r} cannot be applied to HTML ({error}).") from None
+
+
+def hrefs_in(element: Element) -> list[str]:
+    """The links in an element, other than those to a place on the same page."""
+    return cast("list[str]", _HREFS(element))
+
+
+def pieces_of(element: Element) -> list[str]:
+    """The runs of text that a reader would see."""
+    return cast("list[str]", _VISIBLE_TEXT(element))
+
+
+def text_of(element: Element) -> str:
+    return " ".join("".join(pieces_of(element)).split())
+
+
+def size_of(element: Element) -> int:
+    """How many characters a reader would see, spaces aside."""
+    return len("".join("".join(pieces_of(element)).split()))
+
+
+def is_longer(elements: Iterable[Element], size: int) -> bool:
+    """Whether the elements hold more than `size` visible characters. It reads no further than it must."""
+    for element in elements:
+        for node in element.iter():
+            shown = isinstance(node.tag, str) and node.tag not in ("script", "style", "noscript")
+            size -= len((node.text or "").strip()) if shown else 0
+            size -= len((node.tail or "").strip()) if node is not element else 0
+            if size < 0:
+                return True
+    return False
+
+
+def has(element: Element, *tags: str) -> bool:
+    """Whether an element is, or holds, one with any of these tags."""
+    return next(element.iter(*tags), None) is not None
+
+
+@functools.lru_cache(maxsize=4096)
+def words_in(names: str) -> frozenset[str]:
+    """The words of class names and ids: `VPSidebar md-nav__list` gives vp, sidebar, md, nav and list."""
+    plain = " ".join(name for name in names.split() if ":" not in name and "[" not in name)  # not utility classes
+    return frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", plain))
+
+
+def outermost(elements: Iterable[Element]) -> list[Element]:
+    """Those of the elements that lie within no other."""
+    chosen = dict.fromkeys(elements)
+    return [element for element in chosen if not any(parent in chosen for parent in element.iterancestors())]
+
+
+def remove(elements: Iterable[Element]) -> None:
+    """Take elements out of their tree, leaving the text that follows them."""
+    for element in elements:
+        if element.getparent() is not None:
+            element.drop_tree()

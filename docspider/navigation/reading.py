@@ -1,0 +1,154 @@
+"""One response to one reading: what it is, what it says and where it leads."""
+
+import re
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from docspider import convert as converter
+from docspider import urls
+from docspider.config.model import Source
+from docspider.navigation import menus, verdicts
+from docspider.navigation.anatomy import Anatomy, dissect
+from docspider.navigation.files import format_of, links_in, read_file
+from docspider.navigation.generator import MissingPageError
+from docspider.navigation.model import GENERIC, Profile, Reading
+from docspider.navigation.page import AttachmentsNeededError, Element, Page, has, hrefs_in, is_longer, size_of
+from docspider.navigation.scope import INDEX
+from docspider.records import Document, Fetched, Menu
+
+
+def read(
+    fetched: Fetched, profile: Profile, source: Source, *, section_words: int = 800, convert: bool = True
+) -> Reading:
+    """Judge a response and, unless `convert` is false, convert it. Raises ConversionError past a limit."""
+    if (kind := format_of(fetched)) != "html":
+        reading = read_file(fetched, kind, section_words)
+    else:
+        start = profile.scope.start
+        leads = urls.page_key(fetched.url) == urls.page_key(start) if start else not convert
+        try:
+            reading = _read_page(dissect(Page(fetched, leads=leads), profile, source), section_words, convert)
+        except AttachmentsNeededError as needed:
+            return Reading(kind="needs_attachments", wanted=needed.addresses)
+        except MissingPageError as missing:
+            return Reading(kind="missing", reason=str(missing), shell=True)
+    if source.navigation != "auto" and not profile.follows_links and reading.kind != "hub":
+        reading = replace(reading, links=(), sequence=())
+    return reading if convert else replace(reading, document=None)
+
+
+def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
+    page, generator = anatomy.page, anatomy.generator
+    if target := verdicts.find_redirect(page):
+        return Reading(kind="redirect", redirect=target)
+    if document := generator.document(page, section_words):
+        links = links_in(document.markdown, page.url)
+        return Reading(kind="page", document=document, menu=_menu(anatomy), links=links, shell=True)
+
+    reading = _ways_on(anatomy)
+    if generator.hubs and re.search(generator.hubs, page.url):
+        return replace(reading, kind="hub", reason=INDEX)
+    has_menu = sum(map(len, (*anatomy.sidebars, *anatomy.navbars))) > 1
+    content = anatomy.strip()
+    if verdict := verdicts.judge(page, content, has_menu=has_menu):
+        return verdict
+    if has(page.root, "frameset") or (anatomy.frames and not is_longer(content, 40)):
+        return replace(reading, kind="hub", reason="frames")
+    if unfinished := _why_unfinished(anatomy, content, reading.menu):
+        reading = replace(reading, kind="needs_browser", reason=unfinished, shell=True)
+        if verdicts.is_shell(page, content):
+            return reading
+    elif _is_empty(anatomy, content):
+        leads_on = reading.menu.entries or reading.links or reading.sequence
+        return replace(reading, kind="hub" if leads_on else "skipped", reason="no content")
+    if not convert:
+        return reading
+    document = converter.convert_html(
+        content, url=page.url, base_url=page.base, title=anatomy.title, section_words=section_words
+    )
+    variant = _variant(anatomy, document, section_words)
+    return replace(reading, document=variant or document, from_markdown=variant is not None)
+
+
+def _menu(anatomy: Anatomy) -> Menu:
+    mode = "auto" if anatomy.profile.follows_links or anatomy.source.selectors.menu else anatomy.source.navigation
+    sidebars, navbars = anatomy.sidebars if mode != "navbar" else [], anatomy.navbars if mode != "sidebar" else []
+    return menus.join([*sidebars, *navbars])
+
+
+def _ways_on(anatomy: Anatomy) -> Reading:
+    """Everything but the verdict and the document."""
+    page, menu = anatomy.page, _menu(anatomy)
+    own = urls.split_anchor(page.url)[0]
+    sequence = [url for url in dict.fromkeys([*anatomy.frames, *anatomy.steps]) if url != own]
+    in_menus = {href for part in anatomy.menu_containers for href in hrefs_in(part)}
+    links = page.resolve_all(href for href in hrefs_in(page.body) if href not in in_menus)
+    if not page.fetched.rendered and "#" not in own:  # `#/definitions/size` on a static page is an anchor
+        links = [url for url in links if not url.startswith(f"{own}#")]
+    if links:
+        listed = {own, *sequence, *(entry.url for entry in menu.entries)}
+        links = [url for url in links if url not in listed]
+    alternates = [link for link in page.related("alternate") if "markdown" in link.get("type", "")]
+    declared = page.resolve_all(link.get("href", "") for link in alternates)
+    return Reading(
+        kind="page",
+        menu=menu,
+        sequence=tuple(sequence),
+        links=tuple(links),
+        canonical=next(iter(page.resolve_all(link.get("href", "") for link in page.related("canonical"))), ""),
+        shell=page.fetched.rendered,
+        markdown_urls=tuple(dict.fromkeys([*declared, *_markdown_urls(own)])),
+        markdown_declared=bool(declared),
+    )
+
+
+def _markdown_urls(url: str) -> list[str]:
+    path = urlsplit(url).path
+    if "#" in url or "?" in url or not url.startswith("http") or path.endswith(".md"):
+        return []
+    if path in ("", "/"):
+        return [f"{url.rstrip('/')}/index.md"]
+    if path.endswith("/"):
+        return [f"{url}index.md", f"{url[:-1]}.md"]
+    if path.endswith((".html", ".htm")):
+        return [f"{url.rpartition('.')[0]}.md", f"{url}.md"]
+    return [f"{url}.md", f"{url}/index.md"]
+
+
+def _why_unfinished(anatomy: Anatomy, content: list[Element], menu: Menu) -> str:
+    """Why only a browser can show this page whole; empty if none is needed, or to be used."""
+    page = anatomy.page
+    if page.fetched.rendered or anatomy.source.render == "never" or not page.url.startswith("http"):
+        return ""
+    if verdicts.is_shell(page, content):
+        return "an empty shell"
+    if not has(page.root, "script"):
+        return ""
+    if anatomy.generator.name == GENERIC and (
+        urls.is_route(page.url.partition("#")[2]) or any(e.url.startswith(f"{page.url}#") for e in menu.entries)
+    ):
+        return "hash routes"
+    # Rendering every page for its menu would cost far more than it finds; the first page of each guide is enough.
+    opens_guide = page.leads or (bool(anatomy.profile.scope.start) and page.url.endswith("/index.html"))
+    return "a menu built by script" if opens_guide and anatomy.layout.unfilled and not anatomy.sidebars else ""
+
+
+def _is_empty(anatomy: Anatomy, content: list[Element]) -> bool:
+    """Whether there is no text, or only untitled links, as in a frameset's menu."""
+    if not is_longer(content, 0):
+        return True
+    if anatomy.known_content or any(has(block, "h1", "h2", "h3", "pre") for block in content):
+        return False
+    return sum(size_of(link) for block in content for link in block.iter("a")) >= 0.9 * sum(map(size_of, content))
+
+
+def _variant(anatomy: Anatomy, html: Document, section_words: int) -> Document | None:
+    """The page's own Markdown, if it is Markdown and says all that the HTML says."""
+    page = anatomy.page
+    text = converter.decode(page.fetched.variant, "text/markdown") if page.fetched.variant else ""
+    if not text or not anatomy.source.markdown or not converter.looks_like_markdown(text):
+        return None
+    candidate = converter.convert_markdown(
+        text, url=page.url, base_url=page.base, title=html.title, section_words=section_words, like=html
+    )
+    return candidate if converter.covers(candidate, html) else None

@@ -1,0 +1,142 @@
+"""Which addresses belong to a doc set."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from docspider import urls
+from docspider.config.model import Source
+from docspider.navigation import addresses
+
+INDEX = "generated index"
+LISTING = "source listing"
+SEARCH = "search page"
+PRINT = "print view"
+NOT_A_PAGE = "not a page"
+
+_BINARY = re.compile(
+    r"\.(?:png|jpe?g|gif|svgz?|webp|avif|ico|bmp|tiff?|mp[34]|m4[av]|webm|mov|avi|ogg|wav|woff2?|[ot]tf|eot|css|map"
+    r"|zip|t?gz|bz2|xz|zst|7z|rar|tar|jar|war|whl|egg|gem|deb|rpm|dmg|pkg|msi|exe|dll|apk|iso|bin|wasm|epub|mobi|chm"
+    r"|docx?|xlsx?|pptx?|od[tsp]|inv)$",
+    re.IGNORECASE,
+)
+_PLAIN_FILE = re.compile(
+    r"\.(?:txt|rst|adoc|json|ya?ml|toml|xml|xsd|dtd|rss|atom|csv|tsv|ipynb|sql|patch|diff|py|sh|bat|ps1|java|cpp|c|h)$"
+)
+# Matched against the part of an address below its prefix. These turn up on sites of any make, such as an API
+# reference inside a hand-written manual, so they do not depend on the generator.
+_SKIPS = (
+    (r"(^|/)(genindex(-[^/]+)?|\w+-modindex|bookindex|theindex|index-all|help-doc)(\.html|/|$)", INDEX),
+    (r"(^|/)(class-use|index-files)/", INDEX),
+    (r"(^|/)(_sources|_modules|src-html)/|_8\w+_source\.html$", LISTING),
+    (r"(^|/)_print/|[?&](print(able|view)?(=(1|true|yes))?|(view|format|mode)=print)(&|$)", PRINT),
+    (r"(^|/)search(\.\w+|/)?\?", SEARCH),
+    (r"^404(\.html|/)?$|(^|/)(_static|_images|_downloads|cdn-cgi)/", NOT_A_PAGE),
+)
+_TOP_PAGES = {"search": SEARCH, "search.php": SEARCH, "print": PRINT}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A doc set's addresses. With no prefixes, every site is in it."""
+
+    prefixes: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    start: str = ""  # the start page, which belongs wherever it lies
+    inferred: bool = False  # the prefixes are not the user's, so `include` may name places beyond them
+    kept: tuple[str, ...] = ()  # names that look like another version or language, but are part of this doc set
+    skips: tuple[tuple[str, str], ...] = ()  # the generator's own patterns, each with its reason
+
+    @classmethod
+    def for_source(cls, source: Source) -> Self:
+        """The scope of a source that has no start page: only what the user wrote, and only pages."""
+        prefixes = tuple(urls.resolve(source.url, prefix) or prefix for prefix in source.scope)
+        return cls(prefixes, source.include, source.exclude)
+
+    def rejects(self, url: str) -> str:
+        """Why an address is no part of the doc set; empty if it is."""
+        if any(urls.matches(url, pattern) for pattern in self.exclude):
+            return "excluded"
+        place = addresses.flat(url)
+        below = self._below(place)
+        if below is None and not any(place.partition("/")[0] == known.partition("/")[0] for known in self._places):
+            return "other site"
+        if place.lower().endswith(".pdf"):
+            return "PDF"
+        if _BINARY.search(place):
+            return NOT_A_PAGE
+        if self.include:
+            if not any(urls.matches(url, pattern) for pattern in self.include):
+                return "not included"
+            if below is not None or place.startswith(self._included_places):
+                return ""
+        if not self.start:
+            return self._why_outside(place) if below is None else ""
+        query = url.partition("#")[0].partition("?")[2]
+        reason = self._why_outside(place) if below is None else self._why_skipped(below, query)
+        return reason if reason and urls.page_key(url) != urls.page_key(self.start) else ""
+
+    @cached_property
+    def _places(self) -> tuple[str, ...]:
+        return tuple(sorted(map(addresses.flat, self.prefixes), key=len, reverse=True))
+
+    @cached_property
+    def _included_places(self) -> tuple[str, ...]:
+        heads = [pattern.partition("*")[0] for pattern in self.include if pattern.startswith(("/", "http"))]
+        places = (addresses.flat(urls.resolve(self.start, head) or head) for head in heads if head != "/")
+        return tuple(places) if self.inferred else ()
+
+    @cached_property
+    def _skips(self) -> list[tuple[re.Pattern[str], str]]:
+        return [(re.compile(pattern), reason) for pattern, reason in (*self.skips, *_SKIPS)]
+
+    def _below(self, place: str) -> str | None:
+        if not self.prefixes:
+            return place
+        for prefix in self._places:
+            if place.startswith(prefix):
+                rest = place[len(prefix) :]
+                if prefix.endswith("/") or rest[:1] in ("", "/", "."):
+                    return rest.removeprefix("/")
+            elif prefix == place.removesuffix(".html").removesuffix(".md") + "/":
+                return ""
+        return None
+
+    def _why_outside(self, place: str) -> str:
+        for prefix in self._places:
+            pairs = zip(prefix.split("/")[:-1], place.split("/"), strict=False)
+            ours, theirs = next(((a, b) for a, b in pairs if a != b), ("", ""))
+            if addresses.is_language(ours) and addresses.is_language(theirs):
+                return "other language"
+            if addresses.may_be_version(ours) and addresses.may_be_version(theirs):
+                return "other version"
+            mine, other = addresses.version_in(ours), addresses.version_in(theirs)
+            if mine and other and ours.removesuffix(mine) == theirs.removesuffix(other):
+                return "other version"
+        return "outside the scope"
+
+    def _why_skipped(self, below: str, query: str) -> str:
+        target = f"{below}?{query}" if query else below
+        for pattern, reason in self._skips:
+            if pattern.search(target):
+                return reason
+        if _PLAIN_FILE.search(below):
+            return NOT_A_PAGE
+        top = below.removesuffix("index.html").removesuffix(".html").rstrip("/")
+        if top in _TOP_PAGES and top not in self.kept:
+            return _TOP_PAGES[top]
+        for name in below.split("/")[:3]:
+            if name not in self.kept and (reason := edition(name)):
+                return reason
+            if not (addresses.is_manual(name) or edition(name)):
+                break
+        return ""
+
+
+def edition(name: str) -> str:
+    """Why a folder at the top of a doc set seems to hold another edition of it; empty if it does not."""
+    if addresses.is_language(name):
+        return "other language"
+    return "other version" if addresses.is_version(name) or name in ("next", "unreleased") else ""

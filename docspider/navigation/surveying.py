@@ -1,0 +1,156 @@
+"""From a start page, and then a few samples, to the profile with which the whole doc set is read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from docspider import urls
+from docspider.config.model import Source
+from docspider.errors import ConversionError
+from docspider.navigation import addresses, inference, registry, repetition
+from docspider.navigation.anatomy import Anatomy, dissect
+from docspider.navigation.files import format_of
+from docspider.navigation.model import Profile
+from docspider.navigation.page import AttachmentsNeededError, Page, hrefs_in, text_of
+from docspider.navigation.scope import Scope
+from docspider.records import Fetched
+
+SAMPLES = 5
+_SEPARATOR = re.compile(r" (?:\||—|::|–|·|-) ")
+
+
+def survey(start: Fetched, source: Source) -> Profile:
+    """What a start page shows of its doc set. Raises ConfigError for an unknown generator or a bad selector."""
+    if source.generator != "auto":
+        registry.named(source.generator)
+    anatomy = _dissect(start, Profile(), source)
+    page, generator = anatomy.page, anatomy.generator
+    unmatched = [css for css in vars(source.selectors).values() if css and not page.select(css)]
+    warnings = [f"The selector {css!r} matches nothing on the start page." for css in unmatched]
+
+    menus = anatomy.navbars if source.navigation == "navbar" and not source.selectors.menu else anatomy.sidebars
+    scope = _scope(anatomy)
+    has_menu = any(entry.url and not scope.rejects(entry.url) for part in menus for entry in part)
+    follows_links = source.navigation != "auto" and not has_menu
+    if follows_links:
+        warnings.append(f"The start page has no {source.navigation} menu, so its links are followed instead.")
+    warnings += _doubts(page, scope)
+
+    main = scope.prefixes[0]
+    version = generator.version(page) or _version_in(main)
+    is_guesswork = not anatomy.known_content or not (source.scope or generator.root(page))
+    return Profile(
+        generator=generator.name,
+        scope=scope,
+        title=generator.site_title(page) or page.meta("og:site_name") or _SEPARATOR.split(page.title)[-1],
+        version=version,
+        other_versions=_other_versions(anatomy, scope, version),
+        version_lists=tuple(generator.version_lists(page)),
+        sitemaps=_sitemaps(page, main) if source.navigation == "auto" or follows_links else (),
+        warnings=tuple(warnings),
+        wants_samples=SAMPLES if is_guesswork and generator.has_menus else 0,
+        follows_links=follows_links,
+    )
+
+
+def learn(profile: Profile, samples: Sequence[Fetched], source: Source) -> Profile:
+    """The profile with the furniture that the samples repeat, and the scope that their menus span."""
+    anatomies = []
+    for sample in samples:
+        try:
+            anatomies.append(_dissect(sample, profile, source))
+        except ConversionError:
+            continue  # it is reported when it is read
+    scope = profile.scope if source.scope else _rescope(profile.scope, anatomies)
+    contents = [anatomy.strip() for anatomy in anatomies if not anatomy.known_content]
+    return replace(profile, scope=scope, furniture=repetition.learn_furniture(contents), wants_samples=0)
+
+
+def _dissect(fetched: Fetched, profile: Profile, source: Source) -> Anatomy:
+    if format_of(fetched) != "html":
+        fetched = Fetched(fetched.url, b"")
+    anatomy = dissect(Page(fetched, leads=True), profile, source)
+    try:
+        _ = anatomy.sidebars, anatomy.navbars
+    except AttachmentsNeededError:
+        anatomy.sidebars = anatomy.navbars = []
+    return anatomy
+
+
+def _scope(anatomy: Anatomy) -> Scope:
+    source, url = anatomy.source, anatomy.page.url
+    prefixes = tuple(urls.resolve(url, prefix) or prefix for prefix in source.scope)
+    prefixes = prefixes or inference.infer_prefixes(anatomy)
+    return Scope(
+        prefixes,
+        source.include,
+        source.exclude,
+        start=url,
+        inferred=not source.scope,
+        kept=inference.kept_names(anatomy, prefixes),
+        skips=tuple(anatomy.generator.skips.items()),
+    )
+
+
+def _rescope(scope: Scope, anatomies: list[Anatomy]) -> Scope:
+    """Correct a scope that was inferred from a page without a side menu, such as a landing page."""
+    key = urls.page_key(scope.start)
+    with_menus = [anatomy for anatomy in anatomies if sum(map(len, anatomy.sidebars)) > 2]
+    if not with_menus or any(urls.page_key(anatomy.page.url) == key for anatomy in with_menus):
+        return scope
+    spans = [_scope(anatomy) for anatomy in with_menus]
+    ours, theirs = scope.prefixes[0], min((span.prefixes[0] for span in spans), key=len)
+    agreed = all(span.prefixes[0].startswith(theirs) for span in spans)
+    beyond = theirs.removeprefix(ours).split("/")
+    if agreed and (ours.startswith(theirs) or (not addresses.folders(ours) and any(map(addresses.is_manual, beyond)))):
+        widest = next(span for span in spans if span.prefixes[0] == theirs)
+        return replace(scope, prefixes=widest.prefixes, kept=tuple(sorted({*scope.kept, *widest.kept})))
+    return scope
+
+
+def _doubts(page: Page, scope: Scope) -> list[str]:
+    site = addresses.host(page.url)
+    links = [url for url in page.resolve_all(hrefs_in(page.body)) if addresses.host(url) == site]
+    outside = sum(scope.rejects(url) in ("outside the scope", "other site") for url in links)
+    if outside < 5 or outside < 0.9 * len(set(links) - {page.url}):
+        return []
+    return [
+        f"The scope {', '.join(scope.prefixes)} leaves out {outside} of the start page's {len(links)} links "
+        "to its own site. Set `scope` if they belong to the doc set."
+    ]
+
+
+def _version_in(prefix: str) -> str:
+    return next(filter(None, map(addresses.version_in, reversed(addresses.folders(prefix)))), "")
+
+
+def _other_versions(anatomy: Anatomy, scope: Scope, version: str) -> dict[str, str]:
+    """Versions that the version menu names, and those that links show by their addresses."""
+    page = anatomy.page
+    bounds = replace(scope, include=(), exclude=())
+    found: dict[str, str] = {}
+    for link in page.select(anatomy.generator.versions):
+        name, url = text_of(link), page.resolve(link.get("href", ""))
+        if url and addresses.may_be_version(name) and bounds.rejects(url):
+            found.setdefault(name, url)
+    ours = addresses.folders(scope.prefixes[0])
+    options = [option.get("value", "") for option in page.root.iter("option") if "/" in option.get("value", "")]
+    for url in page.resolve_all([*hrefs_in(page.body), *options]):
+        if bounds.rejects(url) == "other version" and url not in found.values():
+            names = addresses.flat(url).split("/")[len(addresses.shared(ours, addresses.folders(url))) + 1 :]
+            name = next(
+                (addresses.version_in(n) or n for n in names if addresses.version_in(n) or addresses.may_be_version(n)),
+                "",
+            )
+            found.setdefault(name, url)
+    return {name: url for name, url in found.items() if name and name != version}
+
+
+def _sitemaps(page: Page, prefix: str) -> tuple[str, ...]:
+    if not prefix.endswith("/"):
+        return ()
+    folder, top = prefix, addresses.folder_url(prefix, ())
+    declared = page.resolve_all(link.get("href", "") for link in page.related("sitemap"))
+    declared = [url for url in declared if addresses.host(url) == addresses.host(prefix)][:1]
+    sitemaps = declared or [f"{folder}sitemap.xml", f"{top}sitemap.xml"]
+    return tuple(dict.fromkeys([*sitemaps, f"{folder}llms.txt", f"{top}llms.txt"]))

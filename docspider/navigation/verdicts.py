@@ -1,0 +1,82 @@
+"""What a response with status 200 really is. Only a short page can be anything but a page."""
+
+import re
+
+from docspider import urls
+from docspider.navigation.model import Reading
+from docspider.navigation.page import Element, Page, has, is_longer, select, text_of
+
+_STUB = 300  # visible characters
+_NOTICE = 1000
+
+_REFRESH = re.compile(r"""\s*[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_RELOCATION = re.compile(r"""\blocation(?:\.href)?\s*(?:=|\.(?:replace|assign)\()\s*["']([^"'\n]+)["']\s*(\+)?""")
+_SIGN_IN = re.compile(r"\b(log ?in|sign[ -]?in|log ?on|single sign-on|authenticat\w+ required|anmeld\w+)\b", re.I)
+_CHALLENGE = re.compile(
+    r"(confirm|verify|verifying|prove|making sure)( that)? you('| a)re (not )?(an? )?(real )?(person|human|bot|robot)"
+    r"|are you a (human|robot)|checking (if the site connection|your browser)|^just a moment|^attention required"
+    r"|enable javascript and cookies to continue|unusual traffic from your|complete the (security check|captcha)"
+    r"|the requested url was rejected|request unsuccessful\. incapsula",
+    re.IGNORECASE,
+)
+_NOT_FOUND = re.compile(
+    r"\W*((error )?404\W*(error\W*)?)?((page|file|document) )?(not found|(could ?n[o']t|can ?n?[o']t) be found)\W*"
+    r"|\W*(error )?404( error)?\W*|(404\W*)?this page (could not be found|does ?n[o']t exist)\W*",
+    re.IGNORECASE,
+)
+_WAITING = re.compile(r"\W*(loading|please wait)\b|.*\b(enable|requires?|needs?) javascript", re.IGNORECASE)
+_MOUNTS = "div#root, div#app, div#__next, div#__nuxt, div#___gatsby, app-root"
+
+
+def find_redirect(page: Page) -> str:
+    """Where a stub sends its reader, by a refresh or a script."""
+    if is_longer([page.body], _STUB):
+        return ""
+    for meta in page.root.iter("meta"):
+        target = _REFRESH.match(meta.get("content", "")) if meta.get("http-equiv", "").lower() == "refresh" else None
+        # In <noscript> it is the way out for browsers without scripts, unless a script goes the same way.
+        if target and (next(meta.iterancestors("noscript"), None) is None or target[1] in page.script):
+            return _elsewhere(page, target[1])
+    target = _RELOCATION.search(page.script)
+    if target and len(page.script) < _NOTICE and not has(page.body, "form", "pre", "nav", "button"):
+        return _elsewhere(page, target[1])
+    return ""
+
+
+def judge(page: Page, content: list[Element], *, has_menu: bool) -> Reading | None:
+    """A verdict on a login form, a bot check or a not-found page; None for anything else."""
+    if is_longer(content, _NOTICE) or any(has(block, "pre") for block in content):
+        return None
+    text = " ".join(map(text_of, content))
+    heading = next((text_of(found) for block in content for found in block.iter("h1", "h2")), "")
+    password = any(select(block, "input[type=password]") for block in content)
+    if _SIGN_IN.search(f"{page.title} {heading}"):
+        password = password or (not has_menu and bool(page.select("form input[type=password], form input[type=email]")))
+    if password and (not has_menu or _SIGN_IN.search(f"{page.title} {text}")):
+        return Reading(kind="login", reason="login required")
+    challenge = _CHALLENGE.search(page.title) or _CHALLENGE.search(text)
+    if challenge and not has_menu and has(page.root, "script", "form", "iframe") and len(text) < 2 * _STUB:
+        return Reading(kind="blocked", reason="blocked by a bot check")
+    # A manual's page about that status code has it in its address.
+    about_errors = re.search(r"[^/]/.*(404|not.?found)", page.url.partition("://")[2].partition("/")[2], re.IGNORECASE)
+    names = (heading, re.split(r" [|—–·:-]+ ", page.title)[0])
+    if len(text) < 2 * _STUB and not about_errors and any(map(_NOT_FOUND.fullmatch, names)):
+        return Reading(kind="missing", reason="a not-found page")
+    return None
+
+
+def is_shell(page: Page, content: list[Element]) -> bool:
+    """Whether scripts have yet to put the content there."""
+    if is_longer(content, _STUB) or not has(page.root, "script"):
+        return False
+    text = " ".join(map(text_of, content)).strip()
+    if not text or _WAITING.match(text) or "{{" in text:
+        return True
+    if any(not text_of(mount) for mount in page.select(_MOUNTS)):
+        return True
+    return len(text) < 40 and not any(has(block, "h1", "h2", "p", "pre", "li") for block in content)
+
+
+def _elsewhere(page: Page, href: str) -> str:
+    target = page.resolve(href.replace("\\/", "/"))
+    return target if target != urls.split_anchor(page.url)[0] else ""
