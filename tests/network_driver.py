@@ -1,6 +1,7 @@
 """Runs a coroutine against the real client, inside a real Scrapy engine with the product's settings."""
 
 import asyncio
+import re
 from pathlib import Path
 
 import scrapy
@@ -9,13 +10,22 @@ from scrapy.crawler import AsyncCrawlerRunner
 from docspider.config.model import Config, Settings, Source
 from docspider.errors import FetchError
 from docspider.middlewares.client import Client
+from docspider.middlewares.guard import Guard
+
+
+def stub_resolver(names):
+    async def lookup(host):
+        return [host] if re.fullmatch(r"[\d.]+|.*:.*", host) else (names or {}).get(host, [])
+
+    return lookup
 
 
 class Driver(scrapy.Spider):
     name = "driver"
 
     async def start(self):
-        self.task = asyncio.ensure_future(self.job(Client(self.crawler)))
+        client = Client(self.crawler, Guard(stub_resolver(self.names)))
+        self.task = asyncio.ensure_future(self.job(client))
         await asyncio.wait([self.task])
         yield {}
 
@@ -31,13 +41,13 @@ def config(**settings):
     return Config(settings=Settings(home=Path(), docs_dir=Path(), **settings))
 
 
-def drive(job, *, backoff=0.01, **settings):
+def drive(job, *, backoff=0.01, names=None, **settings):
     """The result of `await job(client)`. Without Twisted's reactor, which cannot start twice in a process."""
 
     async def crawl():
         runner = AsyncCrawlerRunner(scrapy_settings(TWISTED_REACTOR_ENABLED=False, DOCSPIDER_BACKOFF=backoff))
         crawler = runner.create_crawler(Driver)
-        await runner.crawl(crawler, job=job, config=config(**settings))
+        await runner.crawl(crawler, job=job, names=names, config=config(**settings))
         return crawler.spider.task.result()
 
     return asyncio.run(crawl())

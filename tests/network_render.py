@@ -29,6 +29,6 @@ if __name__ == "__main__":
     options = json.loads(sys.argv[1])
     process = AsyncCrawlerProcess(scrapy_settings(_PLAYWRIGHT_THREADED_LOOP=options.pop("own_loop", False)))
     crawler = process.create_crawler(Driver)
-    process.crawl(crawler, job=serve, config=config(**options))
+    process.crawl(crawler, job=serve, names=None, config=config(**options))
     process.start()
     crawler.spider.task.result()

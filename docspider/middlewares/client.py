@@ -50,9 +50,9 @@ class Download:
 class Client:
     """Downloads for all the sources of one crawler."""
 
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, guard: Guard | None = None) -> None:
         self._crawler = crawler
-        self._guard = Guard()
+        self._guard = guard or Guard()
         self._backoff = crawler.settings.getfloat("DOCSPIDER_BACKOFF", 1.0)
         self._robots = Robots(self._robots_file, REST * self._backoff)
         self._hosts: dict[str, Host] = {}
@@ -241,7 +241,7 @@ def _download(response: Response, seconds: float) -> Download:
         url=response.url,
         status=response.status,
         body=response.body,
-        content_type=_header(response, b"Content-Type"),
+        content_type=(response.headers.get(b"Content-Type") or b"").decode("ascii", errors="ignore"),
         etag=_header(response, b"Etag"),
         last_modified=_header(response, b"Last-Modified"),
         location=(location and urls.resolve(response.url, quote_from_bytes(location, _PRINTABLE))) or "",

@@ -72,6 +72,7 @@ def _session(guard: Guard) -> aiohttp.ClientSession:
         timeout=aiohttp.ClientTimeout(),
         max_line_size=MAX_HEADER,
         max_field_size=MAX_HEADER,
+        max_headers=512,
     )
 
 

@@ -46,7 +46,7 @@ def explain(error: BaseException, url: str, route: Route) -> FetchError:
             why = str(getattr(cause, "verify_message", None) or cause).rstrip(".")
             return FetchError(f"the certificate of {host} is not trusted ({why}); for a private CA, set ca_file", "tls")
         if isinstance(cause, ssl.SSLError) and cause.errno == ssl.SSL_ERROR_SSL:
-            return FetchError(f"TLS with {host} failed ({cause.reason}); check the address and its port", "tls")
+            return FetchError(f"no TLS connection could be agreed with {host}; check the address and its port", "tls")
     if any(isinstance(cause, ConnectionRefusedError) for cause in causes):
         return FetchError(f"{peer} refused the connection; check that it is running")
     return FetchError(f"the connection to {peer} failed or broke off ({type(error).__name__})")
