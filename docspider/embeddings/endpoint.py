@@ -1,0 +1,97 @@
+"""Embeddings from an OpenAI-compatible endpoint."""
+
+import http.client
+import json
+import os
+import ssl
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+import numpy as np
+import truststore
+from numpy.typing import NDArray
+
+from docspider.config.model import Settings
+from docspider.embeddings.base import EmbeddingError, prefixes
+
+# OpenAI takes 8,192 tokens an input, and 2,048 inputs and 300,000 tokens a request. A token is at least a byte.
+INPUT_BYTES = 3000
+BATCH = 96
+PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0)  # before each retry, unless the endpoint names one
+LONGEST_PAUSE = 60.0
+BATCH_TIMEOUT = 300.0  # Ollama on a CPU is slow
+QUERY_TIMEOUT = 10.0
+
+
+class Endpoint:
+    batch = BATCH
+
+    def __init__(self, settings: Settings) -> None:
+        self.name = settings.embeddings
+        self._query_prefix, self._passage_prefix = prefixes(self.name)
+        url = urlsplit(settings.embeddings_url)
+        self._url = url._replace(path=url.path.rstrip("/").removesuffix("/embeddings") + "/embeddings").geturl()
+        self._host, self._key_env = url.hostname, settings.embeddings_key_env
+        confidential = url.scheme == "https" or url.hostname in ("localhost", "127.0.0.1", "::1")
+        self._key = os.environ.get(self._key_env, "").strip() if confidential else ""
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise EmbeddingError(f"{self._key_env} holds characters that no key has. Set it again.")
+        self._tls = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+    def query(self, text: str) -> NDArray[np.float32]:
+        """Never retried: somebody is waiting, and keywords can answer."""
+        return self._embed([self._query_prefix + text], (), QUERY_TIMEOUT).reshape(-1)
+
+    def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return self._embed([self._passage_prefix + text for text in texts], PAUSES, BATCH_TIMEOUT)
+
+    def _embed(self, texts: Sequence[str], pauses: Sequence[float], timeout: float) -> NDArray[np.float32]:
+        inputs = [text.encode(errors="replace")[:INPUT_BYTES].decode(errors="ignore").strip() or "-" for text in texts]
+        body = json.dumps({"model": self.name, "input": inputs, "encoding_format": "float"}).encode()
+        request = urllib.request.Request(self._url, body, {"Content-Type": "application/json"})
+        if self._key:
+            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
+        waits = iter(pauses)
+        while True:
+            pause = next(waits, None)
+            try:
+                with urllib.request.urlopen(request, timeout=timeout, context=self._tls) as response:
+                    return self._parse(response.read(), len(inputs))
+            except urllib.error.HTTPError as error:
+                with error:
+                    if pause is None or not (error.code in (408, 409, 429) or error.code >= 500):
+                        raise self._refusal(error) from None
+                asked = error.headers.get("Retry-After", "")
+                pause = min(float(asked), LONGEST_PAUSE) if asked.isdecimal() else pause
+            except urllib.error.URLError as error:  # no connection was made
+                raise self._failure(f"cannot be reached ({error.reason}). Check embeddings_url") from None
+            except (OSError, http.client.HTTPException) as error:
+                if pause is None:
+                    raise self._failure(f"broke off ({type(error).__name__}). Try again later") from None
+            time.sleep(pause)
+
+    def _parse(self, body: bytes, count: int) -> NDArray[np.float32]:
+        try:
+            by_index = {row["index"]: row["embedding"] for row in json.loads(body)["data"]}
+            vectors = np.array([by_index[n] for n in range(count)], dtype=np.float32)
+            if vectors.ndim == 2 and vectors.size and np.isfinite(vectors).all():
+                return vectors
+        except (ValueError, KeyError, TypeError):
+            pass
+        raise self._failure("did not answer with a vector for each text. Check embeddings_url, which often ends in /v1")
+
+    def _refusal(self, error: urllib.error.HTTPError) -> EmbeddingError:
+        """The body is left out: it may quote the key."""
+        if error.code in (401, 403):
+            step = f"Set {self._key_env} to its key, which is sent only over HTTPS or to this machine"
+        elif error.code in (400, 404, 405, 422):
+            step = f"Check embeddings_url, and that it offers the model {self.name!r} that `embeddings` names"
+        else:
+            step = "Check its quota and health, and try again"
+        return self._failure(f"answered {error.code}. {step}")
+
+    def _failure(self, what: str) -> EmbeddingError:
+        return EmbeddingError(f"The embeddings endpoint on {self._host} {what}.")

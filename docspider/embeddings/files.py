@@ -1,0 +1,120 @@
+"""Where a local model's files are, and how they get there."""
+
+import contextlib
+import io
+import logging
+import os
+import re
+import shutil
+import tempfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from docspider.config.model import Settings
+from docspider.embeddings.base import EmbeddingError, Progress
+
+TOKENIZER = "tokenizer.json"
+GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    folder: Path
+    graph: Path
+
+    def name(self) -> str:
+        """With a checksum, so that other weights under the same name count as another model."""
+        checksum = 0
+        try:
+            with self.graph.open("rb") as file:
+                while chunk := file.read(1 << 20):
+                    checksum = zlib.crc32(chunk, checksum)
+        except OSError as error:
+            raise EmbeddingError(f"Cannot read {self.graph}: {error.strerror}. Check its permissions.") from None
+        return f"{self.folder.name}@{checksum:08x}"
+
+
+def find(settings: Settings) -> ModelFiles | None:
+    folder = _folder(settings)
+    graph = next((folder / name for name in GRAPHS if os.path.isfile(folder / name)), None)  # noqa: PTH113
+    return ModelFiles(folder, graph) if graph and (folder / TOKENIZER).is_file() else None
+
+
+def require(settings: Settings) -> ModelFiles:
+    if found := find(settings):
+        return found
+    if _on_hub(settings):
+        raise EmbeddingError(f"The model {settings.embeddings} is not downloaded yet. `docspider crawl` fetches it.")
+    raise EmbeddingError(
+        f"{_folder(settings)} is no folder with {TOKENIZER} and model.onnx. "
+        "Set DOCSPIDER_EMBEDDINGS to such a folder, to a model's name as owner/model, or to off."
+    )
+
+
+def _on_hub(settings: Settings) -> bool:
+    return bool(_HUB_NAME.fullmatch(settings.embeddings)) and not Path(settings.embeddings, TOKENIZER).exists()
+
+
+def _folder(settings: Settings) -> Path:
+    """A downloaded model is kept beside the index, where every reader finds it whatever its user or environment."""
+    given = Path(settings.embeddings)
+    return settings.home / "models" / given if _on_hub(settings) else given.expanduser().absolute()
+
+
+def install(settings: Settings, on_progress: Progress, *, download: bool) -> None:
+    """Bring a named model into the data folder, from the hub's cache on this machine or else from the hub."""
+    if find(settings) or not _on_hub(settings):
+        return
+    cached = _from_hub(settings.embeddings, local_files_only=True)
+    paths = cached or (_from_hub(settings.embeddings, tqdm_class=_reporter(on_progress)) if download else {})
+    try:
+        for name, path in paths.items():
+            target = _folder(settings) / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+                Path(shutil.copyfile(path, Path(scratch, target.name))).replace(target)
+    except OSError as error:
+        raise EmbeddingError(f"Cannot save the model in {_folder(settings)}: {error.strerror}.") from None
+
+
+def _from_hub(model: str, **options: Any) -> dict[str, str]:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import httpx2
+    from huggingface_hub import errors, hf_hub_download
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    offline = options.get("local_files_only")
+    absent = errors.EntryNotFoundError if offline else errors.RemoteEntryNotFoundError
+    try:
+        paths = {TOKENIZER: hf_hub_download(model, TOKENIZER, **options)}
+        for name in GRAPHS:
+            with contextlib.suppress(absent):
+                return paths | {name: hf_hub_download(model, name, **options)}
+        why = "it has no ONNX file"
+    except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError, errors.HFValidationError):
+        why = "the hub has no such model"
+    except (OSError, RuntimeError, httpx2.HTTPError):
+        why = "the model hub is out of reach or refused it"
+    if offline:
+        return {}
+    raise EmbeddingError(
+        f"The model {model} could not be downloaded: {why}. The next crawl tries again; "
+        "DOCSPIDER_EMBEDDINGS can name another model, a folder, or off."
+    )
+
+
+def _reporter(on_progress: Progress) -> type:
+    from tqdm import tqdm
+
+    class Reporter(tqdm):  # type: ignore[misc]
+        def __init__(self, **options: Any) -> None:
+            super().__init__(total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO())
+
+        def update(self, n: int = 1) -> None:
+            self.n += n
+            on_progress("Downloading the model (kB)", int(self.n) // 1000, int(self.total or self.n) // 1000)
+
+    return Reporter

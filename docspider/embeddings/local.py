@@ -1,0 +1,56 @@
+"""A sentence-embedding model run by onnxruntime."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from docspider.embeddings.base import EmbeddingError, prefixes
+from docspider.embeddings.files import TOKENIZER, ModelFiles
+
+TOKENS = 64
+THREADS = min(4, os.cpu_count() or 1)
+
+
+class LocalModel:
+    """Texts run one at a time: an int8 model scales each batch as a whole, so neighbours would change a vector."""
+
+    batch = 128
+
+    def __init__(self, files: ModelFiles) -> None:
+        self.name = files.name()
+        self._query_prefix, self._passage_prefix = prefixes(self.name)
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            tokenizer = Tokenizer.from_file(files.folder / TOKENIZER)
+            tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=TOKENS)
+            self._tokenizer = tokenizer.compile()
+            self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
+            self._inputs = [wanted.name for wanted in self._session.get_inputs()]
+            self._embed("test")
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise EmbeddingError(
+                f"The model in {files.folder} does not run ({str(error).splitlines()[0][:200]}). "
+                "Replace that folder, or delete it if docspider downloaded it."
+            ) from error
+
+    def query(self, text: str) -> NDArray[np.float32]:
+        return self._embed(self._query_prefix + text)
+
+    def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        with ThreadPoolExecutor(THREADS) as pool:
+            return np.stack(list(pool.map(self._embed, (self._passage_prefix + text for text in texts))))
+
+    def _embed(self, text: str) -> NDArray[np.float32]:
+        ids = np.array([self._tokenizer.encode(text[: TOKENS * 12]).ids], dtype=np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        outputs = self._session.run(None, {name: given[name] for name in self._inputs})
+        pooled = next((output[0] for output in outputs if output.ndim == 2), None)
+        return np.asarray(outputs[0][0].mean(axis=0) if pooled is None else pooled, dtype=np.float32)

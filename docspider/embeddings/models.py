@@ -1,0 +1,83 @@
+"""The configured model, and whether the index's vectors are its own."""
+
+from typing import TYPE_CHECKING
+
+from docspider.config.model import Settings
+from docspider.embeddings import files
+from docspider.embeddings.base import Embedder, EmbeddingError
+from docspider.store import vectors
+from docspider.store.connection import Connection
+from docspider.store.reader import Queries
+
+if TYPE_CHECKING:
+    from docspider.store.writer import Writer
+
+
+def enabled(settings: Settings) -> bool:
+    return settings.embeddings.lower() != "off"
+
+
+def load(settings: Settings) -> Embedder:
+    """Never downloads. Raises EmbeddingError."""
+    found = None if settings.embeddings_url else files.require(settings)
+    try:
+        if found:
+            from docspider.embeddings.local import LocalModel
+
+            return LocalModel(found)
+        from docspider.embeddings.endpoint import Endpoint
+    except ImportError as error:  # on Windows, onnxruntime needs the Visual C++ runtime
+        raise EmbeddingError(f"A library for embeddings does not load ({error}). Reinstall docspider.") from error
+    return Endpoint(settings)
+
+
+def _configured_name(settings: Settings) -> str:
+    return settings.embeddings if settings.embeddings_url else files.require(settings).name()
+
+
+def check_model(connection: Connection, name: str, dimension: int | None = None) -> None:
+    """Raises EmbeddingError if the index holds another model's vectors."""
+    recorded = vectors.model(connection)
+    if recorded and recorded != (name, dimension or recorded[1]):
+        now = f"{name} ({dimension} dimensions)" if dimension else name
+        raise EmbeddingError(
+            f"The index's vectors are from {recorded[0]} ({recorded[1]} dimensions), but the model is now {now}. "
+            "Run `docspider reindex` to make them again."
+        )
+
+
+def reset_if_model_changed(writer: "Writer") -> bool:
+    """Drop the vectors of a former model, so that the next backfill makes new ones.
+
+    They stay if the new model cannot be had, since a mistyped name should not cost an hour's work.
+    """
+    settings, recorded = writer.settings, vectors.model(writer.connection)
+    if not recorded or not enabled(settings):
+        return False
+    try:
+        if not settings.embeddings_url:
+            files.install(settings, lambda *_: None, download=True)
+        embedder = load(settings)
+        if recorded == (embedder.name, len(embedder.query("test"))):
+            return False
+    except EmbeddingError:
+        return False
+    with writer.transaction():
+        vectors.reset(writer.connection)
+    return True
+
+
+def describe(snapshot: Queries, settings: Settings) -> tuple[bool, str]:
+    """Whether semantic search is as it was asked to be, and a line about it."""
+    if not enabled(settings):
+        return True, "off; search is by keyword"
+    try:
+        name = _configured_name(settings)
+        check_model(snapshot.connection, name)
+    except EmbeddingError as error:
+        return False, f"Search is by keyword. {error}"
+    recorded = vectors.model(snapshot.connection)
+    total, missing = vectors.total(snapshot.connection), vectors.missing(snapshot.connection)
+    line = f"{name}, {recorded[1]} dimensions" if recorded else name
+    line += f", {total - missing:,} of {total:,} sections"
+    return (False, f"{line}. `docspider crawl` embeds the rest.") if missing else (True, line)
