@@ -1,13 +1,14 @@
 """Code blocks and formulas: their exact text, and the language."""
 
 import re
+import unicodedata
 from itertools import islice
 
 from lxml import etree
 from lxml.html import HtmlElement
 
-from docspider.convert.dom import classes, first, raw_text, text_of
-from docspider.convert.roles import role_of
+from docspider.convert.dom import children, classes, first, raw_text, text_of
+from docspider.convert.roles import is_furniture
 
 _HAS_STRUCTURE = etree.XPath(
     "boolean(descendant::*[not(self::span or self::code or self::a or self::em or self::strong)]"
@@ -16,6 +17,7 @@ _HAS_STRUCTURE = etree.XPath(
 _LINE_CLASSES = frozenset({"line", "code-line", "token-line", "ec-line"})
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: *|sourceCode +|src-)([\w+#.-]+)")
 _NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "nohighlight", "undefined"})
+_MATHML = {"msup": "{}^{}", "msub": "{}_{}", "msubsup": "{}_{}^{}", "mfrac": r"\frac{}{}"}
 _TEX_DELIMITERS = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\\?\$(.*?)\\?\$", re.DOTALL)
 
 
@@ -36,7 +38,7 @@ def _lines(block: HtmlElement) -> str:
         is_line = element is not block and (element.tag in ("div", "p", "tr", "li") or _LINE_CLASSES & set(names))
         if event == "start":
             starts.append(len(parts))
-            if _is_furniture(element, names) and element is not block:
+            if element is not block and is_furniture(element):
                 walk.skip_subtree()
                 starts[-1] = -1
                 continue
@@ -60,12 +62,8 @@ def _lines(block: HtmlElement) -> str:
     return "".join(parts)
 
 
-def _is_furniture(element: HtmlElement, names: list[str]) -> bool:
-    return role_of(element.tag, element.get("class")) in ("drop", "button") or "ln" in names or "line-number" in names
-
-
 def language_of(block: HtmlElement) -> str:
-    inner = block.find("code")
+    inner = first(block, "code")
     for element in (*([] if inner is None else [inner]), block, *islice(block.iterancestors(), 3)):
         named = _LANGUAGE.search(element.get("class") or "")
         name = element.get("data-lang") or element.get("data-language") or (named[1] if named else "")
@@ -83,12 +81,15 @@ def formula_of(element: HtmlElement) -> tuple[str, bool]:
     display = (
         element.tag == "div"
         or "display" in kind
+        or element.get("display") == "true"
         or bool({"katex-display", "formulaDsp"} & set(classes(element)))
         or (math is not None and math.get("display") == "block")
     )
     if math is not None:
         tex = next((text_of(note) for note in math.iter("annotation") if "tex" in note.get("encoding", "")), "")
         return tex or " ".join(math.get("alttext", "").split()) or _mathml(math), display
+    if drawn := element.xpath("svg//*[@data-mml-node='math']"):
+        return _mathml(drawn[0]), display
     source = next(element.iter("script", "img"), element)
     tex = " ".join((source.get("alt") or raw_text(source)).split())
     if delimited := _TEX_DELIMITERS.fullmatch(tex):
@@ -96,14 +97,17 @@ def formula_of(element: HtmlElement) -> tuple[str, bool]:
     return tex, display
 
 
-_MATHML = {"msup": "{}^{}", "msub": "{}_{}", "msubsup": "{}_{}^{}", "mfrac": r"\frac{}{}"}
-
-
 def _mathml(element: HtmlElement, depth: int = 0) -> str:
+    """TeX for MathML, or for MathJax's drawing of it, which keeps the node's name and each glyph's code point."""
+    if re.fullmatch(r"[0-9A-F]{2,5}", glyph := element.get("data-c", "")):
+        return unicodedata.normalize("NFKC", chr(int(glyph, 16))) if chr(int(glyph, 16)).isprintable() else ""
     if not len(element) or depth > 50:
         return text_of(element)
-    parts = [_mathml(child, depth + 1) for child in element.iterchildren("*") if "annotation" not in str(child.tag)]
-    layout = _MATHML.get(str(element.tag), "")
+    name = element.get("data-mml-node") or str(element.tag)
+    parts = [
+        _mathml(it, depth + 1) for it in children(element) if it.tag not in ("annotation", "annotation-xml", "rect")
+    ]
+    layout = _MATHML.get(name, "")
     if layout.count("{}") == len(parts) > 0:
-        return layout.format(*(part if len(part) == 1 and "frac" not in layout else f"{{{part}}}" for part in parts))
-    return rf"\sqrt{{{''.join(parts)}}}" if element.tag == "msqrt" else "".join(parts)
+        return layout.format(*(part if len(part) == 1 and name != "mfrac" else f"{{{part}}}" for part in parts))
+    return rf"\sqrt{{{''.join(parts).strip('√')}}}" if name == "msqrt" else "".join(parts)

@@ -43,7 +43,7 @@ def decode(body: bytes, content_type: str = "") -> str:
             return text
     if guess := _guess(body):
         return body.decode(guess, "replace")
-    return codecs.charmap_decode(body, "strict", _WINDOWS_1252)[0]  # type: ignore[arg-type]
+    return codecs.charmap_decode(body, "strict", _WINDOWS_1252)[0]
 
 
 def is_binary(body: bytes) -> bool:

@@ -83,6 +83,11 @@ def own_id(element: HtmlElement) -> str:
     return element.get("id") or (element.get("name", "") if element.tag == "a" else "")
 
 
+def id_within(element: HtmlElement) -> str:
+    """The element's own id, or the first one inside it."""
+    return next(filter(None, map(own_id, element.iter("*"))), "")
+
+
 def become(element: HtmlElement, tag: str, content: Iterable[HtmlElement] | None = None) -> None:
     """Turn an element into a plain one that keeps its id and, unless given other content, its own."""
     element.tag = tag

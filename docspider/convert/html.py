@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lxml.html import HtmlElement
 
-from docspider.convert import blocks, tables
+from docspider.convert import blocks, definitions, tables
 from docspider.convert.layouts import REWRITES
 from docspider.convert.outline import Outline
 from docspider.convert.roles import role_of
@@ -16,16 +16,16 @@ def convert_html(
     content: Sequence[HtmlElement], *, url: str, base_url: str = "", title: str = "", section_words: int = 800
 ) -> Document:
     """Convert the elements, changing them on the way. `title` serves if no heading names the page."""
-    outline = Outline(section_words)
+    outline = Outline(section_words, title)
     walker = Walker(_HANDLERS, outline, base_url or url)
     for element in content:
         walker.visit(element)
         walker.flush()
-    return outline.document(title)
+    return outline.document()
 
 
 def _rewritten(walker: Walker, element: HtmlElement) -> None:
-    REWRITES[role_of(element.tag, element.get("class"))](element)
+    REWRITES[role_of(element)](element)
     walker.visit(element)
 
 
@@ -36,7 +36,7 @@ _HANDLERS: dict[str, Handler] = {
     "listing": blocks.listing,
     "list": blocks.item_list,
     "quote": blocks.quote,
-    "definitions": blocks.definitions,
+    "definitions": definitions.definitions,
     "table": tables.table,
     "emphasis": Walker.emphasis,
     "code": Walker.code,
@@ -46,5 +46,7 @@ _HANDLERS: dict[str, Handler] = {
     "line_break": Walker.line_break,
     "button": Walker.button,
     "spaced": Walker.spaced,
+    "mark": Walker.mark,
+    "synopsis": blocks.synopsis,
     **dict.fromkeys(REWRITES, _rewritten),
 }

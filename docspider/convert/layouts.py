@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
-from itertools import islice
+from itertools import islice, takewhile
 
 from lxml.html import HtmlElement
 
-from docspider.convert.dom import HEADINGS, become, children, classes, first, make, own_id, raw_text, text_of
+from docspider.convert.dom import HEADINGS, become, children, classes, first, make, raw_text, text_of
 from docspider.convert.roles import NOTE_KINDS, role_of
 
+_PANEL_TAGS = ("div", "section", "pre", "figure")
 _PANEL_CLASSES = frozenset({"tabpanel", "tab-pane", "tabbed-block", "tab-panel"})
 
 
@@ -22,7 +23,7 @@ def note(element: HtmlElement) -> None:
         become(next(icon.iterancestors("table")), "div")
     else:
         opening = islice(element.iterdescendants("*"), 6)
-        title = next((it for it in opening if it.tag in HEADINGS or role_of(it.tag, it.get("class")) == "label"), None)
+        title = next((it for it in opening if it.tag in HEADINGS or role_of(it) == "label"), None)
         if title is not None:
             become(title, "summary")
         elif kind and not text_of(element).lower().startswith(kind):
@@ -34,22 +35,34 @@ def tabs(strip: HtmlElement) -> None:
     """Each label moves from the strip of tabs to the top of its panel."""
     become(strip, "ul" if strip.tag == "ul" else "div")
     strip.attrib.pop("role", "")
-    labels = [it for it in children(strip) if it.tag != "input"]
-    if not all(it.tag in ("label", "li", "button", "a") or it.get("role") == "tab" for it in labels):
+    if len(strip) == 1 and strip[0].tag == "ul":
+        strip = strip[0]
+    inside = [it for it in children(strip) if it.tag != "input"]
+    labels = list(takewhile(lambda it: it.tag in ("label", "li", "button", "a") or it.get("role") == "tab", inside))
+    if not labels or not (panels := _panels(strip, inside[len(labels) :], labels)):
         return
+    for label, panel in zip(labels, panels, strict=False):
+        if panel.tag == "pre":
+            block = make("pre", panel.text or "", list(panel))
+            block.set("class", panel.get("class", ""))
+            become(panel, "div", [block])
+        _prepend_label(panel, text_of(label))
+        become(label, "span", [])
+    become(strip, "div")
+
+
+def _panels(strip: HtmlElement, rest: list[HtmlElement], labels: list[HtmlElement]) -> list[HtmlElement]:
+    """They follow the labels, or the strip or a wrapper of it, and may have a wrapper of their own."""
+    places = [rest] if rest else []
     for holder in (strip, *islice(strip.iterancestors(), 2)):
         after = list(islice(holder.itersiblings("*"), 2 * len(labels)))
-        inside = children(after[0]) if after else []
-        panels = [it for it in after if _is_panel(it)] or [it for it in inside if _is_panel(it)]
-        if not panels and labels and labels[0].tag == "label" and len(inside) == len(labels):
-            panels = inside
-        if len(panels) >= len(labels) > 0:
-            for label, panel in zip(labels, panels, strict=False):
-                if panel.tag != "pre":
-                    _prepend_label(panel, text_of(label))
-                    become(label, "span", [])
-            become(strip, "div")
-            return
+        places += [after, children(after[0])] if after else []
+    for place in places:
+        if len(marked := [it for it in place if _is_panel(it)]) >= len(labels):
+            return marked
+    switched = labels[0].tag in ("label", "button")  # a list of links may well be a menu
+    fitting = [it for it in places[:3] if len(it) == len(labels) and all(panel.tag in _PANEL_TAGS for panel in it)]
+    return next((it for it in fitting if switched or any("hidden" in panel.attrib for panel in it)), [])
 
 
 def _is_panel(element: HtmlElement) -> bool:
@@ -101,7 +114,7 @@ def declarations(table: HtmlElement) -> None:
             blocks[-1].append(row)
         elif "mdescRight" in kinds and blocks and blocks[-1].tag == "ul":
             become(row, "span")
-            row.text = ": "
+            row.text = " —"
             blocks[-1][-1].append(row)
         elif text_of(row):
             become(row, "div")
@@ -128,7 +141,7 @@ def fragment(element: HtmlElement) -> None:
     """A listing made of one <div> per line. The same class also marks a part of a slide."""
     lines = [it for it in element.iter("div") if "line" in classes(it)]
     become(element, "div")
-    if lines:
+    if lines and first(element, "pre") is None:
         block = make("pre", children=lines)
         for line in lines:
             line.tail = None
@@ -144,10 +157,6 @@ def rows_of(table: HtmlElement) -> list[HtmlElement]:
     """A table's own rows, in the order shown."""
     groups = sorted(children(table), key=lambda group: (group.tag != "thead", group.tag == "tfoot"))
     return [row for group in groups for row in ([group] if group.tag == "tr" else group.iterchildren("tr"))]
-
-
-def id_within(element: HtmlElement) -> str:
-    return next(filter(None, map(own_id, element.iter("*"))), "")
 
 
 REWRITES: dict[str, Callable[[HtmlElement], None]] = {

@@ -42,9 +42,9 @@ def convert_markdown(
     if matter := _FRONT_MATTER.match(text):
         named = _TITLE.search(matter[2])
         text, title = text[matter.end() :], named[2].strip() if named else title
-    outline = Outline(section_words)
+    outline = Outline(section_words, title or (like.title if like else ""))
     write_markdown(outline, text, url=url, base=base_url or url, anchors=Anchors(like))
-    return outline.document(title or (like.title if like else ""), fallback=name_in(url))
+    return outline.document(untitled=name_in(url))
 
 
 class Anchors:

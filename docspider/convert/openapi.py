@@ -25,7 +25,7 @@ def convert_openapi(body: bytes, *, url: str, section_words: int = 800) -> Docum
     writer.introduction()
     writer.operations()
     writer.schemas()
-    return writer.outline.document("")
+    return writer.outline.document()
 
 
 class _Writer:
@@ -144,7 +144,7 @@ class _Writer:
     def _notes(self, schema: Node, *, required: bool = False) -> str:
         rules = [f"{rule} {', '.join(map(_code, values))}".rstrip() for rule, values in constraints(schema)]
         rules = ["required"] * required + rules
-        return " ".join(filter(None, (self._cell(schema.get("description")), rules and f"({'; '.join(rules)})")))
+        return " ".join(filter(None, (self._cell(schema.get("description")), f"({'; '.join(rules)})" if rules else "")))
 
     def _cell(self, text: object) -> str:
         return self.links.rewrite(_line(words(text)))

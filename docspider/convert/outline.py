@@ -1,15 +1,20 @@
 """Assembling blocks of Markdown into a document and its sections. Every converter writes through this."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from docspider.convert.syntax import LINK, MARK, escape, without_links
 from docspider.records import Document, Section, SectionKind
+from docspider.urls import is_route
+
+QUOTE = "> "
 
 _MAX_INDENT = 16  # containers; deeper ones are written level with their parent
 _MAX_HEADING = 200  # characters of a heading in a section's path
+_MAX_HEAD = 2000  # characters of a table's head that are worth repeating
 _WORD = re.compile(rf"(?:{LINK.pattern}|`[^`\n]{{1,200}}`|\S){{1,400}}\s*")
+_TITLE_PARTS = re.compile(r" [-–—|·•»:]+ |: ")
 
 
 @dataclass(slots=True)
@@ -33,8 +38,9 @@ class _Scope:
 @dataclass(slots=True)
 class _Draft:
     scope: _Scope
-    start: int
+    depth: int  # containers that were open before it, and do not indent its text
     symbols: tuple[str, ...] = ()
+    start: int = 0
     end: int = 0
     words: int = 0
     text: list[str] = field(default_factory=list)
@@ -42,63 +48,78 @@ class _Draft:
 
 
 class Outline:
-    def __init__(self, section_words: int) -> None:
+    """The page is named by its first heading, or by `title` if that heading names only a part of it."""
+
+    def __init__(self, section_words: int, title: str = "") -> None:
         self.anchors: list[str] = []  # ids met since the last block
         self._limit = max(1, section_words)
+        self._title = " ".join(title.split())
+        self._has_heading = self._is_named = False
         self._parts: list[str] = []
         self._size = 0
-        self._markers: list[str] = []  # per open container: what the next line starts with
-        self._indents: list[str] = []  # and what later lines start with
+        self._markers: list[str] = []  # per open container: what its first line starts with
+        self._indents: list[str] = []  # and its later lines
+        self._begun = 0  # containers that already hold a block
+        self._after_item = False  # the last block was the first of a list item
         self._scopes = [_Scope(Heading("", 0), (), 0)]
         self._drafts: list[_Draft] = []
         self._draft: _Draft | None = None
-        self._tight = False
 
     @property
     def in_entry(self) -> bool:
         return self._scopes[-1].heading.kind != "text"
 
-    def enter(self, marker: str = "", *, tight: bool = False) -> None:
-        """Open a list item (`- `), a quotation (`> `) or, with no marker, a mere scope."""
+    def enter(self, marker: str = "") -> None:
+        """Open a list item (`- `), a quotation or, with no marker, a mere scope."""
         if len(self._markers) >= _MAX_INDENT:
             marker = ""
         self._markers.append(marker)
-        self._indents.append(marker if marker == "> " else " " * len(marker))
-        self._tight = self._tight or tight
+        self._indents.append(marker if marker == QUOTE else " " * len(marker))
 
     def leave(self) -> None:
         self._markers.pop()
         self._indents.pop()
-        self._tight = False
-        while self._scopes[-1].depth > len(self._markers):
+        depth = len(self._markers)
+        self._begun = min(self._begun, depth)
+        while self._scopes[-1].depth > depth:
             self._scopes.pop()
             self._draft = None
+        if self._draft and self._draft.depth > depth:
+            self._draft.depth = depth
 
     def begin(self, heading: Heading, markdown: str = "") -> None:
         """Start a section. `markdown` is its heading as written, which is no part of the section's text."""
+        title = heading.title if len(heading.title) <= _MAX_HEADING else heading.title[:_MAX_HEADING] + "…"
+        if not self._has_heading and heading.kind == "text":
+            if _is_part_of(title, self._title):
+                heading.level = 1  # DocBook gives a page's title the same level as its parts
+            if heading.level == 1 or not self._title:
+                self._title, self._is_named = title, True
+        self._has_heading = True
         depth = len(self._markers)
         while self._scopes[-1].depth == depth and self._scopes[-1].heading.level >= heading.level:
             self._scopes.pop()
         parent = self._scopes[-1]
-        heading.anchor = heading.anchor or parent.heading.anchor
-        title = heading.title if len(heading.title) <= _MAX_HEADING else heading.title[:_MAX_HEADING] + "…"
+        if not heading.anchor or is_route(heading.anchor):
+            heading.anchor = parent.heading.anchor
         self._scopes.append(_Scope(heading, (*parent.path, title), depth))
-        self._start().symbols = heading.symbols
+        draft = self._start()
+        draft.symbols = heading.symbols
         if markdown:
-            self._write(markdown, "\n\n", shown=title != heading.title)
+            self._write(draft, markdown, "" if title == heading.title else without_links(markdown), "\n\n")
 
-    def add(self, block: str, *, gap: str = "\n\n", header: str = "") -> None:
-        """Append a block that is never cut. `header` is repeated before it if it is the first of a section."""
+    def add(self, block: str, *, gap: str = "\n\n", head: str = "") -> None:
+        """Append a block that is never cut. `head` is repeated before it if it is the first of a section."""
         text = without_links(block)
         words = text.count(" ") + 1 if "\n" not in text else len(text.split())
         draft = self._draft
         if draft is None or (draft.words + words > self._limit and draft.words * 8 > self._limit):
             draft = self._start()
-        if header and not draft.text:
-            draft.text.append(self._indented(without_links(header), draft.scope.depth))
-            draft.words += header.count(" ") // 2
+        if head and not draft.text and len(head) <= _MAX_HEAD:
+            text = f"{without_links(head)}\n{text}"
+            words += head.count(" ") // 2
         draft.words += words
-        self._write(block, gap, text=text)
+        self._write(draft, block, text, gap)
 
     def add_row(self, row: str, head: str, *, opens: bool, heading: Heading | None = None) -> None:
         """Append a table's row, after the table's head if it `opens` it. With a heading it is a section of its own."""
@@ -108,116 +129,104 @@ class Outline:
         if opens:
             self.add(f"{head}\n{row}")
         else:
-            self.add(row, gap="\n", header=head)
+            self.add(row, gap="\n", head=head)
         if heading:
             self.leave()
 
-    def add_prose(self, block: str, *, gap: str = "\n\n") -> None:
+    def add_prose(self, block: str) -> None:
         """Append a paragraph, which is cut between sentences if it is longer than a section."""
         if len(block) < 2 * self._limit or (len(block) < 12 * self._limit and len(block.split()) <= self._limit):
-            self.add(block, gap=gap)
+            self.add(block)
             return
         for piece in _pieces(block, self._limit):
-            self.add(piece, gap=gap)
-            gap = "\n\n"
+            self.add(piece)
 
-    def document(self, title: str, *, fallback: str = "") -> Document:
-        """The finished page. It is named by its first heading, or by `title` if that heading names only a part."""
-        top = next((draft.scope.heading for draft in self._drafts if draft.scope.path), None)
-        title, lead = " ".join(title.split()), ""
-        if top and top.kind == "text" and (top.level == 1 or not title or _same_name(top.title, title)):
-            title = top.title
-        elif title and self._parts:
-            lead = f"# {escape(title)}\n\n"
-        title = title or fallback
-        sections = tuple(
-            Section(
-                anchor=draft.scope.heading.anchor,
-                headings=draft.scope.path or ((title,) if title else ()),
-                text="".join(draft.text),
-                start=draft.start + len(lead) if draft.start or draft.scope.path else 0,
-                end=draft.end + len(lead),
-                kind=draft.scope.heading.kind,
-                symbols=draft.symbols,
-                other_anchors=tuple(
-                    name for name in dict.fromkeys(draft.anchors) if name != draft.scope.heading.anchor
-                ),
-            )
-            for draft in self._finished()
-        )
-        return Document(title, lead + "".join(self._parts) + "\n" * bool(self._parts), sections)
-
-    def _finished(self) -> list[_Draft]:
+    def document(self, *, untitled: str = "") -> Document:
+        title = self._title or untitled
+        lead = f"# {escape(title)}\n\n" if self._title and self._parts and not self._is_named else ""
+        top = (title,) if title else ()
         drafts = [draft for draft in self._drafts if draft.end]
         if drafts:
             drafts[-1].anchors += self.anchors
-        return drafts
+        sections = []
+        for draft in drafts:
+            heading, path = draft.scope.heading, draft.scope.path
+            others = dict.fromkeys(draft.anchors)
+            others.pop(heading.anchor, None)
+            sections.append(
+                Section(
+                    anchor=heading.anchor,
+                    headings=top + path if lead or not path else path,
+                    text="".join(draft.text),
+                    start=draft.start + len(lead) if draft.start or path else 0,
+                    end=draft.end + len(lead),
+                    kind=heading.kind,
+                    symbols=draft.symbols,
+                    other_anchors=tuple(others),
+                )
+            )
+        return Document(title, "".join((lead, *self._parts, "\n" * bool(self._parts))), tuple(sections))
 
     def _start(self) -> _Draft:
-        self._draft = _Draft(self._scopes[-1], self._size)
+        scope = self._scopes[-1]
+        self._draft = _Draft(scope, max(scope.depth, self._begun))
         self._drafts.append(self._draft)
         return self._draft
 
-    def _write(self, block: str, gap: str, *, text: str = "", shown: bool = True) -> None:
-        draft = self._drafts[-1]
-        if self._tight:
-            gap, self._tight = "\n", False
+    def _write(self, draft: _Draft, block: str, text: str, gap: str) -> None:
+        block, text_gap = block.replace(MARK, ""), gap
+        opened = "".join(self._markers[self._begun :])
+        if self._markers:
+            if self._after_item and self._follows_item(opened):
+                gap = text_gap = "\n"
+            block, text = self._indented(block, 0), text and self._indented(text, draft.depth)
+            if gap != "\n" and QUOTE in self._indents:
+                gap, text_gap = self._blank_line(0), self._blank_line(draft.depth)
+            self._begun = len(self._markers)
+        self._after_item = opened.endswith(("- ", ". "))
         if self._parts:
-            self._parts.append(separator := self._gap(gap, 0))
-            self._size += len(separator)
+            self._parts.append(gap)
+            self._size += len(gap)
         if not draft.end:
             draft.start = self._size
-        if shown:
-            if draft.text:
-                draft.text.append(self._gap(gap, draft.scope.depth))
-            draft.text.append(self._indented(text or without_links(block), draft.scope.depth))
-        self._parts.append(block := self._indented(block.replace(MARK, ""), 0))
-        self._size += len(block)
-        draft.end = self._size
-        if self._markers:
-            self._markers = [_Continued(indent) if indent == "> " else indent for indent in self._indents]
+        self._parts.append(block)
+        self._size = draft.end = self._size + len(block)
+        if text:
+            draft.text.append(text_gap + text if draft.text else text)
         if self.anchors:
             draft.anchors += self.anchors
             self.anchors.clear()
 
-    def _gap(self, gap: str, depth: int) -> str:
-        if gap == "\n" or "> " not in self._indents:
-            return gap
-        pairs = zip(self._markers[depth:], self._indents[depth:], strict=True)
-        begun = (indent for marker, indent in pairs if isinstance(marker, _Continued) or not marker.strip())
-        return f"\n{''.join(begun).rstrip()}\n"
+    def _follows_item(self, opened: str) -> bool:
+        """Whether a new item needs no blank line. A numbered list that does not start at 1 cannot interrupt text."""
+        return opened in ("- ", "1. ") or (opened[:1].isdigit() and self._begun == 0)
+
+    def _blank_line(self, depth: int) -> str:
+        return f"\n{''.join(self._indents[depth : self._begun]).rstrip()}\n"
 
     def _indented(self, block: str, depth: int) -> str:
-        if depth >= len(self._markers):
-            return block
-        if "\n" in block:
-            block = _prefix_lines(block.split("\n"), "".join(self._indents[depth:]))
-        return "".join(self._markers[depth:]) + block
+        if "\n" in block and (indent := "".join(self._indents[depth:])):
+            opening, *rest = block.split("\n")
+            blank = indent.rstrip()
+            block = "\n".join([opening, *(indent + line if line else blank for line in rest)])
+        return "".join(self._indents[depth : self._begun] + self._markers[max(depth, self._begun) :]) + block
 
 
-class _Continued(str):
-    """The marker of a quotation that already holds a block."""
-
-    __slots__ = ()
-
-
-def _prefix_lines(lines: Sequence[str], indent: str) -> str:
-    blank = indent.rstrip()
-    return "\n".join([lines[0], *(indent + line if line else blank for line in lines[1:])])
-
-
-def _same_name(heading: str, title: str) -> bool:
+def _is_part_of(heading: str, title: str) -> bool:
+    """Whether a heading says what the title does, but for the site's name or a section number."""
     heading, title = heading.casefold(), title.casefold()
-    return heading in title or title in heading
+    if not title:
+        return False
+    return heading in _TITLE_PARTS.split(title) or heading.endswith(title) or title.startswith(f"{heading} ")
 
 
 def _pieces(paragraph: str, limit: int) -> Iterator[str]:
     """Runs of at most `limit` words that end with a sentence or a line where they can, and never inside a link."""
     start = words = 0
     for word in _WORD.finditer(paragraph):
-        words += max(1, len(word[0]) // 8 if MARK not in word[0] else word[0].count(" "))
-        ends = "\n" in word[0] or word[0].rstrip().endswith((".", "!", "?", "。"))
-        if words >= limit or (ends and words * 4 >= limit * 3):
+        text = word[0]
+        words += max(1, len(text) // 8 if MARK not in text else text.count(" "))
+        if words >= limit or (words * 4 >= limit * 3 and ("\n" in text or text.rstrip().endswith((".", "!", "?")))):
             yield paragraph[start : word.end()].rstrip()
             start, words = word.end(), 0
     if rest := paragraph[start:].rstrip():

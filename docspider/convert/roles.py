@@ -3,7 +3,9 @@
 import functools
 import re
 
-from docspider.convert.dom import HEADINGS
+from lxml.html import HtmlElement
+
+from docspider.convert.dom import HEADINGS, text_of
 
 _BY_TAG = {
     "drop": "style svg template noscript head title meta link input select datalist video audio source track canvas "
@@ -27,11 +29,17 @@ _BY_TAG = {
 }
 _TAG_ROLES = {tag: role for role, tags in _BY_TAG.items() for tag in tags.split()}
 
-FURNITURE = re.compile(
-    r"headerlink|hash-link|header-anchor|(?:\w+-)?anchor-link|anchorjs-link|permalink|viewcode-link"
-    r"|sr-only|visually-?hidden|screen-reader-(?:text|only)|md-clipboard|copy-?(?:button|btn)|copybtn|source-toolbox"
-    r"|linenos?|linenodiv|line-numbers-(?:wrapper|rows)|hljs-ln-numbers|(?:rouge-)?gutter|lnt|react-syntax-.*-number"
-    r"|MathJax(?:_Preview|_Display|_SVG|_CHTML)?|material-icons|ttc"
+_UNSHOWN = re.compile(
+    r"sr-only|visually-?hidden|screen-reader-(?:text|only)|viewcode-link|material-icons"
+    r"|md-clipboard|copy-?(?:button|btn)|source-toolbox|MathJax(?:_Preview|_Display|_SVG|_CHTML)?"
+)
+# Permalinks and line numbers. Some themes give the same classes to a heading's own text, so these are judged by theirs.
+_MARKS = re.compile(
+    r"headerlink|hash-link|header-anchor|(?:\w+-)?anchor-link|anchorjs-link|permalink"
+    r"|linenos?|linenodiv|line-?numbers?|line-numbers-(?:wrapper|rows)|hljs-ln-numbers|(?:rouge-)?gutter|lnt?"
+)
+_MARK_TEXT = re.compile(
+    r"[\W\d]*+|(?:perma(?:nent )?|direct |anchor )?(?:link|anchor)(?: (?:to|for) .*)?", re.IGNORECASE
 )
 NOTE_KINDS = ("note", "tip", "hint", "important", "warning", "warn", "caution", "danger", "attention")
 
@@ -44,6 +52,7 @@ _BY_CLASS = tuple(
         ("span", r"lang", "language_badge"),
         ("div", r"fragment", "fragment"),
         ("div", r"memproto|member-signature|type-signature", "signature"),
+        ("p", r"\w+_signature", "synopsis"),
         ("div", r"summary-table", "grid"),
         ("table", r"memberdecls", "declarations"),
         ("div", r"colist", "callouts"),
@@ -61,13 +70,25 @@ _BY_CLASS = tuple(
 )
 
 
+def role_of(element: HtmlElement) -> str:
+    return role_by_markup(element.tag, element.get("class"))  # type: ignore[arg-type]
+
+
 @functools.lru_cache(maxsize=1 << 12)
-def role_of(tag: object, class_attribute: str | None) -> str:
+def role_by_markup(tag: object, class_attribute: str | None) -> str:
     if not isinstance(tag, str):
         return "drop"  # a comment
     role = _TAG_ROLES.get(tag, "text")
     names = (class_attribute or "").split()
-    if role not in ("listing", "code", "heading", "table") and any(map(FURNITURE.fullmatch, names)):
-        return "drop"
+    if role in ("text", "link", "block", "emphasis"):
+        if any(map(_UNSHOWN.fullmatch, names)):
+            return "drop"
+        if any(map(_MARKS.fullmatch, names)) and not any(name.startswith("language-") for name in names):
+            return "mark"
     by_class = (role for tags, pattern, role in _BY_CLASS if tag in tags and any(map(pattern.fullmatch, names)))
-    return next(by_class, role) if names else role
+    return next(by_class, role)
+
+
+def is_furniture(element: HtmlElement) -> bool:
+    role = role_of(element)
+    return role in ("drop", "button") or (role == "mark" and _MARK_TEXT.fullmatch(text_of(element)) is not None)

@@ -10,6 +10,7 @@ _FIRST = re.compile(rf"({_NAME})(?=$|[\s,:=\[(<])")
 _LOOKS_LIKE_CODE = re.compile(r"\w[._]\w\w|_\w|::|[a-z][A-Z]|^[\\$@.]\w")
 _OPERATOR = re.compile(r"(?:\S+(?: \w+){0,3} )?([-+*/<>=~!@#%^&|?:]+)(?: |$)")
 _DESCRIPTION = 8  # words that a table's rows must have on average to be worth finding one by one
+_KEYWORDS = re.compile(r"\w+ \[?[A-Z]{2,}\b(?![(_])")  # as in `IF NOT EXISTS` or `text IS NORMALIZED`
 _NUMBER = re.compile(r"^(?:[A-Z]|\d+)(?:\.\d+)*\. +")
 
 
@@ -19,9 +20,13 @@ def defined_by_term(term: str, *, code: bool) -> tuple[str, ...]:
     if options := term.startswith("-") and _OPTION.findall(term):
         names = (f"{dashes}{no}{name}" for dashes, both, name in options for no in ("", "no-")[: 1 + bool(both)])
         return tuple(dict.fromkeys(name.rstrip(".") for name in names))
-    if (call := _CALLED.match(term)) and (code or term[call.end() - 2] != " "):
-        start = _FIRST.match(term)
-        return (start[1] if start and term[call.end() - 2] == " " and call[1].isupper() else call[1],)
+    if code and _KEYWORDS.match(term):
+        return tuple(re.findall(r"[A-Z]{2,}\b(?: [A-Z]{2,}\b)*", term)[:1])
+    if call := _CALLED.match(term):
+        if term[call.end() - 2] != " ":
+            return (call[1],)
+        if code and (start := _FIRST.match(term)):  # `name type (remark)` is more common than `type name (parameters)`
+            return (start[1],)
     if code and (operator := _OPERATOR.match(term)) and operator[1] not in ("=", ":", "|", "*"):
         return (operator[1],)
     if all(re.fullmatch(_NAME, part) for part in term.split(", ")) and (code or "," not in term):
@@ -40,6 +45,13 @@ def defined_by_heading(title: str, *, code: bool) -> tuple[str, ...]:
     if code or one_name or re.match(rf"--\w|{_NAME}\(.*\)", title[:300]):
         return defined_by_term(title, code=code)
     return ()
+
+
+def defined_by_member(title: str, declaration: str) -> tuple[str, ...]:
+    """A class member's name, after its full name if the declaration gives that."""
+    name = re.split(r"(?<!operator)\(| \[\d", title[:300])[0].strip()
+    full = re.search(rf"\b(?:\w+::)+{re.escape(name)}(?!\w)", declaration[:500])
+    return (full[0], name) if full else (name,)
 
 
 def describes_names(rows: Sequence[tuple[bool, str]]) -> bool:

@@ -18,7 +18,9 @@ _SPECIAL = re.compile(
     | <(?=[A-Za-z/!?]|\Z) | (?<=\])\( | &(?=\#?\w+;) | ~(?=~)|(?<=[^\s(])~""",
     re.VERBOSE,
 )
-_BLOCK_START = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[-+*](?: |$)|#{1,6}(?: |$)|>|[-=*|: ]+$|\[[^]\0]+\]:))", re.M)
+_BLOCK_START = re.compile(
+    r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[-+*](?: |$)|#{1,6}(?: |$)|>|[-=*|: ]+$|\[[^]\0\n]+\]:))", re.M
+)
 _BACKTICKS = re.compile(r"`+")
 _IDLE_ALT = re.compile(
     r"(?:.* )?(?:logo|icon|badge)|image|img|picture|screenshot|figure|\S+\.\w{3,4}|\W*", re.IGNORECASE

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from lxml import etree
 from lxml.html import HtmlElement
 
 from docspider.convert.blocks import block, label
-from docspider.convert.dom import HEADINGS, children, first, leading, raw_text, text_of
-from docspider.convert.layouts import id_within, rows_of
+from docspider.convert.dom import HEADINGS, children, first, id_within, leading, raw_text, text_of
+from docspider.convert.layouts import rows_of
 from docspider.convert.outline import Heading
-from docspider.convert.roles import role_of
+from docspider.convert.roles import is_furniture
 from docspider.convert.symbols import defined_by_term, describes_names
 from docspider.convert.syntax import escape_line_starts, table_head, table_row
 from docspider.convert.walker import Walker
@@ -17,18 +18,26 @@ Row = list[HtmlElement | None]  # None is a place covered by the cell on its lef
 
 _MAX_COLUMNS = 64  # that spans may add up to
 _MAX_REPEATED = 200  # characters of a cell that is repeated in each row that it spans
+# Malformed markup can leave text outside the cells, where a grid would lose it.
+_HAS_STRAYS = etree.XPath(
+    "boolean(td | th | */td[not(parent::tr)] | */tr[not(parent::thead or parent::tbody or parent::tfoot)]"
+    " | (. | thead | tbody | tfoot | tr | */tr)/text()[normalize-space()]"
+    " | (. | thead | tbody | tfoot | tr | */tr)/*[not(contains(' td th tr thead tbody tfoot caption ',"
+    " concat(' ', name(), ' ')))][normalize-space()])"
+)
 
 
 def table(walker: Walker, element: HtmlElement) -> None:
     rows = rows_of(element)
-    if walker.lines is not None or not rows or element.get("role") == "presentation" or _has_strays(element):
+    if walker.lines is not None or not rows or element.get("role") == "presentation" or _HAS_STRAYS(element):
         block(walker, element)
         return
     grid = _grid(rows)
     heads = next((at for at, row in enumerate(rows) if not _is_head(row)), 1 if len(rows) > 1 else 0)
     width = max(map(len, grid))
     has_blocks = first(element, "pre", "table", *HEADINGS) is not None
-    if not heads and (width < 2 or has_blocks):
+    frames_one_block = has_blocks and sum(map(len, grid[heads:])) < 2
+    if frames_one_block or (not heads and (width < 2 or has_blocks)):
         block(walker, element)
         return
     walker.flush()
@@ -41,17 +50,6 @@ def table(walker: Walker, element: HtmlElement) -> None:
         _as_list(walker, header, body, is_reference=is_reference)
     else:
         _as_pipes(walker, header, body, is_reference=is_reference)
-
-
-def _has_strays(element: HtmlElement) -> bool:
-    """Whether malformed markup left text outside the cells, where a grid would lose it."""
-    return bool(element.xpath(_STRAYS))
-
-
-_STRAYS = (
-    "boolean((. | thead | tbody | tfoot | tr | */tr)/node()[not(self::td or self::th or self::tr or self::thead or "
-    "self::tbody or self::tfoot or self::caption or self::comment())][normalize-space()] | td | th | */td[not(parent::tr)])"
-)
 
 
 def _is_head(row: HtmlElement) -> bool:
@@ -72,7 +70,7 @@ def _grid(rows: Sequence[HtmlElement]) -> list[Row]:
         for cell in (*element.iterchildren("td", "th"), None):
             while hanging and (above := hanging.get(len(row))) and above[1] >= number:
                 row.append(above[0])
-            if cell is None or role_of(cell.tag, cell.get("class")) == "drop":
+            if cell is None or is_furniture(cell):
                 continue
             start = len(row)
             row += [cell, *[None] * (min(_span(cell, "colspan"), _MAX_COLUMNS - start) - 1)]

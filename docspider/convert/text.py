@@ -18,7 +18,7 @@ def clean_lines(text: str) -> str:
 
 def convert_text(text: str, *, url: str, title: str = "", section_words: int = 800) -> Document:
     """Paragraphs keep their lines, indented ones become code, and underlined lines become headings."""
-    outline = Outline(section_words)
+    outline = Outline(section_words, title)
     levels: dict[str, int] = {}
     for paragraph in re.split(r"\n\n+", "\n".join(map(str.rstrip, clean_lines(text).split("\n"))).strip("\n")):
         if found := _UNDERLINED.match(paragraph):
@@ -29,7 +29,7 @@ def convert_text(text: str, *, url: str, title: str = "", section_words: int = 8
             outline.add(fence(paragraph))
         elif paragraph:
             outline.add_prose(escape_line_starts(escape("\n".join(map(str.strip, paragraph.split("\n"))))))
-    return outline.document(title, fallback=name_in(url))
+    return outline.document(untitled=name_in(url))
 
 
 def name_in(url: str) -> str:

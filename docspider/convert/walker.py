@@ -10,12 +10,12 @@ from docspider.convert.code import code_of, formula_of
 from docspider.convert.dom import first, raw_text, text_of
 from docspider.convert.outline import Outline
 from docspider.convert.prose import Prose, Run, Tag
-from docspider.convert.roles import role_of
+from docspider.convert.roles import is_furniture, role_by_markup, role_of
 from docspider.convert.syntax import MARK, absolute, code_span, escape, escape_line_starts, meaningful_alt
 
 Handler = Callable[["Walker", HtmlElement], None]
 
-_MAX_DEPTH = 100  # levels of recursion; Python allows 1,000 frames, and a level can take six
+_MAX_DEPTH = 80  # levels of recursion; Python allows 1,000 frames, and a level can take eight
 _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
 _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "\u200b", "↩", "↩︎", "\uf0c1"})
 
@@ -35,45 +35,41 @@ class Walker:
         self._depth = 0
 
     def visit(self, element: HtmlElement) -> None:
-        role = role_of(element.tag, element.get("class"))
+        role = role_by_markup(element.tag, element.get("class"))  # type: ignore[arg-type]
         if name := element.get("id"):
             self.outline.anchors.append(name)
-        if role == "text":
+        if role == "drop":
+            return
+        self._depth += 1
+        if self._depth == _MAX_DEPTH and role != "listing":
+            self._flat_content(element)
+        elif role == "text":
             self.content(element)
-        elif role != "drop":
+        else:
             self._handlers[role](self, element)
+        self._depth -= 1
 
     def content(self, element: HtmlElement) -> None:
         if text := element.text:
             self._run.append(escape(text))
-        if not len(element):
-            return
-        if self._depth > _MAX_DEPTH:
-            self._flat_content(element)
-            return
-        self._depth += 1
-        for child in element:
-            self.visit(child)
-            if text := child.tail:
-                self._run.append(escape(text))
-        self._depth -= 1
+        if len(element):
+            for child in element:
+                self.visit(child)
+                if text := child.tail:
+                    self._run.append(escape(text))
 
     def _flat_content(self, root: HtmlElement) -> None:
-        """Without recursion: wrappers only part paragraphs, and other elements are visited if they are shallow."""
+        """Without recursion: shallow elements are visited as ever, and those that wrap them only part paragraphs."""
         walk = etree.iterwalk(root, events=("start", "end", "comment"))
         for event, element in walk:
-            if element is root:
-                continue
-            role = role_of(element.tag, element.get("class"))
-            if role in ("block", "label"):
+            role = role_of(element)
+            if role in ("block", "label", "heading"):
                 self.flush()
             if event != "start":
-                self._run.append(escape(element.tail or ""))
-            elif role in ("drop", "listing", "math") or not element.xpath("*/*/*/*/*/*[1]"):
+                self._run.append(escape(element.tail or "") if element is not root else "")
+            elif role in ("drop", "listing") or not element.xpath("*/*/*/*/*/*[1]"):
                 walk.skip_subtree()
-                depth, self._depth = self._depth, 0
                 self.visit(element)
-                self._depth = depth
             else:
                 self._run.append(escape(element.text or ""))
 
@@ -99,7 +95,8 @@ class Walker:
         """An element's content as one line of Markdown, without the inline tags that are named."""
         self.flush()
         outer = self.lines, self.styles
-        self.lines = lines = []
+        lines: list[str] = []
+        self.lines = lines
         self.styles = self.styles.union(without)
         self.content(element)
         self.flush()
@@ -122,6 +119,10 @@ class Walker:
         self.content(element)
         self._run.append(" ")
 
+    def mark(self, element: HtmlElement) -> None:
+        if not is_furniture(element):
+            self.spaced(element)
+
     def button(self, element: HtmlElement) -> None:
         """A button is furniture, unless it is the text of a heading or opens a collapsed part."""
         if "#" in self.styles or element.get("aria-expanded"):
@@ -132,11 +133,12 @@ class Walker:
             self._run.append(f" {escape(alt)} ")
 
     def math(self, element: HtmlElement) -> None:
-        if element.tag in ("span", "div", "p") and first(element, "math", "script", "img") is None and len(element):
-            formula = formula_of(element) if "\\" in raw_text(element) else None
-            if formula is None:  # set in ordinary HTML
-                self.content(element)
-                return
+        holds_source = (
+            element.tag not in ("span", "div", "p") or first(element, "math", "script", "img", "svg") is not None
+        )
+        if len(element) and not holds_source and "\\" not in raw_text(element):  # it is set in ordinary HTML
+            self.content(element)
+            return
         tex, display = formula_of(element)
         if tex and display and self.lines is None:
             self.flush()
@@ -148,6 +150,8 @@ class Walker:
         start, href = len(self._run), None
         if not len(element):
             text = element.text or ""
+        elif len(element) == 1 and (only := element[0]).tag == "span" and not len(only):
+            text = (element.text or "") + (only.text or "") + (only.tail or "")
         elif first(element, "pre") is not None:
             self.content(element)
             return
