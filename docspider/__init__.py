@@ -1,3 +1,34 @@
 """Turn documentation sites into a local index that coding agents query."""
 
+import importlib
+
+TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
+if TYPE_CHECKING:
+    from docspider.errors import DocspiderError as DocspiderError
+    from docspider.errors import FetchError as FetchError
+    from docspider.errors import NotStoredError as NotStoredError
+    from docspider.knowledge.api import Knowledge as Knowledge
+    from docspider.knowledge.page import Page as Page
+    from docspider.search import Hit as Hit
+    from docspider.search import Results as Results
+
 __version__ = "0.1.0"
+
+_MODULES = {
+    "errors": ("DocspiderError", "FetchError", "NotStoredError"),
+    "knowledge.api": ("Knowledge",),
+    "knowledge.page": ("Page",),
+    "search": ("Hit", "Results"),
+}
+_EXPORTS = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_EXPORTS]

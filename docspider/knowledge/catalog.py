@@ -1,0 +1,78 @@
+"""Which sources and versions a reader sees."""
+
+from collections.abc import Iterable, Sequence
+
+from docspider import versions
+from docspider.errors import NoIndexError, UnknownSourceError
+from docspider.store.rows import VersionRow
+
+
+class Catalog:
+    """All sources, or only the chosen ones, each with the version that it is pinned to. They need not exist yet."""
+
+    def __init__(self, chosen: Iterable[str]) -> None:
+        self._chosen = tuple(map(split_version, chosen))
+
+    def admit(self, source: str) -> None:
+        if self._chosen and (source, "") not in self._chosen:
+            self._chosen += ((source, ""),)
+
+    def visible(self, rows: Sequence[VersionRow]) -> Sequence[VersionRow]:
+        if not self._chosen:
+            return rows
+        pins = self._pins(rows)
+        return [row for row in rows if row.source in pins]
+
+    def of_source(self, rows: Sequence[VersionRow], source: str) -> list[VersionRow]:
+        return versions.of_source(self._required(rows), source)
+
+    def select(self, rows: Sequence[VersionRow], source: str | None, version: str | None) -> list[VersionRow]:
+        """As `versions.select`, with a pin in place of the default version. `source` may be `NAME@VERSION`."""
+        rows = self._required(rows)
+        if source and not any(row.title == source for row in rows):
+            source, suffix = split_version(source)
+            version = version or suffix
+        if version or not self._chosen:
+            return versions.select(rows, source, version)
+        pins = self._pins(rows)
+        names = [versions.of_source(rows, source)[0].source] if source else pins
+        return [versions.select(rows, name, pins[name])[0] for name in names]
+
+    def names(self, rows: Sequence[VersionRow]) -> list[str]:
+        """The chosen sources; none if all are."""
+        return [self._stored_name(rows, source) or source for source, _ in self._chosen]
+
+    def missing(self, rows: Sequence[VersionRow]) -> list[str]:
+        """Why each choice that is not in the index is not."""
+        problems = []
+        for source, version in self._chosen if rows else ():
+            try:
+                versions.select(rows, source, version)
+            except UnknownSourceError as error:
+                problems.append(str(error))
+        return problems
+
+    def _required(self, rows: Sequence[VersionRow]) -> Sequence[VersionRow]:
+        if not (visible := self.visible(rows)) and rows:
+            raise UnknownSourceError(f"None of the chosen sources is indexed. {self.missing(rows)[0]}")
+        return visible
+
+    def _pins(self, rows: Sequence[VersionRow]) -> dict[str, str]:
+        pins: dict[str, str] = {}
+        for source, version in self._chosen:
+            if name := self._stored_name(rows, source):
+                pins.setdefault(name, version)
+        return pins
+
+    @staticmethod
+    def _stored_name(rows: Sequence[VersionRow], source: str) -> str:
+        try:
+            return versions.of_source(rows, source)[0].source
+        except (NoIndexError, UnknownSourceError):
+            return ""
+
+
+def split_version(source: str) -> tuple[str, str]:
+    """`NAME@VERSION` as its parts; the version may be empty."""
+    name, _, version = source.rpartition("@")
+    return (name.strip(), version.strip()) if name else (source.strip(), "")

@@ -1,0 +1,142 @@
+"""Running `docspider` commands. They do all fetching and writing, so that a reader's process never does."""
+
+import collections
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from docspider.config import Config
+from docspider.errors import ConfigError, DocspiderError, StoreError
+
+Progress = Callable[[int, int], None]  # pages done, pages known
+
+_GRACE_SECONDS = 10
+
+
+class Child:
+    """A command that has started."""
+
+    def __init__(self, process: "subprocess.Popen[str]", on_progress: Progress | None) -> None:
+        self._process = process
+        self._messages: collections.deque[str] = collections.deque(maxlen=5)
+        self._listener = threading.Thread(target=self._listen, args=(on_progress,), daemon=True)
+        self._listener.start()
+
+    @property
+    def running(self) -> bool:
+        return self._process.poll() is None
+
+    def wait(self) -> None:
+        """Raises what the command complained of, if it failed."""
+        self._output()
+        if self._process.returncode:
+            raise self._failure()
+
+    def report(self) -> dict[str, Any]:
+        """What the command printed with `--json`, which it also does when some of its work failed."""
+        try:
+            return dict(json.loads(self._output()))
+        except ValueError:
+            raise self._failure() from None
+
+    def stop(self) -> None:
+        """Let it finish the page in hand, and kill it if that takes too long."""
+        self._process.terminate()
+        try:
+            self._process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+
+    def _output(self) -> str:
+        assert self._process.stdout
+        try:
+            with self._process.stdout as stdout:
+                output = stdout.read()
+        except KeyboardInterrupt:
+            self.stop()
+            raise
+        self._process.wait()
+        self._listener.join(1)
+        return output
+
+    def _failure(self) -> DocspiderError:
+        code = self._process.returncode
+        message = " ".join(self._messages).rpartition("Error: ")[2] or f"docspider stopped with exit code {code}."
+        return ConfigError(message) if code == ConfigError.exit_code else DocspiderError(message)
+
+    def _listen(self, on_progress: Progress | None) -> None:
+        assert self._process.stderr
+        with self._process.stderr as stderr:
+            for line in filter(None, map(str.strip, stderr)):
+                try:
+                    progress = json.loads(line)
+                    done, total = int(progress["done"]), int(progress["total"])
+                except (ValueError, KeyError, TypeError):
+                    self._messages.append(line)
+                    continue
+                if on_progress:
+                    on_progress(done, total)
+
+
+class Commands:
+    """Starts commands on one data folder. With `private_hosts`, they reach no other private or loopback address."""
+
+    def __init__(self, config: Config, *, private_hosts: Sequence[str] | None = None) -> None:
+        self._config = config
+        self._private_hosts = private_hosts
+        self._children: list[Child] = []
+        self._stopped = False
+        self._lock = threading.Lock()
+
+    def start(self, *arguments: str, on_progress: Progress | None = None) -> Child:
+        home = self._config.settings.home
+        with self._lock:
+            if self._stopped:
+                raise DocspiderError("This Knowledge is closed. Make a new one to fetch again.")
+            try:
+                home.mkdir(parents=True, exist_ok=True)
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "docspider", *arguments],
+                    cwd=home,  # the current folder may hold a stranger's seeds.toml
+                    env=self._environment(),
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    encoding="utf-8",
+                    errors="replace",
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+            except ValueError as error:
+                raise ConfigError(f"Cannot pass that to `docspider {arguments[0]}`: {error}.") from None
+            except OSError as error:
+                raise StoreError(f"Cannot run `docspider {arguments[0]}` in {home}: {error.strerror}.") from None
+            child = Child(process, on_progress)
+            self._children = [*(other for other in self._children if other.running), child]
+        return child
+
+    def stop(self) -> None:
+        """Stop what is running, and start nothing more."""
+        with self._lock:
+            self._stopped = True
+        for child in self._children:
+            with contextlib.suppress(OSError):
+                child.stop()
+
+    def _environment(self) -> dict[str, str]:
+        settings = self._config.settings
+        environment = os.environ | {"DOCSPIDER_HOME": str(settings.home), "DOCSPIDER_PROGRESS": "json"}
+        # The child runs in another folder, where relative paths would mean something else.
+        environment["DOCSPIDER_DOCS_DIR"] = str(settings.docs_dir)
+        model = Path(settings.embeddings)
+        environment["DOCSPIDER_EMBEDDINGS"] = str(model.absolute()) if model.is_dir() else settings.embeddings
+        if self._config.path:
+            environment["DOCSPIDER_SEEDS"] = str(self._config.path)
+        if self._private_hosts is not None:
+            environment["DOCSPIDER_PUBLIC_ONLY"] = ",".join(self._private_hosts)
+        return environment

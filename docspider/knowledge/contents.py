@@ -1,0 +1,25 @@
+"""A version's table of contents."""
+
+from collections.abc import Sequence
+
+from docspider import urls
+from docspider.records import MenuEntry
+from docspider.store.rows import PageRow
+
+
+def table_of_contents(menu: Sequence[MenuEntry], pages: Sequence[PageRow]) -> list[MenuEntry]:
+    """The menu's entries that lead to stored pages, with the groups above them, then every other page."""
+    unlisted = {page.key: page for page in pages}
+    entries = []
+    for entry in menu:
+        key = next((key for key in urls.near_keys(entry.url) if key in unlisted), None) if entry.url else None
+        entries.append(MenuEntry(unlisted.pop(key).url if key else "", entry.title, entry.level))
+    kept: list[MenuEntry] = []
+    for entry in reversed(entries):
+        if entry.url or (kept and kept[-1].level > entry.level):
+            kept.append(entry)
+    kept.reverse()
+    if kept and unlisted:
+        kept.append(MenuEntry("", "Other pages", 0))
+    level = 1 if kept else 0
+    return kept + [MenuEntry(page.url, page.title, level) for page in unlisted.values()]

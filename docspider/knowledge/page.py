@@ -1,0 +1,74 @@
+"""A page or section as it is handed to a reader."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from docspider import urls
+from docspider.errors import NotStoredError
+from docspider.records import Section
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    """A page, or one of its sections with all that lies under it. Times are seconds since 1970."""
+
+    text: str = field(repr=False)  # Markdown
+    url: str  # with the section's anchor
+    source: str
+    version: str
+    title: str  # the page's
+    headings: tuple[str, ...]  # the section's heading path; empty for a whole page
+    sections: Sequence[Section] = field(repr=False)  # those that the text spans, in order
+    fetched_at: float  # last downloaded or confirmed
+    etag: str
+    last_modified: str
+    content_hash: str  # of the whole page
+    origin: Literal["cache", "fetch"]  # "fetch" if the site sent or confirmed it during this call
+    age: float  # seconds
+    fresh: bool  # within `max_staleness`, or confirmed during this call
+    error: str = ""  # why a stale copy could not be refreshed
+
+    @property
+    def stale(self) -> bool:
+        return not self.fresh
+
+
+class ParsedPage:
+    """A stored page's text and sections, ready to be cut."""
+
+    def __init__(self, markdown: str, sections: Sequence[Section]) -> None:
+        self.markdown = markdown
+        self.sections = sections
+        self._anchors: dict[str, int] = {}
+        for number, section in enumerate(sections):
+            self._anchors.setdefault(section.anchor, number)
+        for number, section in enumerate(sections):
+            for anchor in section.other_anchors:
+                self._anchors.setdefault(anchor, number)
+
+    def find(self, url: str, anchor: str) -> int:
+        """The number of the section that holds an anchor."""
+        if (number := self._anchors.get(anchor)) is not None:
+            return number
+        spelt = urls.slug(anchor)
+        for number, section in enumerate(self.sections):
+            if spelt and spelt in map(urls.slug, (section.anchor, *section.headings[-1:])):
+                return number
+        import difflib
+
+        near = difflib.get_close_matches(anchor[:200], self._anchors, n=3)
+        advice = f"Did you mean {' or '.join(f'#{name}' for name in near)}?" if near else "Read it without the anchor."
+        raise NotStoredError(f"{url} has no section #{anchor[:200]}. {advice}")
+
+    def cut(self, number: int) -> tuple[str, Sequence[Section]]:
+        """A section with its subsections: their Markdown, and the sections themselves."""
+        first = self.sections[number]
+        if first.kind == "row":
+            return first.text, [first]  # which repeats the table's header
+        end, depth = number + 1, len(first.headings)
+        while end < len(self.sections) and (later := self.sections[end]).headings[:depth] == first.headings:
+            if len(later.headings) == depth and later.anchor != first.anchor:
+                break
+            end += 1
+        return self.markdown[first.start : self.sections[end - 1].end], self.sections[number:end]

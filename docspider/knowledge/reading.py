@@ -1,0 +1,185 @@
+"""Serving pages: from the store while they are fresh enough, else after a download."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from docspider import urls
+from docspider.config import values
+from docspider.config.tables import checked_value
+from docspider.errors import ConfigError, DocspiderError, FetchError, NoIndexError, NotStoredError
+from docspider.knowledge.catalog import Catalog, split_version
+from docspider.knowledge.fetcher import REMEMBERED_SECONDS, Fetcher, Outcome, Wanted
+from docspider.knowledge.locator import Locator, Place, is_address
+from docspider.knowledge.page import Page
+from docspider.knowledge.stats import ReadLog
+from docspider.store.reader import Index, Snapshot
+from docspider.terminal import span
+
+_BACKGROUND = -(2**31)  # a priority below any that a caller would give
+
+
+@dataclass
+class Read:
+    """One request, between its start and its answer."""
+
+    target: str
+    source: str | None = None
+    version: str | None = None
+    max_staleness: float | None = None
+    priority: int = 0
+    may_fetch: bool = True
+    began: float = field(default_factory=time.monotonic)
+    download: Future[Outcome] | None = None  # what the answer waits for
+    obstacle: str = ""  # why there is no download although the stored copy is too old
+    failure: DocspiderError | None = None
+    page: Page | None = None  # the answer, if it needs no download
+
+    def __post_init__(self) -> None:
+        self.target = self.target.strip()
+        if self.max_staleness is not None and not (
+            isinstance(self.max_staleness, int | float) and self.max_staleness >= 0
+        ):
+            raise ConfigError(f"max_staleness = {self.max_staleness!r} is wrong: expected seconds, 0 or more.")
+        if not isinstance(self.priority, int):
+            raise ConfigError(f"priority = {self.priority!r} is wrong: expected a whole number; higher goes first.")
+
+
+class Reading:
+    def __init__(self, index: Index, catalog: Catalog, locator: Locator, log: ReadLog, fetcher: Fetcher) -> None:
+        self._index = index
+        self._catalog = catalog
+        self._locator = locator
+        self._log = log
+        self._fetcher = fetcher
+
+    def begin(self, reads: Sequence[Read], *, serve: bool = True) -> None:
+        """Start the downloads that the reads need, as one batch. With `serve`, answer those that need none."""
+        needs: list[tuple[Read | None, Wanted]] = []
+        for read in reads:
+            try:
+                if wanted := self._plan(read, serve=serve):
+                    needs.append((None if wanted.priority == _BACKGROUND else read, wanted))
+            except DocspiderError as error:
+                read.failure = error
+        if needs:
+            for (waiter, _), download in zip(needs, self._fetcher.request(wanted for _, wanted in needs), strict=True):
+                if waiter:
+                    waiter.download = download
+
+    def finish(self, read: Read, *, fallback_to_cache: bool = True) -> Page:
+        """The answer, once its download has ended."""
+        try:
+            if read.failure:
+                raise read.failure
+            page = read.page or self._after_download(read)
+        except DocspiderError:
+            self._log.reads.append(False)
+            raise
+        self._log.reads.append(page.fresh and page.origin == "cache")
+        if page.stale and not fallback_to_cache:
+            raise FetchError(f"The stored copy of {page.url} is {span(page.age)} old. {page.error}")
+        return page
+
+    def failures(self, reads: Sequence[Read]) -> Future[dict[str, str]]:
+        """Why each read will not get a fresh page, once all their downloads have ended."""
+        done: Future[dict[str, str]] = Future()
+        done.set_running_or_notify_cancel()
+
+        def settle(_: object = None) -> None:
+            if waiting := next((read.download for read in reads if read.download and not read.download.done()), None):
+                waiting.add_done_callback(settle)
+                return
+            errors = (
+                (read, read.download.result().error if read.download else read.failure or read.obstacle)
+                for read in reads
+            )
+            done.set_result({read.target: str(error) for read, error in errors if error})
+
+        settle()
+        return done
+
+    def _plan(self, read: Read, *, serve: bool) -> Wanted | None:
+        excused = [NoIndexError] if read.may_fetch and is_address(read.target) else []
+        with contextlib.suppress(*excused), self._index.snapshot() as snapshot:
+            if place := self._locator.locate(snapshot, read.target, read.source, read.version):
+                wanted = self._plan_stored(read, place)
+                if serve and (wanted is None or wanted.priority == _BACKGROUND):
+                    read.page = self._page(snapshot, read, place, confirmed=False, error=read.obstacle)
+                return wanted
+        address = urls.split_anchor(read.target)[0]
+        if not read.may_fetch:
+            raise NotStoredError(f"{address} is not stored. Search for its subject, or run `docspider fetch` on it.")
+        url = checked_value(address, values.page_url, "The address")
+        source, version = split_version(read.source or "")
+        version = read.version or version
+        if source:
+            with contextlib.suppress(DocspiderError):  # a new source or version takes the name that was given
+                source = self._catalog.of_source(rows := self._index.versions(), source)[0].source
+                version = version and self._catalog.select(rows, source, version)[0].name
+            source = checked_value(source, values.name, "source")
+        return Wanted(url, read.began, read.priority, source, version)
+
+    def _plan_stored(self, read: Read, place: Place) -> Wanted | None:
+        row, age = place.row, time.time() - place.row.fetched_at
+        obstacle = ""
+        if not read.may_fetch:
+            obstacle = "Fetching is off."
+        elif not row.url.startswith(("http://", "https://")):
+            obstacle = "It is a local file: run `docspider load-dir` again."
+        elif place.superseded:
+            obstacle = f"Its address no longer serves version {place.version.name}."
+        if age >= (row.ttl if read.max_staleness is None else read.max_staleness):
+            read.obstacle = obstacle
+            return None if obstacle else Wanted(row.url, read.began, read.priority)
+        if age > row.ttl / 2 and not obstacle:
+            return Wanted(row.url, read.began - REMEMBERED_SECONDS, _BACKGROUND)  # a site that is down gets a rest
+        return None
+
+    def _after_download(self, read: Read) -> Page:
+        assert read.download
+        outcome = read.download.result()
+        if outcome.source:
+            self._catalog.admit(outcome.source)
+        place = None
+        with contextlib.suppress(NoIndexError), self._index.snapshot() as snapshot:
+            place = self._locator.locate(snapshot, read.target, read.source, read.version)
+            if not outcome.error and (place is None or urls.page_key(outcome.url) != place.row.key):  # it has moved
+                anchor = place.anchor if place else urls.split_anchor(read.target)[1]
+                place = self._locator.locate(snapshot, urls.cite(outcome.url, anchor), outcome.source, outcome.version)
+            if place:
+                # The download may have gone to another source that holds the same address.
+                elapsed = time.monotonic() - read.began + REMEMBERED_SECONDS
+                if not outcome.error and time.time() - place.row.fetched_at > elapsed:
+                    outcome = Outcome(f"Its address is now stored under {outcome.source} {outcome.version}.")
+                return self._page(snapshot, read, place, confirmed=not outcome.error, error=outcome.error)
+        error = outcome.error or "It was removed at once."
+        raise FetchError(
+            error if urls.split_anchor(read.target)[0] in error else f"Cannot fetch {read.target}: {error}"
+        )
+
+    def _page(self, snapshot: Snapshot, read: Read, place: Place, *, confirmed: bool, error: str) -> Page:
+        row, parsed = place.row, self._locator.parsed(snapshot, place.row)
+        number = place.section
+        if number is None and place.anchor:
+            number = parsed.find(row.url, place.anchor)
+        text, sections = (parsed.markdown, parsed.sections) if number is None else parsed.cut(number)
+        return Page(
+            text=text,
+            url=row.url if number is None else urls.cite(row.url, sections[0].anchor or place.anchor),
+            source=place.version.source,
+            version=place.version.name,
+            title=row.title,
+            headings=() if number is None else sections[0].headings,
+            sections=sections,
+            fetched_at=row.fetched_at,
+            etag=row.etag,
+            last_modified=row.last_modified,
+            content_hash=row.content_hash,
+            origin="fetch" if confirmed else "cache",
+            age=max(time.time() - row.fetched_at, 0.0),
+            fresh=not error,
+            error=error,
+        )

@@ -1,0 +1,28 @@
+"""Crawling whole sources for a reader."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from docspider.knowledge.children import Commands
+
+
+@dataclass(frozen=True)
+class Refreshed:
+    """What asking the sites again came to, in pages."""
+
+    changed: int  # or new
+    unchanged: int
+    removed: int
+    failed: Mapping[str, str]  # an address or a source → why
+
+
+def crawl(commands: Commands, sources: Sequence[str], *, refresh: bool = False) -> Refreshed:
+    """Crawl what is due in these sources, or in all. With `refresh`, everything is due."""
+    reports = commands.start("crawl", "--json", *["--refresh"] * refresh, "--", *sources).report()["sources"]
+    return Refreshed(
+        changed=sum(report["added"] + report["changed"] for report in reports),
+        unchanged=sum(report["unchanged"] + report["cached"] for report in reports),
+        removed=sum(report["removed"] for report in reports),
+        failed={report["source"]: report["error"] for report in reports if report["error"]}
+        | {page["url"]: page["reason"] for report in reports for page in report["failed"]},
+    )

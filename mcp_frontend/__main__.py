@@ -1,0 +1,3 @@
+from mcp_frontend.main import main
+
+main()

@@ -1,0 +1,105 @@
+"""The tools that `--allow-fetch` adds. Each runs the command of the same purpose and sums up its report."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from docspider.config import values
+from docspider.config.tables import checked_value
+from docspider.errors import ConfigError, DocspiderError, FetchError
+from docspider.knowledge import Knowledge
+from docspider.terminal import byte_size, count
+from mcp_frontend import wording
+
+ReportProgress = Callable[[float, float | None], Awaitable[None]]
+
+_AT_ONCE = 10
+_PROGRESS_SECONDS = 0.1
+_NEXT = "Search it with query_knowledge."
+
+
+class Fetching:
+    def __init__(self, knowledge: Knowledge, root: Path | None) -> None:
+        self._knowledge = knowledge
+        self._root = root
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._threads = anyio.CapacityLimiter(2 * _AT_ONCE)
+
+    async def fetch_url(self, progress: ReportProgress, *, url: str, name: str) -> str:
+        url = checked_value(url, values.url, "url")
+        [page] = (await self._run(progress, "fetch", *self._name(name, "pages"), "--", url))["pages"]
+        if page["status"] == "failed":
+            raise FetchError(wording.short(f"Cannot fetch {url}: {page['error']}", 600))
+        self._knowledge.catalog.admit(page["source"])
+        done = {"stored": "Stored", "unchanged": "Unchanged:", "cached": "Already cached:"}[page["status"]]
+        where = wording.label(page["source"], page["version"])
+        return f"{done} {page['stored_url']} ({byte_size(page['size_bytes'])}) in {where}. {_NEXT}"
+
+    async def fetch_sitemap(
+        self, progress: ReportProgress, *, url: str, name: str, include: str, exclude: str, max_pages: int | None
+    ) -> str:
+        url = checked_value(url, values.page_url, "url")
+        options = self._name(name, "sitemap", url) + ([f"--max-pages={max_pages}"] if max_pages else [])
+        for option, patterns in (("include", include), ("exclude", exclude)):
+            options += [f"--{option}={pattern}" for pattern in map(str.strip, patterns.split(",")) if pattern]
+        return self._summary(await self._run(progress, "fetch-sitemap", *options, "--", url))
+
+    async def load_dir(self, progress: ReportProgress, *, glob: str, name: str) -> str:
+        if self._root is None:
+            raise ConfigError("No folder is open to load_dir. The server's operator can name one with --load-root.")
+        options = self._name(name, "files", str(self._root / glob))
+        return self._summary(await self._run(progress, "load-dir", *options, f"--root={self._root}", "--", glob))
+
+    def _name(self, name: str, kind: str, origin: str = "") -> list[str]:
+        """An agent may not take over the name of a source that came from elsewhere."""
+        if not name.strip():
+            return []
+        name = checked_value(name, values.name, "name")
+        taken = [*self._knowledge.config.sources, *(row.config for row in self._knowledge.index.versions())]
+        for source in taken:
+            if source.name.casefold() == name.casefold() and (source.kind != kind or origin not in ("", source.url)):
+                raise ConfigError(f"The name {name!r} belongs to another source. Choose a new one, or leave it out.")
+        return [f"--name={name}"]
+
+    async def _run(self, progress: ReportProgress, command: str, *arguments: str) -> dict[str, Any]:
+        counts = [(0, 0)]
+
+        def note(done: int, total: int) -> None:
+            counts[0] = done, total
+
+        async def relay() -> None:
+            sent = -1
+            while True:
+                done, total = counts[0]
+                if done > sent:  # the protocol wants each figure above the last
+                    await progress(sent := done, total or None)
+                await asyncio.sleep(_PROGRESS_SECONDS)
+
+        async with self._turns:
+            child = self._knowledge.commands.start(command, "--json", *arguments, on_progress=note)
+            relaying = asyncio.create_task(relay())
+            try:
+                return await anyio.to_thread.run_sync(child.report, abandon_on_cancel=True, limiter=self._threads)
+            finally:
+                relaying.cancel()
+                if child.running:
+                    with anyio.CancelScope(shield=True):
+                        await anyio.to_thread.run_sync(child.stop, limiter=self._threads)
+
+    def _summary(self, report: dict[str, Any]) -> str:
+        lines = []
+        for source in report["sources"]:
+            self._knowledge.catalog.admit(source["source"])
+            kinds = ("added", "changed", "unchanged", "cached", "removed")
+            counts = [f"{source[kind]:,} {kind}" for kind in kinds if source[kind]]
+            counts += [f"{len(source['failed']):,} failed", byte_size(source["size_bytes"])]
+            where = wording.label(source["source"], source["version"])
+            lines.append(f"{where} has {count(source['pages'], 'page')}: {', '.join(counts)}.")
+            lines += [wording.short(line, 300) for line in (source["error"], *source["warnings"][:3]) if line]
+            lines += [wording.short(f"- {page['url']}: {page['reason']}", 300) for page in source["failed"][:5]]
+        if not any(source["pages"] for source in report["sources"]):
+            raise DocspiderError("\n".join(["Nothing was stored.", *lines]))
+        return "\n".join([*lines, _NEXT])

@@ -1,0 +1,119 @@
+"""The `docspider-mcp` command."""
+
+import gc
+import io
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import IO
+
+import click
+
+from docspider import __version__, urls
+from docspider.errors import ConfigError, DocspiderError
+
+TOKEN_VARIABLE = "DOCSPIDER_MCP_TOKEN"
+_NEEDS = {
+    "allow_private": "allow_fetch",
+    "load_root": "allow_fetch",
+    "host": "http",
+    "port": "http",
+    "allow_host": "http",
+}
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="docspider-mcp")
+@click.option("--source", multiple=True, metavar="NAME[@VERSION]", help="Offer only this source. Repeatable.")
+@click.option("--tools", multiple=True, metavar="NAMES", help="Offer only these tools, separated by commas.")
+@click.option("--allow-fetch", is_flag=True, help="Let agents add pages: fetch_url, fetch_sitemap and load_dir.")
+@click.option("--allow-private", multiple=True, metavar="HOST[:PORT]", help="A private host that agents may fetch.")
+@click.option(
+    "--load-root",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="The folder that load_dir may read.",
+)
+@click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, in place of stdio.")
+@click.option("--host", default="127.0.0.1", show_default=True, help=f"Any but loopback needs {TOKEN_VARIABLE}.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8377, show_default=True, help="0 takes a free one.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="A further name by which clients reach the server.")
+def serve(
+    *,
+    source: tuple[str, ...],
+    tools: tuple[str, ...],
+    allow_fetch: bool,
+    allow_private: tuple[str, ...],
+    load_root: Path | None,
+    http: bool,
+    host: str,
+    port: int,
+    allow_host: tuple[str, ...],
+) -> None:
+    """Answer coding agents from the docspider index, over MCP."""
+    _refuse_idle_options(click.get_current_context())
+    token = os.environ.pop(TOKEN_VARIABLE, "").strip()  # child processes have no use for it
+    if http and not token and not urls.is_loopback(host):
+        raise ConfigError(f"Other machines could reach --host {host!r}. Set {TOKEN_VARIABLE} to a long random secret.")
+    wire = None if http else _claim_stdout()
+
+    gc.disable()  # importing makes many objects and no garbage
+    from docspider.config import switched_on
+    from docspider.knowledge import Knowledge
+    from mcp_frontend.tools import offered
+    from mcp_frontend.upkeep import Upkeep
+
+    chosen = offered(",".join(tools).replace(",", " ").split(), allow_fetch=allow_fetch)
+    knowledge = Knowledge(offline=not allow_fetch, sources=source, private_hosts=allow_private)
+    upkeep = Upkeep(knowledge)
+
+    def leave(number: int, _: object) -> None:
+        upkeep.stop_children()
+        os._exit(128 + number)  # the thread that reads stdin cannot be interrupted
+
+    signal.signal(signal.SIGINT, leave)
+    signal.signal(signal.SIGTERM, leave)
+    upkeep.start(scheduled=switched_on("INIT_ON_START"))  # first, so that the model loads while the SDK does
+    try:
+        from mcp_frontend import transports
+        from mcp_frontend.server import DocsServer
+
+        server = DocsServer(knowledge, chosen, upkeep, load_root=load_root)
+        gc.freeze()
+        gc.enable()
+        if wire:
+            transports.serve_stdio(server, wire)
+        else:
+            transports.serve_http(server, host, port, token=token, names=allow_host, streams=allow_fetch)
+    finally:
+        upkeep.stop()
+
+
+def _refuse_idle_options(context: click.Context) -> None:
+    for option, needed in _NEEDS.items():
+        if (
+            context.get_parameter_source(option) is click.core.ParameterSource.COMMANDLINE
+            and not context.params[needed]
+        ):
+            context.fail(f"--{option} needs --{needed}.".replace("_", "-"))
+
+
+def _claim_stdout() -> IO[str]:
+    """Keep the real stdout for the protocol. Whatever else prints from now on, in any library, goes to stderr."""
+    wire = open(os.dup(1), "w", encoding="utf-8", errors="replace", newline="\n")  # noqa: SIM115
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return wire
+
+
+def main() -> None:
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="replace")
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    logging.getLogger("mcp_frontend").setLevel(logging.INFO)
+    try:
+        serve(prog_name="docspider-mcp")
+    except DocspiderError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(error.exit_code)

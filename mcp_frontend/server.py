@@ -1,0 +1,91 @@
+"""The MCP server: from a tool's call to its answer."""
+
+import functools
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import anyio
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+
+from docspider import __version__
+from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError
+from docspider.knowledge import Knowledge
+from mcp_frontend import changes, excerpts, sources
+from mcp_frontend.fetching import Fetching
+from mcp_frontend.pages import PageReader
+from mcp_frontend.tools import Tool
+from mcp_frontend.upkeep import Upkeep
+
+logger = logging.getLogger(__name__)
+
+_READERS = 2  # more threads only contend for the interpreter, and each holds a connection with its cache
+_LONGEST_ERROR = 4000
+
+
+class DocsServer(Server[Any]):
+    def __init__(
+        self, knowledge: Knowledge, tools: Mapping[str, Tool], upkeep: Upkeep, *, load_root: Path | None = None
+    ) -> None:
+        self._knowledge = knowledge
+        self._tools = tools
+        self._upkeep = upkeep
+        self._definitions = {name: types.Tool.model_validate(tool.definition()) for name, tool in tools.items()}
+        self._pages = PageReader(knowledge)
+        self._fetching = Fetching(knowledge, load_root)
+        self._threads = anyio.CapacityLimiter(_READERS)
+        self._readers: dict[str, Callable[..., str]] = {
+            "query_knowledge": functools.partial(excerpts.query_knowledge, knowledge, can_read="read_page" in tools),
+            "read_page": self._pages.read_page,
+            "list_sources": functools.partial(sources.list_sources, knowledge),
+            "compare_versions": functools.partial(changes.compare_versions, knowledge),
+        }
+        super().__init__(
+            "docspider",
+            version=__version__,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            get_tool_input_schema=lambda name: self._definitions[name].input_schema if name in tools else None,
+        )
+
+    @property
+    def instructions(self) -> str | None:
+        """Made for each client, so that one that connects later hears of the sources crawled since the start."""
+        return sources.instructions(self._knowledge)
+
+    @instructions.setter
+    def instructions(self, _: str | None) -> None:
+        """The base class assigns its default."""
+
+    async def _list_tools(self, *_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(self._definitions.values()))
+
+    async def _call_tool(
+        self, context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if not (tool := self._tools.get(call.name)):
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool {call.name[:100]!r}. Use {', '.join(self._tools)}.")
+        try:
+            text, failed = await self._answer(context, tool, tool.checked(call.arguments or {})), False
+        except DocspiderError as error:
+            text, failed = str(error)[:_LONGEST_ERROR], True
+            if isinstance(error, NoIndexError | UnknownSourceError) and self._upkeep.crawling:
+                text += " A crawl is under way: try again shortly."
+        except Exception as error:
+            logger.exception("%s failed", tool.name)
+            text, failed = f"{tool.name} failed with {type(error).__name__}. The server's log has the details.", True
+        self._upkeep.note_answer()
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+    async def _answer(self, context: ServerRequestContext[Any], tool: Tool, arguments: dict[str, Any]) -> str:
+        if not tool.read_only:
+            return str(await getattr(self._fetching, tool.name)(context.session.report_progress, **arguments))
+        answer = self._readers[tool.name]
+        if (limit := arguments.pop("max_staleness", None)) is not None and not arguments["cursor"]:
+            page = await self._knowledge.aget(
+                arguments.pop("url"), version=arguments.pop("version"), max_staleness=limit
+            )
+            answer = functools.partial(self._pages.answer, page, why_stale=page.error)
+        return await anyio.to_thread.run_sync(functools.partial(answer, **arguments), limiter=self._threads)

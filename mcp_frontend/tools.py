@@ -1,0 +1,129 @@
+"""The tools as agents see them, and the checking of their arguments.
+
+Every word here is sent with each of an agent's requests, so the schemas are written by hand: generated ones are
+twice as long.
+"""
+
+import contextlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from docspider.errors import ConfigError, did_you_mean
+
+MOST_TOKENS = 20_000  # clients refuse answers past 25,000
+
+
+@dataclass(frozen=True)
+class Number:
+    """A whole-number parameter. A value past `most` counts as `most`."""
+
+    least: int
+    most: int
+    default: int | None = None
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    required: tuple[str, ...] = ()  # all of them text
+    optional: tuple[str, ...] = ()
+    numbers: Mapping[str, Number] = field(default_factory=dict)
+    read_only: bool = True
+
+    def definition(self) -> dict[str, Any]:
+        properties: dict[str, Any] = {name: {"type": "string"} for name in (*self.required, *self.optional)}
+        for name, number in self.numbers.items():
+            properties[name] = {"type": "integer"} | ({} if number.default is None else {"default": number.default})
+        schema = {"type": "object", "properties": properties} | (
+            {"required": [*self.required]} if self.required else {}
+        )
+        hints = {"readOnlyHint": True} if self.read_only else {"destructiveHint": False}
+        return {"name": self.name, "description": self.description, "inputSchema": schema, "annotations": hints}
+
+    def checked(self, given: Mapping[str, object]) -> dict[str, Any]:
+        """The arguments with their defaults. Models often send 15 for "15", and the reverse; both are understood."""
+        known = (*self.required, *self.optional, *self.numbers)
+        for name in given.keys() - known:
+            advice = did_you_mean(name[:100], known) or f" It takes {', '.join(known)}."
+            raise ConfigError(f"{self.name} has no argument {name[:100]!r}.{advice}")
+        arguments: dict[str, Any] = {}
+        for name in (*self.required, *self.optional):
+            value = given.get(name)
+            if value is None and name in self.required:
+                raise ConfigError(f"{self.name} needs the argument {name!r}.")
+            if isinstance(value, bool) or not isinstance(value, str | int | float | None):
+                raise ConfigError(f"{name!r} must be one string.")
+            arguments[name] = "" if value is None else str(value)
+        return arguments | {name: _whole(name, given.get(name), number) for name, number in self.numbers.items()}
+
+
+def _whole(name: str, value: object, number: Number) -> int | None:
+    if value is None or value == "":
+        return number.default
+    with contextlib.suppress(ValueError):
+        if math.isfinite(amount := float(str(value))) and amount >= number.least:
+            return min(int(amount), number.most)
+    raise ConfigError(f"{name!r} must be a whole number of at least {number.least}.")
+
+
+_READ_PAGE = Tool(
+    "read_page",
+    "Read the section that a URL's #anchor names, or the whole page. url may also be an API name or a heading.",
+    required=("url",),
+    optional=("cursor", "version"),
+    numbers={"max_tokens": Number(100, MOST_TOKENS, 4000)},
+)
+_READING = (
+    Tool(
+        "query_knowledge",
+        "Search the indexed documentation. Use it before relying on memory of an API, option or error. "
+        "query: a question, identifier or error message. version: a name or range (2.x); default the latest. "
+        "Returns ranked excerpts with links.",
+        required=("query",),
+        optional=("source", "version"),
+        numbers={"limit": Number(1, 50, 5), "max_tokens": Number(100, MOST_TOKENS, 1500)},
+    ),
+    _READ_PAGE,
+    Tool(
+        "list_sources",
+        "List the indexed sources and versions. With source (NAME or NAME@VERSION): its table of contents.",
+        optional=("source",),
+    ),
+    Tool(
+        "compare_versions",
+        "Show the sections that changed between two versions, breaking changes first. query narrows it to a topic.",
+        required=("source", "old", "new"),
+        optional=("query",),
+    ),
+)
+_FETCHING = (
+    Tool("fetch_url", "Index one web page. name: its source.", ("url",), ("name",), read_only=False),
+    Tool(
+        "fetch_sitemap",
+        "Index the pages of a sitemap or llms.txt. include, exclude: URL globs, comma-separated.",
+        required=("url",),
+        optional=("name", "include", "exclude"),
+        numbers={"max_pages": Number(1, 20_000)},
+        read_only=False,
+    ),
+    Tool("load_dir", "Index local files by glob, such as docs/**/*.md.", ("glob",), ("name",), read_only=False),
+)
+_READ_FRESH_PAGE = replace(
+    _READ_PAGE,
+    description=_READ_PAGE.description + " Refetches a copy older than max_staleness seconds.",
+    numbers={**_READ_PAGE.numbers, "max_staleness": Number(0, 2**40)},
+)
+
+
+def offered(names: list[str], *, allow_fetch: bool) -> dict[str, Tool]:
+    """The tools with these names, or all."""
+    tools = {tool.name: tool for tool in (*_READING, *[_READ_FRESH_PAGE, *_FETCHING] * allow_fetch)}
+    for name in names:
+        if name not in tools:
+            fetches = any(tool.name == name for tool in _FETCHING)
+            advice = " It needs --allow-fetch." if fetches else did_you_mean(name, tools)
+            raise ConfigError(f"--tools: {name!r} is not among {', '.join(tools)}.{advice}")
+    return {name: tool for name, tool in tools.items() if name in names or not names}

@@ -1,0 +1,88 @@
+"""What the server does beside answering: warming up, crawling on a schedule, and watching its hit rate."""
+
+import contextlib
+import logging
+import threading
+import time
+
+from docspider.errors import DocspiderError
+from docspider.knowledge import Knowledge
+from docspider.knowledge.children import Commands
+from docspider.knowledge.refreshing import crawl
+from docspider.knowledge.stats import hit_rate
+
+logger = logging.getLogger(__name__)
+
+LEAST_HIT_RATE = 0.7
+LEAST_READS = 100  # fewer say nothing about a rate
+WARN_EVERY = 3600  # seconds
+_HEAD_START = 3  # seconds for which the first answer has the machine to itself
+_LONGEST_SLEEP = 60  # a timer stands still while a laptop sleeps, so look at the clock now and then
+
+
+class Upkeep:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.crawling = False
+        self._knowledge = knowledge
+        self._commands = Commands(knowledge.config)  # the operator's own sources may be on private hosts
+        self._answered = threading.Event()
+        self._stopped = threading.Event()
+        self._next_warning = 0.0
+        self._threads: list[threading.Thread] = []
+
+    def start(self, *, scheduled: bool) -> None:
+        self.crawling = scheduled
+        for job in (self._warm, self._crawl_on_schedule) if scheduled else (self._warm,):
+            self._threads.append(thread := threading.Thread(target=job, daemon=True))
+            thread.start()
+
+    def stop_children(self) -> None:
+        self._stopped.set()
+        self._commands.stop()
+        self._knowledge.commands.stop()
+
+    def stop(self) -> None:
+        self.stop_children()
+        self._answered.set()
+        self._knowledge.close(wait=False)
+        for thread in self._threads:
+            thread.join()
+
+    def note_answer(self) -> None:
+        self._answered.set()
+        reads, rate = len(self._knowledge.log.repeats), hit_rate(self._knowledge.log.repeats)
+        if reads >= LEAST_READS and rate is not None and rate < LEAST_HIT_RATE and time.time() >= self._next_warning:
+            self._next_warning = time.time() + WARN_EVERY
+            logger.warning(
+                "The hit rate for repeated reads is %.0f%%, over the last %d. Raise cache_pages or cache_ttl.",
+                100 * rate,
+                reads,
+            )
+
+    def _warm(self) -> None:
+        with contextlib.suppress(DocspiderError):  # the first call says what is wrong
+            for problem in self._knowledge.catalog.missing(self._knowledge.index.versions()):
+                logger.warning("--source: %s", problem)
+            self._knowledge.warm()
+
+    def _crawl_on_schedule(self) -> None:
+        self._answered.wait(_HEAD_START)
+        while not self._stopped.is_set():
+            due = time.time() + self._knowledge.settings.recrawl_interval
+            self._crawl()
+            while (left := due - time.time()) > 0 and not self._stopped.wait(min(left, _LONGEST_SLEEP)):
+                pass
+
+    def _crawl(self) -> None:
+        self.crawling = True
+        try:
+            done = crawl(self._commands, self._knowledge.catalog.names(self._knowledge.index.versions()))
+        except DocspiderError as error:
+            if not self._stopped.is_set():
+                logger.warning("The scheduled crawl failed: %s", error)
+        else:
+            logger.info("Crawled: %d changed, %d removed, %d failed.", done.changed, done.removed, len(done.failed))
+            for where, why in list(done.failed.items())[:5]:
+                logger.warning("%s: %s", where, why)
+        finally:
+            self.crawling = False

@@ -1,0 +1,68 @@
+"""What all answers share: their measure, and the line between the server's words and a site's."""
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+
+from docspider.store.rows import VersionRow
+from docspider.terminal import printable, span
+
+CHARACTERS_PER_TOKEN = 4
+TAG = "quoted-docs"
+
+_FORGED_TAG = re.compile(rf"<(?=\s*/?\s*{TAG})", re.IGNORECASE)
+
+
+def quoted(text: str) -> str:
+    """A site's text, which cannot end its own quotation and go on in the server's voice."""
+    return f"<{TAG}>\n{_FORGED_TAG.sub('&lt;', text).strip(chr(10))}\n</{TAG}>"
+
+
+def short(text: str, most: int = 80) -> str:
+    """One line of at most `most` characters."""
+    line = _FORGED_TAG.sub("&lt;", " ".join(printable(text[: most * 4]).split()))
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def heading_path(title: str, headings: Sequence[str]) -> str:
+    path = [*headings] if headings and headings[0] == title else [title, *headings]
+    if len(path) > 4:
+        path[1:-2] = ["…"]
+    return " > ".join([*(short(heading, 60) for heading in path[:-1]), short(path[-1], 240)])
+
+
+def label(source: str, version: str) -> str:
+    return source if version == "latest" else f"{source} {short(version, 40)}"
+
+
+def provenance(source: str, version: str, fetched_at: float, *, stale: bool) -> str:
+    return f"{source} {short(version, 40)}" + (f", stale: {span(time.time() - fetched_at)} old" if stale else "")
+
+
+def incomplete(versions: Iterable[VersionRow]) -> list[str]:
+    return [
+        f"The crawl of {label(row.source, row.name)} is incomplete: {short(row.incomplete, 160).rstrip('.')}."
+        for row in versions
+        if row.incomplete
+    ]
+
+
+def fitting(lines: Iterable[str], room: int) -> list[str]:
+    """As many of the lines as take at most `room` characters."""
+    kept = []
+    for line in lines:
+        if (room := room - len(line) - 1) < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def shallowest(lines: Sequence[tuple[int, str]], room: int) -> list[str]:
+    """The lines of an outline, each with its level, to the greatest depth that fits, else the start of the top."""
+    levels = sorted({level for level, _ in lines}, reverse=True)
+    kept: list[str] = []
+    for depth in levels:
+        kept = ["  " * (level - levels[-1]) + line for level, line in lines if level <= depth]
+        if sum(map(len, kept)) + len(kept) <= room:
+            break
+    return fitting(kept, room)
