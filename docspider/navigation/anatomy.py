@@ -1,5 +1,6 @@
 """A page's parts, from the user's selectors, else its generator's, else its structure."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -12,9 +13,11 @@ from docspider.navigation.generator import Generator
 from docspider.navigation.layout import Layout, find_layout
 from docspider.navigation.menus import Entries
 from docspider.navigation.model import GENERIC, Profile
-from docspider.navigation.page import Element, Page, hrefs_in, outermost, remove, select
+from docspider.navigation.page import Element, Page, hrefs_in, outermost, remove, select, text_of
 
 _STEPS = ("prev", "previous", "next", "up")
+_STEP_TEXT = re.compile(r"\W*(next|prev|previous)( page| chapter| section| topic)?\s*([^\w\s.]|$)", re.IGNORECASE)
+_WORDED_STEPS = etree.XPath("descendant::a[@href][contains(., 'ext') or contains(., 'rev')]")
 _MARKED_STEPS = etree.XPath("descendant::a[@rel='prev' or @rel='next' or @rel='up' or @accesskey]/@href")
 
 
@@ -69,6 +72,9 @@ class Anatomy:
         """The previous, next and parent pages."""
         hrefs = [link.get("href", "") for link in self.page.related(*_STEPS)]
         hrefs += map(str, cast("list[str]", _MARKED_STEPS(self.page.body)))
+        if not hrefs:
+            worded = cast("list[Element]", _WORDED_STEPS(self.page.body))
+            hrefs += [link.get("href", "") for link in worded if _STEP_TEXT.match(text_of(link))]
         hrefs += [href for pager in self.layout.pagers for href in hrefs_in(pager)]
         return self.page.resolve_all(hrefs)
 
@@ -88,10 +94,11 @@ class Anatomy:
         furniture = [part for block in content for part in select(block, self.generator.furniture)]
         furniture += page.select(self.source.selectors.remove)
         if not self.known_content:
-            furniture += [*self.layout.furniture, *repetition.find_furniture(page, self.profile.furniture)]
-            furniture += page.select(self.source.selectors.menu)
+            furniture += [*self.layout.furniture, *page.select(self.source.selectors.menu)]
         above = {parent for block in content for parent in block.iterancestors()}
         remove(part for part in furniture if part not in above and part not in content)
+        if not self.known_content:  # the rules were learnt from pages that had lost their other furniture
+            remove(part for part in repetition.find_furniture(page, self.profile.furniture) if part not in above)
         return [block for block in content if block not in furniture]
 
     @cached_property

@@ -1,7 +1,6 @@
 """What a generator's module can say about the sites that it builds."""
 
 import re
-from collections.abc import Mapping
 from typing import ClassVar
 
 from docspider.navigation.model import GENERIC
@@ -25,7 +24,7 @@ class Generator:
     has_menus: ClassVar[bool] = True  # False: look for none beyond those named above
 
     assets: ClassVar[str] = ""  # part of a script's or style sheet's address that follows the doc set's root
-    skips: ClassVar[Mapping[str, str]] = {}  # regular expression for an address below the root → why it is skipped
+    skips: ClassVar[tuple[tuple[str, str], ...]] = ()  # a regular expression for addresses below the root, and why
     hubs: ClassVar[str] = ""  # a regular expression for the addresses of pages that only lead to others
 
     def recognises(self, page: Page) -> bool:

@@ -33,7 +33,7 @@ def infer_prefixes(anatomy: Anatomy) -> tuple[str, ...]:
 
     side, top, steps, links = (_same_edition(here, found) for found in (side, top, steps, links))
     primary = side if len(side) > 1 else [*side, *steps, *top]
-    ceiling, is_whole = _ceiling(here, primary or links)
+    ceiling, is_whole = _ceiling(here, side if len(side) > 1 else [], links)
     if is_whole:
         span = ceiling
     elif primary:
@@ -75,7 +75,8 @@ def _preference(name: str) -> tuple[bool, bool, list[int]]:
 def _top_names(url: str, prefixes: Sequence[str]) -> list[str]:
     place = addresses.flat(url)
     below = next((place[len(known) :] for known in map(addresses.flat, prefixes) if place.startswith(known)), "")
-    return [name.removesuffix(".html") for name in below.split("/")[:3]]
+    top, *rest = below.split("/")[:3]
+    return [top, *rest] if rest else [top.removesuffix(".html")]
 
 
 def _is_topic(name: str, entry: MenuEntry) -> bool:
@@ -127,19 +128,31 @@ def _majority(here: Folders, found: Sequence[str]) -> Folders:
     return next(here[:end] for end in range(len(here), -1, -1) if _holds_most(here[:end], found))
 
 
-def _ceiling(here: Folders, found: Sequence[str]) -> tuple[Folders, bool]:
+def _ceiling(here: Folders, side: Sequence[str], links: Sequence[str]) -> tuple[Folders, bool]:
     """The deepest folder that names a version, a language or a manual, and whether all of it is the doc set."""
-    found = [url for url in found if not _within(here, _path(url))] or found  # links home say nothing
+    # Links home say nothing, and neither do links to other products' doc sets, which have versions of their own.
+    side = [url for url in side if not _within(here, _path(url)) and not _is_neighbour(here, url)]
+
+    def bounds(folder: Folders) -> bool:
+        if side:
+            return _holds_most(folder, side)
+        return folder != here or not links or any(_within(_path(url), folder) for url in links)
+
     for end in range(len(here), 0, -1):
         name, above = here[end - 1], here[end - 2] if end > 1 else ""
         is_version = bool(addresses.version_in(name)) or (
             addresses.may_be_version(name) and (addresses.is_language(above) or addresses.is_manual(above))
         )
-        if (is_version or addresses.is_language(name)) and _holds_most(here[:end], found):
+        if (is_version or addresses.is_language(name)) and bounds(here[:end]):
             inner = next((n for n in range(len(here), end, -1) if here[n - 1] in ("doc", "docs")), 0)
             return (here[:inner], False) if inner else (here[:end], is_version)
     manuals = (here[:end] for end, name in enumerate(here, 1) if addresses.is_manual(name))
-    return next((folder for folder in manuals if _holds_most(folder, found)), ()), False
+    return next(filter(bounds, manuals), ()), False
+
+
+def _is_neighbour(here: Folders, url: str) -> bool:
+    depth = len(addresses.shared(here, _path(url)))
+    return all(any(map(addresses.version_in, path[depth:])) for path in (here, addresses.folders(url)))
 
 
 def _edition_below(root: Folders, here: Folders, side: Sequence[str]) -> Folders:

@@ -21,17 +21,21 @@ _PAGER = {"pagination", "pager", "paginator", "prev", "previous", "next", "navhe
 _TRAIL = {"breadcrumb", "breadcrumbs", "crumbs"}
 _FOOTER = {"footer", "contentinfo", "copyright", "ft"}
 _WIDGET = {"search", "searchbox", "dialog", "modal", "cookie", "cookies", "consent", "feedback", "toolbar", "skip"}
-_WIDGET |= {"announce", "announcement", "edit", "share", "switcher", "versions", "outline"}
+_WIDGET |= {"announce", "announcement", "edit", "share", "switcher", "versions"}
 _NAMES = _SIDEBAR | _NAVBAR | _PAGER | _TRAIL | _FOOTER | _WIDGET
+_COMPONENTS = {"card", "panel", "table", "code", "accordion", "admonition"}  # their headers and footers are content
+_DECORATION = {"toc", "outline", "toggle", "overlay", "backdrop", "button", "btn", "icon", "handle", "mask", "right"}
 _LANDMARKS = {"navigation", "banner", "contentinfo", "search", "dialog"}
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
+_STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n]"
 _CONTENT = re.compile(r"(main|page|docs?|body|md|markdown|primary)?[-_]?(content|contents|main|body|article)(-area)?")
 _CHORES = re.compile(
-    r"(skip to|jump to|back to top|return to (the )?top|edit (this page|on git)|was this (page|article) (helpful|useful)"
-    r"|last (updated|modified)\b.{0,30}\d|copyright (©|\(c\)|\d{4})|© ?(copyright|\d{4})|(built|made) with \w+\W*$"
+    r"(skip to|jump to|back to top|return to (the )?top|edit (this page|on git)|was this (page|article) (help|use)ful"
+    r"|last (updated|modified)\b.{0,30}\d|copyright (©|\(c\)|\d{4})|© ?(copyright|\d{4})|built with \w+\W*$"
     r"|powered by|generated (by|on|with) )",
     re.IGNORECASE,
 )
+_CAPTION = 25  # characters, as in "Table of Contents"
 _SHORT = 400  # characters: a footer or a widget, but no longer a chapter
 
 
@@ -56,15 +60,11 @@ def find_layout(page: Page, content: list[Element] | None = None) -> Layout:
         if not isinstance(element.tag, str) or (content and element in content):
             continue
         inside = inside or element in anchors
-        if not sorter.claims(element, inside=inside) and (element.tag in _BLOCKS or _is_wrapper(element, sorter)):
+        if not sorter.claims(element, inside=inside) and sorter.may_hold_furniture(element):
             pending += [(child, inside) for child in reversed(element)]
     if not content:
         layout.content = _narrow(anchors[0] if anchors else page.body, layout.furniture, sorter.title)
     return layout
-
-
-def _is_wrapper(element: Element, sorter: "_Sorter") -> bool:
-    return element in sorter.spine or "-" in str(element.tag)  # a custom element
 
 
 class _Sorter:
@@ -79,14 +79,15 @@ class _Sorter:
             for anchor in (*anchors, *([] if self.title is None else [self.title]))
             for element in (anchor, *anchor.iterancestors())
         }
-        self.before_title = self.title is not None
+        self.before_title = self.title is not None and not layout.content
+
+    def may_hold_furniture(self, element: Element) -> bool:
+        return element.tag in _BLOCKS or element in self.spine or "-" in str(element.tag)  # a custom element
 
     def claims(self, element: Element, *, inside: bool) -> bool:
         if element is self.title:
             self.before_title = False
         if element in self.spine:
-            if self.title is not None and element.tag not in _BLOCKS and not has(element, *_BLOCKS):
-                self.before_title = self.before_title and self.title not in element.iter()
             return False
         kind = self._kind(element, inside=inside)
         if not kind:
@@ -97,15 +98,17 @@ class _Sorter:
             layout.pagers.append(element)
         elif kind in ("sidebar", "navbar") and hrefs_in(element):
             (layout.sidebars if kind == "sidebar" else layout.navbars).append(element)
-        elif kind == "sidebar" and not has(element, "a") and _names(element).isdisjoint({"toc", "outline"}):
-            layout.unfilled = True
+        elif kind == "sidebar" and not has(element, "a", "iframe") and _names(element).isdisjoint(_DECORATION):
+            layout.unfilled = layout.unfilled or size_of(element) < _CAPTION
         return True
 
     def _kind(self, element: Element, *, inside: bool) -> str:
-        names = _names(element) & _NAMES
-        outside = self.has_main and not inside
         if element.tag not in _BLOCKS:
             return "other" if element.tag in ("a", "p") and not inside and _is_chore(element) else ""
+        outside = self.has_main and not inside
+        names = _names(element) & _NAMES
+        if names and _names(element) & _COMPONENTS:
+            names -= {"header", "footer"}
         if not names and element.tag != "aside":
             if (outside or self.before_title) and element.tag != "tr" and _is_link_list(element):
                 return "sidebar" if has(element, "li", "br", "div", "tr", "p") else "navbar"
@@ -113,16 +116,20 @@ class _Sorter:
         if has(element, "pre") or _is_named_after_heading(element):
             return ""
         size, linked = size_of(element), sum(map(size_of, element.iter("a", "button", "label", "select")))
-        dense = linked >= 0.5 * size
+        dense = linked >= 0.5 * size or (linked > 0 and size - linked < _CAPTION)
         landmark = element.tag == "nav" or element.get("role") in _LANDMARKS
         if names & (_PAGER | _TRAIL) and (dense or landmark) and len(hrefs_in(element)) < 15:
             return "pager"
+        if size < _SHORT and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):
+            return "pager"
+        if not inside and size < _SHORT and not hrefs_in(element) and _CHORES.search(text_of(element)):
+            return "other"
         if names & _FOOTER and (outside or landmark or dense or size < _SHORT) and not has(element, "h1"):
             return "other" if not inside or dense or element.tag == "footer" or _is_chore(element) else ""
         if names & _NAVBAR and "sidebar" not in names:
-            if landmark or outside or (not inside and (self.before_title or dense) and has(element, "a", "input")):
-                return "navbar"
-            return ""
+            on_top = self.before_title and has(element, "a", "input")
+            is_bar = not inside and (on_top or (dense and len(hrefs_in(element)) > 2))
+            return "navbar" if landmark or outside or is_bar else ""
         if names & _SIDEBAR or element.tag == "aside":
             holds_menu = not inside and size < 20 * _SHORT and bool(select(element, "nav, div[role=navigation]"))
             if landmark or outside or holds_menu or (dense and not _is_tabs(element)):
@@ -137,7 +144,7 @@ def _names(element: Element) -> frozenset[str]:
     attributes = element.attrib
     label = attributes.get("aria-label", "") if element.tag == "nav" else ""
     return words_in(
-        f"{element.tag} {attributes.get('class', '')} {attributes.get('id', '')} {attributes.get('role', '')} {label}"
+        f"{element.tag!s} {attributes.get('class', '')} {attributes.get('id', '')} {attributes.get('role', '')} {label}"
     )
 
 
@@ -145,18 +152,24 @@ def _title_of(page: Page, within: Element) -> Element | None:
     """The heading that names the page, as opposed to one that names the site or a menu."""
     for tags in (("h1",), ("h2", "h3")):
         for heading in within.iter(*tags):
-            if size_of(heading) and not hrefs_in(heading) and not any(map(_frames_site, heading.iterancestors())):
+            text = text_of(heading)
+            is_logo = any(hrefs_in(link) and text_of(link) == text for link in heading.iter("a"))
+            names_page = page.title.startswith(text)
+            if text and not is_logo and not any(_frames_site(part, names_page) for part in heading.iterancestors()):
                 return heading
     return None
 
 
-def _frames_site(element: Element) -> bool:
+def _frames_site(element: Element, names_page: bool) -> bool:
     if element.tag in ("nav", "aside", "footer", "dialog", "a") or element.get("role") in _LANDMARKS:
         return True
     if element.tag in ("body", "html") or _names(element).isdisjoint(_SIDEBAR | _NAVBAR):
         return False
     parent = element.getparent()
-    return parent is not None and any(other not in element.iter("h1") for other in parent.iter("h1"))
+    if parent is None or 2 * size_of(element) > size_of(parent):
+        return False
+    other_title = any(other not in element.iter("h1") for other in parent.iter("h1"))
+    return other_title or (not names_page and len(hrefs_in(element)) > 5)
 
 
 def _is_named_after_heading(element: Element) -> bool:

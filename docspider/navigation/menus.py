@@ -16,10 +16,10 @@ from docspider.records import Menu, MenuEntry, MenuRegion
 _LISTS = frozenset({"ul", "ol", "dl", "dd"})
 _NO_LABELS = frozenset({"script", "style", "svg", "input", "select", "form", "noscript", "template"})
 _CAPTION = re.compile(r"(table of |site |main |documentation )?(contents|menu|navigation|sidebar)\W*", re.IGNORECASE)
-_SWITCHERS = frozenset(
-    {"version", "versions", "language", "languages", "lang", "locale", "translations", "breadcrumbs"}
-)
+_STEP = re.compile(r"\W*(next|prev|previous|up)\W*", re.IGNORECASE)
+_ABOUT_THE_PAGE = re.compile(r"(previous|next|related) topics?|this page", re.IGNORECASE)
 _LONGEST_LABEL = 80
+_CHILDLESS = 100  # a depth that nothing lies under, for the link on the site's logo
 
 _OWN_ENTRY = "@href='' or @href='#' and (contains(@class,'current') or contains(@class,'active') or @aria-current)"
 _OWN_LINKS = etree.XPath(f"descendant::a[{_OWN_ENTRY}]")
@@ -49,7 +49,7 @@ def read_entries(page: Page, container: Element, region: MenuRegion) -> Entries:
 
 def under(page: Page, title: str, entries: Entries) -> Entries:
     """A table of contents as the children of the page that shows it."""
-    children = [replace(entry, level=entry.level + 1) for entry in entries]
+    children = [replace(entry, level=entry.level + 1) for entry in entries if entry.url != page.url]
     return tidy([MenuEntry(page.url, title, 0), *children]) if children else ()
 
 
@@ -58,7 +58,12 @@ def tidy(rough: Iterable[MenuEntry]) -> Entries:
     seen: set[str] = set()
     kept: list[MenuEntry] = []
     for entry in rough:
-        if entry.url in seen or (not entry.url and kept and kept[-1].title == entry.title):
+        last = kept[-1] if kept else MenuEntry("", "", entry.level)
+        if entry.url and entry.url == last.url and entry.level > last.level:  # a group that links to its first page
+            kept[-1] = replace(last, url="")
+        elif entry.url in seen:
+            entry = replace(entry, url="")
+        if not entry.url and entry.title == last.title:
             continue
         while kept and not kept[-1].url and kept[-1].level >= entry.level:
             kept.pop()
@@ -95,10 +100,14 @@ def join(parts: Iterable[Entries]) -> Menu:
 
 def _walk(page: Page, container: Element, own: list[Element], region: MenuRegion) -> Iterator[MenuEntry]:
     targets = dict.fromkeys(own, page.url)
+    listed = {page.url}
     for link in container.iter("a"):
         address, _, fragment = (href := link.get("href", "")).partition("#")
-        if (address or urls.is_route(fragment)) and (url := page.resolve(href)):
+        url = page.resolve(href) if address or urls.is_route(fragment) else ""
+        is_section = bool(fragment) and (not urls.is_route(fragment) or "?id=" in fragment)
+        if url and not (is_section and url in listed) and not _STEP.fullmatch(_title(link)):
             targets[link] = url
+            listed.add(url)
     holders: set[Element] = set()
     for link in targets:
         parent = link.getparent()
@@ -110,12 +119,11 @@ def _walk(page: Page, container: Element, own: list[Element], region: MenuRegion
     while pending:
         element, depth = pending.pop()
         if element in targets:
-            if not element.get("hreflang"):
-                yield MenuEntry(targets[element], _title(element) or element.get("aria-label", ""), depth, region)
+            depth += _CHILDLESS * bool({"brand", "logo", "home"} & words_in(element.get("class", "")))
+            yield MenuEntry(targets[element], _title(element) or element.get("aria-label", ""), depth, region)
         elif element in holders:
-            if element is container or _SWITCHERS.isdisjoint(words_in(element.get("class", ""))):
-                yield from _label(element.text or "", depth, region)
-                pending += reversed(_children(element, depth, targets, holders))
+            yield from _label(element.text or "", depth, region)
+            pending += reversed(_children(element, depth, targets, holders))
         else:
             yield from _label(_title(element), depth, region)
 
@@ -132,6 +140,8 @@ def _children(
             children.append((child, depth + labelled + nests))
             linked = True
         elif child.tag not in _NO_LABELS and not (linked and parent.tag == "li") and _may_label(child):
+            if _ABOUT_THE_PAGE.fullmatch(_title(child)):
+                break
             children.append((child, depth))
             labelled = True
     return children
@@ -139,7 +149,7 @@ def _children(
 
 def _may_label(element: Element) -> bool:
     """Text that links to no place on the page, as the entries of a page's own outline do."""
-    if any(len(link.get("href", "")) > 1 and link.get("href", "")[0] == "#" for link in element.iter("a")):
+    if any("#" in link.get("href", "")[:-1] and link.get("role") != "button" for link in element.iter("a")):
         return False
     return element.tag not in _LISTS and any(map(str.isalnum, _title(element)))
 

@@ -37,7 +37,8 @@ class Profile:
     @classmethod
     def from_json(cls, text: str) -> Self:
         stored = json.loads(text)
-        return cls(**_arguments(cls, stored) | {"scope": Scope(**_arguments(Scope, stored.get("scope", {})))})
+        stored["scope"] = Scope(**_arguments(Scope, stored.get("scope", {})))
+        return cls(**_arguments(cls, stored))
 
 
 @dataclass(frozen=True, kw_only=True)

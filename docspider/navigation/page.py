@@ -18,6 +18,7 @@ Element = HtmlElement
 _VISIBLE_TEXT = etree.XPath(
     "descendant::text()[not(parent::script or parent::style or parent::noscript)]", smart_strings=False
 )
+_UTILITY_CLASS = re.compile(r"[:\[(]|^-?(top|right)-")
 _HREFS = etree.XPath("descendant-or-self::a/@href[not(starts-with(., '#')) or contains(., '/')]", smart_strings=False)
 
 
@@ -173,7 +174,7 @@ def has(element: Element, *tags: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def words_in(names: str) -> frozenset[str]:
     """The words of class names and ids: `VPSidebar md-nav__list` gives vp, sidebar, md, nav and list."""
-    plain = " ".join(name for name in names.split() if ":" not in name and "[" not in name)  # not utility classes
+    plain = " ".join(name for name in names.split() if not _UTILITY_CLASS.search(name))
     return frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", plain))
 
 

@@ -16,6 +16,9 @@ from docspider.navigation.page import AttachmentsNeededError, Element, Page, has
 from docspider.navigation.scope import INDEX
 from docspider.records import Document, Fetched, Menu
 
+_LONG_MENU = 100  # links; past this it pays not to resolve a menu's links again as the page's
+_MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
+
 
 def read(
     fetched: Fetched, profile: Profile, source: Source, *, section_words: int = 800, convert: bool = True
@@ -42,12 +45,12 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
     if target := verdicts.find_redirect(page):
         return Reading(kind="redirect", redirect=target)
     if document := generator.document(page, section_words):
-        links = links_in(document.markdown, page.url)
+        links = tuple(url for url in links_in(document.markdown, page.url) if not url.endswith(".md"))
         return Reading(kind="page", document=document, menu=_menu(anatomy), links=links, shell=True)
 
     reading = _ways_on(anatomy)
-    if generator.hubs and re.search(generator.hubs, page.url):
-        return replace(reading, kind="hub", reason=INDEX)
+    if reason := _why_only_a_hub(anatomy):
+        return replace(reading, kind="hub", reason=reason)
     has_menu = sum(map(len, (*anatomy.sidebars, *anatomy.navbars))) > 1
     content = anatomy.strip()
     if verdict := verdicts.judge(page, content, has_menu=has_menu):
@@ -70,6 +73,19 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
     return replace(reading, document=variant or document, from_markdown=variant is not None)
 
 
+def _why_only_a_hub(anatomy: Anatomy) -> str:
+    """The generator's reason to follow a page's links without keeping it. A page asked for by name is kept."""
+    page, generator, scope = anatomy.page, anatomy.generator, anatomy.profile.scope
+    if not scope.start or scope.include:
+        return ""
+    if generator.hubs and re.search(generator.hubs, page.url):
+        return INDEX
+    if generator.name == anatomy.profile.generator or not generator.skips:
+        return ""
+    below = page.url.removeprefix(generator.root(page))  # the scope knows only the start page's generator
+    return next((reason for pattern, reason in generator.skips if re.search(pattern, below)), "")
+
+
 def _menu(anatomy: Anatomy) -> Menu:
     mode = "auto" if anatomy.profile.follows_links or anatomy.source.selectors.menu else anatomy.source.navigation
     sidebars, navbars = anatomy.sidebars if mode != "navbar" else [], anatomy.navbars if mode != "sidebar" else []
@@ -81,10 +97,12 @@ def _ways_on(anatomy: Anatomy) -> Reading:
     page, menu = anatomy.page, _menu(anatomy)
     own = urls.split_anchor(page.url)[0]
     sequence = [url for url in dict.fromkeys([*anatomy.frames, *anatomy.steps]) if url != own]
-    in_menus = {href for part in anatomy.menu_containers for href in hrefs_in(part)}
+    long_menus = (hrefs for part in anatomy.menu_containers if len(hrefs := hrefs_in(part)) > _LONG_MENU)
+    in_menus = set().union(*long_menus) if anatomy.source.navigation != "navbar" else set()
     links = page.resolve_all(href for href in hrefs_in(page.body) if href not in in_menus)
-    if not page.fetched.rendered and "#" not in own:  # `#/definitions/size` on a static page is an anchor
-        links = [url for url in links if not url.startswith(f"{own}#")]
+    if not page.fetched.rendered and (anatomy.known_content or not has(page.root, "script")):
+        links = [url for url in links if not url.startswith(f"{own}#")]  # `#/definitions/size` is an anchor here
+    sequence += _front_page(anatomy, [*sequence, *links], menu) if page.leads else []
     if links:
         listed = {own, *sequence, *(entry.url for entry in menu.entries)}
         links = [url for url in links if url not in listed]
@@ -100,6 +118,20 @@ def _ways_on(anatomy: Anatomy) -> Reading:
         markdown_urls=tuple(dict.fromkeys([*declared, *_markdown_urls(own)])),
         markdown_declared=bool(declared),
     )
+
+
+def _front_page(anatomy: Anatomy, links: list[str], menu: Menu) -> list[str]:
+    """The doc set's front page, for a start page from which no link leads to the guides beside its own."""
+    page, scope = anatomy.page, anatomy.profile.scope
+    folder = page.resolve("./")
+    if not scope.inferred or folder == scope.prefixes[0] or not folder.startswith(scope.prefixes[0]):
+        return []
+    if any(
+        url and not url.startswith(folder) and not scope.rejects(url)
+        for url in (*links, *(e.url for e in menu.entries))
+    ):
+        return []
+    return [scope.prefixes[0] + ("index.html" if page.url.endswith(".html") else "")]
 
 
 def _markdown_urls(url: str) -> list[str]:
@@ -130,7 +162,10 @@ def _why_unfinished(anatomy: Anatomy, content: list[Element], menu: Menu) -> str
         return "hash routes"
     # Rendering every page for its menu would cost far more than it finds; the first page of each guide is enough.
     opens_guide = page.leads or (bool(anatomy.profile.scope.start) and page.url.endswith("/index.html"))
-    return "a menu built by script" if opens_guide and anatomy.layout.unfilled and not anatomy.sidebars else ""
+    if not opens_guide or anatomy.sidebars or not anatomy.generator.has_menus or anatomy.generator.root(page):
+        return ""
+    named = not menu.entries and any(_MENU_SCRIPT.search(script.get("src", "")) for script in page.root.iter("script"))
+    return "a menu built by script" if anatomy.layout.unfilled or named else ""
 
 
 def _is_empty(anatomy: Anatomy, content: list[Element]) -> bool:

@@ -50,7 +50,8 @@ logger = logging.getLogger(__name__)
 def generators() -> dict[str, Generator]:
     """Every generator by name, in the order in which they are tried. Added ones come first."""
     known: dict[str, Generator] = {}
-    for generator in (*_added(), *BUILT_IN, Generator):
+    classes: list[type[Generator]] = [*_added(), *BUILT_IN, Generator]
+    for generator in classes:
         known.setdefault(generator.name, generator())
     return known
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import cast
 
 from docspider.navigation.page import Element, Page, has, hrefs_in, pieces_of, size_of, text_of
@@ -13,19 +14,13 @@ _MOST = 0.7  # of the sampled pages; an index page that repeats its chapters sta
 Rule = tuple[str, str]
 
 
-def learn_furniture(contents: Sequence[list[Element]]) -> tuple[Rule, ...]:
-    """Rules for the blocks that most pages have before or after their own text, given each page's content."""
-    texts = {frozenset(piece.strip() for block in content for piece in pieces_of(block)) for content in contents}
-    if len(texts) < 3:
-        return ()
-    needed = max(3, _MOST * len(texts))
-    repeated = {piece for piece, pages in Counter(p for text in texts for p in text).items() if pages >= needed}
-    found = Counter(
-        rule
-        for content in contents
-        for rule in {_rule(edge) for block in content for edge in _repeated_edges(block, repeated)}
-    )
-    return tuple(sorted(rule for rule, pages in found.items() if pages >= needed))
+def learn_furniture(pages: Sequence[Page]) -> tuple[Rule, ...]:
+    """Rules for the blocks that most of the pages have before or after their own text."""
+    bodies = {frozenset(piece.strip() for piece in pieces_of(page.body)): page.body for page in pages}
+    needed = max(3, _MOST * len(bodies))  # copies of one page count once
+    repeated = {piece for piece, count in Counter(chain.from_iterable(bodies)).items() if count >= needed}
+    found = Counter(rule for body in bodies.values() for rule in set(map(_rule, _repeated_edges(body, repeated))))
+    return tuple(sorted(rule for rule, count in found.items() if count >= needed))
 
 
 def find_furniture(page: Page, rules: Sequence[Rule]) -> list[Element]:

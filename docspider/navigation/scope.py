@@ -29,11 +29,13 @@ _PLAIN_FILE = re.compile(
 _SKIPS = (
     (r"(^|/)(genindex(-[^/]+)?|\w+-modindex|bookindex|theindex|index-all|help-doc)(\.html|/|$)", INDEX),
     (r"(^|/)(class-use|index-files)/", INDEX),
-    (r"(^|/)(_sources|_modules|src-html)/|_8\w+_source\.html$", LISTING),
+    (r"(^|/)(_sources|_modules|src-html)/|_8\w+_source\.html$|\.rs\.html$", LISTING),
     (r"(^|/)_print/|[?&](print(able|view)?(=(1|true|yes))?|(view|format|mode)=print)(&|$)", PRINT),
     (r"(^|/)search(\.\w+|/)?\?", SEARCH),
     (r"^404(\.html|/)?$|(^|/)(_static|_images|_downloads|cdn-cgi)/", NOT_A_PAGE),
 )
+_LANGUAGE_SUFFIX = re.compile(r"\.([a-z]{2}(?:[-_][a-zA-Z]{2})?)\.html$")
+_LANGUAGE_PARAMETER = re.compile(r"[?&](?:hl|locale)=([a-z]{2})\b")
 _TOP_PAGES = {"search": SEARCH, "search.php": SEARCH, "print": PRINT}
 
 
@@ -92,6 +94,13 @@ class Scope:
     def _skips(self) -> list[tuple[re.Pattern[str], str]]:
         return [(re.compile(pattern), reason) for pattern, reason in (*self.skips, *_SKIPS)]
 
+    @cached_property
+    def _languages(self) -> list[tuple[re.Pattern[str], str]]:
+        """The start page's language by each way of marking one. `Widget.id.html` has none unless its neighbours do."""
+        suffix, parameter = _LANGUAGE_SUFFIX.search(self.start), _LANGUAGE_PARAMETER.search(self.start)
+        by_suffix = suffix[1] if suffix and addresses.is_language(suffix[1]) else ""
+        return [(_LANGUAGE_SUFFIX, by_suffix), (_LANGUAGE_PARAMETER, parameter[1] if parameter else "en")]
+
     def _below(self, place: str) -> str | None:
         if not self.prefixes:
             return place
@@ -122,6 +131,8 @@ class Scope:
         for pattern, reason in self._skips:
             if pattern.search(target):
                 return reason
+        if any((mark := marks.search(target)) and own not in ("", mark[1]) for marks, own in self._languages):
+            return "other language"
         if _PLAIN_FILE.search(below):
             return NOT_A_PAGE
         top = below.removesuffix("index.html").removesuffix(".html").rstrip("/")

@@ -37,12 +37,12 @@ def survey(start: Fetched, source: Source) -> Profile:
     warnings += _doubts(page, scope)
 
     main = scope.prefixes[0]
-    version = generator.version(page) or _version_in(main)
+    version = _version_in(main) or generator.version(page)  # the address outlasts a patch release
     is_guesswork = not anatomy.known_content or not (source.scope or generator.root(page))
     return Profile(
         generator=generator.name,
         scope=scope,
-        title=generator.site_title(page) or page.meta("og:site_name") or _SEPARATOR.split(page.title)[-1],
+        title=generator.site_title(page) or _site_title(page, main),
         version=version,
         other_versions=_other_versions(anatomy, scope, version),
         version_lists=tuple(generator.version_lists(page)),
@@ -62,8 +62,11 @@ def learn(profile: Profile, samples: Sequence[Fetched], source: Source) -> Profi
         except ConversionError:
             continue  # it is reported when it is read
     scope = profile.scope if source.scope else _rescope(profile.scope, anatomies)
-    contents = [anatomy.strip() for anatomy in anatomies if not anatomy.known_content]
-    return replace(profile, scope=scope, furniture=repetition.learn_furniture(contents), wants_samples=0)
+    unknown = [anatomy for anatomy in anatomies if not anatomy.known_content]
+    for anatomy in unknown:
+        anatomy.strip()
+    furniture = repetition.learn_furniture([anatomy.page for anatomy in unknown])
+    return replace(profile, scope=scope, furniture=furniture, wants_samples=0)
 
 
 def _dissect(fetched: Fetched, profile: Profile, source: Source) -> Anatomy:
@@ -88,7 +91,7 @@ def _scope(anatomy: Anatomy) -> Scope:
         start=url,
         inferred=not source.scope,
         kept=inference.kept_names(anatomy, prefixes),
-        skips=tuple(anatomy.generator.skips.items()),
+        skips=anatomy.generator.skips,
     )
 
 
@@ -120,6 +123,15 @@ def _doubts(page: Page, scope: Scope) -> list[str]:
     ]
 
 
+def _site_title(page: Page, prefix: str) -> str:
+    """A front page's title starts with the site's, and that of other pages ends with it."""
+    parts = [part for part in _SEPARATOR.split(page.title) if not addresses.is_version(part)] or [""]
+    is_front = urls.page_key(page.url) == urls.page_key(prefix)
+    if is_front and parts[0].lower() not in ("home", "index", "introduction", "overview", "welcome"):
+        return page.meta("og:site_name") or parts[0]
+    return page.meta("og:site_name") or (parts[-1] if len(parts) > 1 and parts[0] != parts[-1] else "")
+
+
 def _version_in(prefix: str) -> str:
     return next(filter(None, map(addresses.version_in, reversed(addresses.folders(prefix)))), "")
 
@@ -138,11 +150,10 @@ def _other_versions(anatomy: Anatomy, scope: Scope, version: str) -> dict[str, s
     for url in page.resolve_all([*hrefs_in(page.body), *options]):
         if bounds.rejects(url) == "other version" and url not in found.values():
             names = addresses.flat(url).split("/")[len(addresses.shared(ours, addresses.folders(url))) + 1 :]
-            name = next(
-                (addresses.version_in(n) or n for n in names if addresses.version_in(n) or addresses.may_be_version(n)),
-                "",
+            versions = (
+                addresses.version_in(name) or (name if addresses.may_be_version(name) else "") for name in names
             )
-            found.setdefault(name, url)
+            found.setdefault(next(filter(None, versions), ""), url)
     return {name: url for name, url in found.items() if name and name != version}
 
 

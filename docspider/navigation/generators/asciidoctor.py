@@ -5,6 +5,7 @@ from docspider.navigation.page import Element, Page
 
 # A manual page's NAME section stands in the header, beside the title.
 _PARTS = "div#header > h1, div#header > h2, div#header > div.sectionbody, div#content, div#footnotes"
+_OWN_BLOCKS = "div#content > div#preamble, div#content > div[class^=sect], div#content > div.paragraph"
 
 
 class AsciidoctorNavigation(Generator):
@@ -15,8 +16,8 @@ class AsciidoctorNavigation(Generator):
     contents = "div#content div#toc"
 
     def find_content(self, page: Page) -> list[Element]:
-        parts = page.select(_PARTS)
-        return parts if any(part.get("id") == "content" for part in parts) else []
+        # A publisher's template may give the id to a wrapper of its own, which holds the menu too.
+        return page.select(_PARTS) if page.select(_OWN_BLOCKS) else []
 
     def version(self, page: Page) -> str:
         return page.text("span#revnumber").rstrip(",").rpartition(" ")[2]

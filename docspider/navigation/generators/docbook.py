@@ -15,7 +15,7 @@ class DocBookNavigation(Generator):
     furniture = "div.toc, div.list-of-tables, div.list-of-figures, div.list-of-examples"
     contents = "div.toc"
     has_menus = False
-    skips = {r"(^|/)ix\d\d\.html$": INDEX}
+    skips = ((r"(^|/)ix\d\d\.html$", INDEX),)
 
     def find_content(self, page: Page) -> list[Element]:
         header = next((div for div in page.body.iter("div") if div.get("class") == "navheader"), None)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
@@ -43,7 +44,7 @@ class DocsifyNavigation(Generator):
         entries: list[MenuEntry] = []
         for region, candidates in self._menu_files(page).items():
             text = next(filter(None, map(_markdown, page.attachments(*candidates))), "")
-            menu = Page(Fetched(page.url, MarkdownIt().render(self._routed(page, text, "/")).encode(), rendered=True))
+            menu = Page(Fetched(page.url, MarkdownIt().render(_routed(page, text, "/")).encode(), rendered=True))
             entries += menus.read_entries(menu, menu.body, region)
         return entries
 
@@ -58,10 +59,10 @@ class DocsifyNavigation(Generator):
         if not text:
             raise MissingPageError(f"{file} is not there")
         folder = posixpath.dirname(route) if _setting(page, "relativePath") == "true" else "/"
-        text = self._routed(page, text, folder, file)
-        return convert.convert_markdown(
-            text, url=page.url, base_url=file, title="", section_words=section_words, like=None
-        )
+        text = _routed(page, _with_embeds(page, text, file), folder, file)
+        document = convert.convert_markdown(text, url=page.url, base_url=file, section_words=section_words)
+        sections = (replace(section, anchor=_anchor(section.anchor)) for section in document.sections)
+        return replace(document, sections=tuple(sections))
 
     def _reads_files(self, page: Page) -> bool:
         return not page.fetched.rendered and "$docsify" in page.script and _setting(page, "routerMode") != "history"
@@ -89,22 +90,49 @@ class DocsifyNavigation(Generator):
         base = page.resolve((_setting(page, "basePath").rstrip("/") or ".") + "/")
         return urls.resolve(base, path.lstrip("/") + suffix) or base
 
-    def _routed(self, page: Page, text: str, folder: str, file: str = "") -> str:
-        """Markdown whose links lead to routes, as they do in the browser."""
-        shell = page.url.partition("#")[0]
 
-        def rewrite(link: re.Match[str]) -> str:
-            href, options = link["href"], link["options"] or ""
-            if not href or re.match(r"\w+:|//", href):
-                return link[0]
-            if ":ignore" in options or ":include" in options:
-                return f"[{link['text']}]({urls.resolve(file or shell, href) or href})"
-            path, _, anchor = href.removeprefix("#/").replace("?id=", "#").partition("#")
-            route = posixpath.normpath(posixpath.join(folder, path)) if path else _route(page)
-            route = route.removesuffix(".md").removesuffix("README") + "/" * (path.endswith("/") and route != "/")
-            return f"[{link['text']}]({urls.cite(f'{shell}#{route}', unquote(anchor))})"
+def _routed(page: Page, text: str, folder: str, file: str = "") -> str:
+    """Markdown whose links lead to routes, as they do in the browser."""
+    shell = page.url.partition("#")[0]
 
-        return _CODE_OR_LINK.sub(rewrite, text)
+    def rewrite(link: re.Match[str]) -> str:
+        href, options = link["href"], link["options"] or ""
+        if not href or re.match(r"\w+:|//", href):
+            return link[0]
+        if ":ignore" in options or ":include" in options:
+            return f"[{link['text']}]({urls.resolve(file or shell, href) or href})"
+        path, _, anchor = href.removeprefix("#/").replace("?id=", "#").partition("#")
+        route = posixpath.normpath(posixpath.join(folder, path)) if path else _route(page)
+        route = route.removesuffix(".md").removesuffix("README") + "/" * (path.endswith("/") and route != "/")
+        return f"[{link['text']}]({urls.cite(f'{shell}#{route}', unquote(anchor))})"
+
+    return _CODE_OR_LINK.sub(rewrite, text)
+
+
+def _with_embeds(page: Page, text: str, file: str) -> str:
+    """Markdown with the site's own files in place of the links that embed them."""
+    embeds = {
+        link[0]: (url, ":type=code" in link["options"] or not url.endswith(".md"))
+        for link in _CODE_OR_LINK.finditer(text)
+        if ":include" in (link["options"] or "") and not re.search(":type=(video|audio|iframe)", link["options"])
+        if (url := urls.resolve(file, link["href"])) and urls.origin(url) == urls.origin(file)
+        if not re.search(r"\.(mp[34]|ogg|html?)$", url)
+    }
+    bodies = dict(zip(embeds, page.attachments(*(url for url, _ in embeds.values())), strict=True))
+
+    def embed(link: re.Match[str]) -> str:
+        if not (embedded := _markdown(bodies.get(link[0], b"")).strip("\n")):
+            return link[0]
+        url, is_code = embeds[link[0]]
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", embedded))])
+        return f"{fence}{url.rpartition('.')[2]}\n{embedded}\n{fence}" if is_code else embedded
+
+    return _CODE_OR_LINK.sub(embed, text)
+
+
+def _anchor(slug: str) -> str:
+    """docsify's id for a heading, from GitHub's."""
+    return re.sub(r"^(?=\d)", "_", re.sub("-+", "-", slug))
 
 
 def _route(page: Page) -> str:

@@ -16,7 +16,7 @@ class DocusaurusNavigation(Generator):
     navbar = "nav.navbar"
     versions = "nav.navbar a.dropdown__link"
     assets = "/assets/css/"
-    skips = {r"^tags(/|$)": INDEX, r"^blog(/|$)": "outside the scope"}
+    skips = ((r"^tags(/|$)", INDEX), (r"^blog(/|$)", "outside the scope"))
 
     def root(self, page: Page) -> str:
         """The site's root, or its `docs` folder if the documentation has one, as it has by default."""

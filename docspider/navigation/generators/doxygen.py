@@ -22,10 +22,10 @@ class DoxygenNavigation(Generator):
     navbar = "div.tabs, div.tabs2"
     has_menus = False
     assets = "/doxygen.css"
-    skips = {
-        r"(^|/)((functions|globals|namespacemembers)(_\w+)?|.+-members|dir_[0-9a-f_]+|graph_legend)\.html$": INDEX,
-        r"_source\.html$": LISTING,
-    }
+    skips = (
+        (r"(^|/)((functions|globals|namespacemembers)(_\w+)?|.+-members|dir_[0-9a-f_]+|graph_legend)\.html$", INDEX),
+        (r"_source\.html$", LISTING),
+    )
     hubs = (
         r"/(annotated|classes|hierarchy|inherits|files|pages|namespaces|modules|topics|examples|doxygen_crawl)\.html$"
     )
@@ -50,7 +50,7 @@ class DoxygenNavigation(Generator):
         entries = []
         for token in tokens:
             depth += -1 if token[0] in "]}" else 1
-            if token[1]:
+            if token[1] and "#" not in (token[3] or ""):
                 title = html.unescape(re.sub(r"\\(.)", r"\1", token[2]))
                 target = token[3] or ""
                 target = target[1:] if target.startswith("^") else target and f"{folder}/{target}"

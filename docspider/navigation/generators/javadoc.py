@@ -21,10 +21,10 @@ class JavadocNavigation(Generator):
         "div#package-summary-table div.col-first, table.overviewSummary .colFirst, table.typeSummary .colFirst"
     )
     has_menus = False
-    skips = {
-        r"(^|/)(\w+-tree|package-use|deprecated-list|new-list|all(classes|packages)[\w-]*|\w+-frame)\.html$": INDEX,
-        r"^(serialized-form|preview-list|restricted-list|external-specs|system-properties)\.html$": INDEX,
-    }
+    skips = (
+        (r"(^|/)(\w+-tree|package-use|deprecated-list|new-list|all(classes|packages)[\w-]*|\w+-frame)\.html$", INDEX),
+        (r"^(serialized-form|preview-list|restricted-list|external-specs|system-properties)\.html$", INDEX),
+    )
 
     def root(self, page: Page) -> str:
         path = _ROOT.search(page.script)

@@ -17,7 +17,7 @@ class MdBookNavigation(Generator):
     content = ("main",)
     sidebar = "ol.chapter"
     has_menus = False
-    skips = {r"^print\.html$": PRINT, r"^toc\.html$": INDEX}
+    skips = ((r"^print\.html$", PRINT), (r"^toc\.html$", INDEX))
 
     def root(self, page: Page) -> str:
         path = _ROOT.search(page.script)

@@ -1,6 +1,7 @@
 """MkDocs, in its built-in themes."""
 
 import re
+from typing import ClassVar
 
 from docspider.navigation import addresses
 from docspider.navigation.generator import Generator
@@ -13,7 +14,7 @@ class MkDocsNavigation(Generator):
     name = "mkdocs"
     signature = r"\bmkdocs\b"
     marker = "div#mkdocs_search_modal, div#mkdocs_keyboard_modal, footer a[href*='mkdocs.org']"
-    content = ("div[role=main]",)
+    content: ClassVar[tuple[str, ...]] = ("div[role=main]",)
 
     def root(self, page: Page) -> str:
         base = _BASE.search(page.script)

@@ -6,7 +6,7 @@ from docspider.navigation.generator import Generator
 from docspider.navigation.page import Page
 from docspider.navigation.scope import SEARCH
 
-_TITLE = re.compile(r"(?:.* [—–] )?(.+?)(?: v?(\d[\w.+-]*))? documentation", re.IGNORECASE)
+_TITLE = re.compile(r"(?:.* [—–-] |Search within )?(.+?)(?: v?(\d[\w.+-]*))? documentation", re.IGNORECASE)
 
 
 class SphinxNavigation(Generator):
@@ -23,15 +23,18 @@ class SphinxNavigation(Generator):
     contents = "div.toctree-wrapper"
     versions = "div.rst-other-versions dd a"
     assets = "/_static/"
-    skips = {r"^search(\.html|/)$": SEARCH}
+    skips = ((r"^search(\.html|/)$", SEARCH),)
 
     def version(self, page: Page) -> str:
-        stated = _TITLE.fullmatch(page.title)
-        return (stated and stated[2]) or ""
+        return self._project(page)[1]
 
     def site_title(self, page: Page) -> str:
-        stated = _TITLE.fullmatch(page.title)
-        return stated[1] if stated and stated[2] else ""
+        return self._project(page)[0]
 
     def version_lists(self, page: Page) -> list[str]:
         return page.resolve_all(re.findall(r"theme_switcher_json_url\s*=\s*['\"]([^'\"]+)", page.script))
+
+    def _project(self, page: Page) -> tuple[str, str]:
+        titles = (*(link.get("title", "") for link in page.related("search")), page.title)
+        stated = next(filter(None, map(_TITLE.fullmatch, titles)), None)
+        return (stated[1], stated[2] or "") if stated else ("", "")

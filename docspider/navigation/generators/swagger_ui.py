@@ -1,6 +1,10 @@
-"""Swagger UI and Redoc. The page is a shell around an OpenAPI description, which is read in its place."""
+"""Swagger UI. The page is a shell around OpenAPI descriptions, which are read in its place."""
 
+import json
 import re
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
 
 from docspider import convert
 from docspider.errors import ConversionError
@@ -8,32 +12,42 @@ from docspider.navigation.generator import Generator
 from docspider.navigation.page import Page
 from docspider.records import Document
 
-_ADDRESS = re.compile(r"""(?:\burl["']?\s*[:=]|Redoc\.init\()\s*["'`]([^"'`\s]+)["'`]""")
+_ADDRESS = re.compile(r"""\burl["']?\s*[:=]\s*["'`]([^"'`\s]+)["'`]""")
 _CONFIGURATION = re.compile(r"""\bconfigUrl["']?\s*:\s*["']([^"'\s]+)""")
+_INLINE = re.compile(r"""\b(?:spec|swaggerDoc)["']?\s*[:=]\s*(?=\{)""")
 _INITIALIZER = "script[src*='swagger-initializer'], script[src*='swagger-ui-init'], script[src='index.js']"
 _MOST_DESCRIPTIONS = 20
 
 
 class SwaggerUINavigation(Generator):
     name = "swagger-ui"
-    marker = "body > div#swagger-ui, body > redoc[spec-url]"
+    marker = "body > div#swagger-ui"
     has_menus = False
 
     def root(self, page: Page) -> str:
         return page.url.partition("#")[0].partition("?")[0]
 
     def document(self, page: Page, section_words: int) -> Document | None:
-        for body in page.attachments(*self._descriptions(page)):
-            try:
-                return convert.convert_openapi(body, url=page.url, section_words=section_words)
-            except ConversionError:
-                continue  # a browser may yet show it
-        return None
+        documents = []
+        for body in filter(None, _descriptions(page)):
+            with suppress(ConversionError):  # with no document, a browser is asked to show the page
+                documents.append(convert.convert_openapi(body, url=page.url, section_words=section_words))
+        return reduce(_joined, documents) if documents else None
 
-    def _descriptions(self, page: Page) -> list[str]:
-        scripts = page.resolve_all(script.get("src", "") for script in page.select(_INITIALIZER))
-        code = page.script + b"\n".join(page.attachments(*scripts)).decode(errors="replace")
-        if configurations := page.resolve_all(_CONFIGURATION.findall(code)):
-            code = b"\n".join(page.attachments(*configurations)).decode(errors="replace")
-        named = [element.get("spec-url", "") for element in page.select("redoc[spec-url]")]
-        return page.resolve_all([*named, *_ADDRESS.findall(code)])[:_MOST_DESCRIPTIONS]
+
+def _descriptions(page: Page) -> list[bytes]:
+    scripts = page.resolve_all(script.get("src", "") for script in page.select(_INITIALIZER))
+    code = page.script + b"\n".join(page.attachments(*scripts)).decode(errors="replace")
+    if inline := _INLINE.search(code):
+        with suppress(ValueError, RecursionError):
+            return [code[inline.end() : json.JSONDecoder().raw_decode(code, inline.end())[1]].encode()]
+    if configurations := page.resolve_all(_CONFIGURATION.findall(code)):
+        code = b"\n".join(page.attachments(*configurations)).decode(errors="replace").replace("\\/", "/")
+    return page.attachments(*page.resolve_all(_ADDRESS.findall(code))[:_MOST_DESCRIPTIONS])
+
+
+def _joined(first: Document, second: Document) -> Document:
+    """The page opens on its first description, so no anchor leads into a later one."""
+    shift = len(first.markdown) + 1
+    later = (replace(part, anchor="", start=part.start + shift, end=part.end + shift) for part in second.sections)
+    return Document(first.title, f"{first.markdown}\n{second.markdown}", (*first.sections, *later))

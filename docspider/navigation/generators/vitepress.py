@@ -1,6 +1,7 @@
 """VitePress, in its default theme."""
 
 from docspider.navigation.generator import Generator
+from docspider.navigation.page import Page
 
 
 class VitePressNavigation(Generator):
@@ -11,3 +12,6 @@ class VitePressNavigation(Generator):
     sidebar = "nav#VPSidebarNav"
     navbar = "nav.VPNavBarMenu"
     assets = "/assets/"
+
+    def site_title(self, page: Page) -> str:
+        return page.text("div.VPNavBarTitle")
