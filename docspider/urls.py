@@ -127,12 +127,27 @@ def near_keys(url: str) -> tuple[str, str]:
     return key, (path[:-1] if path.endswith("/") else path + "/") + rest
 
 
+def markdown_twin(url: str) -> str:
+    """Where sites that publish Markdown keep a page's; empty for an address that cannot have one."""
+    if "?" in url or "#" in url:
+        return ""
+    folder, _, name = url.rpartition("/")
+    if re.search(r"\.(?:md|markdown|txt|json|ya?ml|xml|pdf)$", name):
+        return ""
+    return f"{folder}/{_PAGE_SUFFIX.sub('', name) or 'index'}.md"
+
+
 def origin(url: str) -> str:
     """Scheme, host and port, in one spelling."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     port = "" if parts.port in (None, _DEFAULT_PORTS.get(parts.scheme)) else f":{parts.port}"
     return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{port}"
+
+
+def same_host(first: str, second: str) -> bool:
+    """Whether two addresses are on one site, with or without HTTPS and `www`."""
+    return page_key(first).partition("/")[0] == page_key(second).partition("/")[0]
 
 
 def is_loopback(host: str) -> bool:

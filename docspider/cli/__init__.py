@@ -1,16 +1,15 @@
 """The `docspider` command: arguments and output."""
 
 import importlib
-import io
 import logging
-import sys
 from typing import Any
 
 import click
 
 from docspider import __version__
 from docspider.cli.commands import COMMANDS, GROUPS
-from docspider.errors import DocspiderError
+from docspider.errors import DocspiderError, did_you_mean
+from docspider.terminal import printable, use_utf8
 
 
 class LazyGroup(click.Group):
@@ -28,8 +27,6 @@ class LazyGroup(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from docspider.errors import did_you_mean
-
             ctx.fail(f"No such command {args[0]!r}.{did_you_mean(args[0], COMMANDS)}")
         return super().resolve_command(ctx, args)
 
@@ -43,8 +40,6 @@ class LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except DocspiderError as error:
-            from docspider.terminal import printable
-
             failure = click.ClickException(printable(str(error)))
             failure.exit_code = error.exit_code  # type: ignore[misc]
             raise failure from error
@@ -57,8 +52,6 @@ def cli() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    use_utf8()
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     cli(prog_name="docspider", windows_expand_args=False)  # `load-dir` remembers the pattern itself

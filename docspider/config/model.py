@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from docspider import __version__, urls
 
 HOUR = 3600.0
 DAY = 24 * HOUR
 MB = 1024 * 1024
-FETCHED_TTL = 7 * DAY
 DUE_AT = 0.8  # of the TTL, so that a timer with the TTL as its period never skips a turn
 UNVERSIONED = "latest"
 
@@ -42,12 +41,14 @@ class Source:
     scope: tuple[str, ...] = ()  # address prefixes, in place of the inferred ones
     include: tuple[str, ...] = ()  # patterns, see urls.matches
     exclude: tuple[str, ...] = ()
+    root: str = ""  # for local files: none outside this folder is read
     max_depth: int = 5
     max_pages: int = 1000
     render: Literal["auto", "always", "never"] = "auto"
     markdown: bool = True  # prefer a page's own Markdown
 
     ttl: float = DAY
+    fetched_ttl: float = 7 * DAY
     ttl_patterns: Mapping[str, float] = field(default_factory=dict)
     retention: float = 0.0  # 0: keep for ever
     changes: str = ""  # the address of a feed that announces changes
@@ -70,9 +71,10 @@ class Source:
     cookies_env: str = ""  # the variable holds a Cookie header's value
     basic_auth_env: str = ""  # the variable holds user:password
 
-    def ttl_of(self, url: str) -> float:
-        """The TTL of the first pattern that fits, else the source's."""
-        return next((ttl for pattern, ttl in self.ttl_patterns.items() if urls.matches(url, pattern)), self.ttl)
+    def ttl_of(self, url: str, *, fetched: bool = False) -> float:
+        """The TTL of the first pattern that fits, else the source's, or that of a page that was asked for by name."""
+        usual = self.fetched_ttl if fetched else self.ttl
+        return next((ttl for pattern, ttl in self.ttl_patterns.items() if urls.matches(url, pattern)), usual)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +120,6 @@ class Pin:
 class Config:
     settings: Settings
     sources: tuple[Source, ...] = ()
-    defaults: Mapping[str, object] = field(default_factory=dict)  # `[defaults]` and the environment, as Source fields
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # `[defaults]` and the environment, as Source fields
     pins: tuple[Pin, ...] = ()
     path: Path | None = None  # the file that was read

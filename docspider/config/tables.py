@@ -21,6 +21,7 @@ DEFAULT_KEYS: dict[str, values.Check] = {
     "render": values.one_of("auto", "always", "never"),
     "markdown": values.flag,
     "ttl": values.duration,
+    "fetched_ttl": values.duration,
     "ttl_patterns": values.table_of(values.duration, '{ "*/changelog*" = "6h" }'),
     "retention": values.duration,
     "versions": values.versions,

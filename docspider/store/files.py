@@ -8,20 +8,16 @@ import contextlib
 import json
 import os
 import time
-from datetime import UTC, datetime
 from pathlib import Path
 
 from docspider.store import names
 from docspider.store.connection import encrypted
 from docspider.store.rows import PageRow, VersionRow
 from docspider.store.writer import Writer
+from docspider.terminal import iso_time
 
 BATCH = 200
 _RETRY_WAITS = (0.05, 0.2, 0.5)  # on Windows, an editor or a virus scanner may hold a file for a moment
-
-
-def iso(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def sidecar(page: PageRow, version: VersionRow) -> bytes:
@@ -30,7 +26,7 @@ def sidecar(page: PageRow, version: VersionRow) -> bytes:
         "title": page.title,
         "source": version.source,
         "version": version.name,
-        "fetched_at": iso(page.fetched_at),
+        "fetched_at": iso_time(page.fetched_at),
         "content_hash": page.content_hash,
         "size_bytes": page.size,
         "etag": page.etag or None,

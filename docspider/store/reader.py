@@ -12,6 +12,8 @@ from docspider.store import bodies, fulltext, ids, names
 from docspider.store.connection import FORMAT, Connection, connect, explained, format_of
 from docspider.store.rows import PAGE_COLUMNS, ChangeRow, CrawlRow, PageRow, VersionRow
 
+_LONGEST_DETOUR = 5
+
 
 class Queries:
     """The questions that can be put to an open database."""
@@ -32,6 +34,12 @@ class Queries:
     def pages(self, version_id: int) -> list[PageRow]:
         return self._pages("id BETWEEN ? AND ? ORDER BY url", *ids.page_range(version_id))
 
+    def measure(self, version_id: int) -> tuple[int, int]:
+        """How many pages a version has, and the size of their Markdown."""
+        query = "SELECT count(*), coalesce(sum(size), 0) FROM pages WHERE id BETWEEN ? AND ?"
+        pages, size = self.connection.execute(query, ids.page_range(version_id)).fetchone()
+        return pages, size
+
     def page(self, page_id: int) -> PageRow | None:
         return next(iter(self._pages("id = ?", page_id)), None)
 
@@ -42,9 +50,19 @@ class Queries:
         return next(iter(self._pages("path_key = ?", names.path_key(path))), None)
 
     def find_pages(self, url: str) -> list[PageRow]:
-        """The page at an address, however it is spelt, in each version that has it."""
-        key, near = urls.near_keys(url)
-        return self._pages("key = ?", key) or self._pages("key = ?", near)
+        """The page at an address, however it is spelt or redirected, in each version that has it."""
+        for _ in range(_LONGEST_DETOUR):
+            key, near = urls.near_keys(url)
+            if found := self._pages("key = ?", key) or self._pages("key = ?", near):
+                return found
+            alias = self.connection.execute(
+                "SELECT detail FROM visits WHERE url = ? AND outcome IN ('redirect', 'duplicate')",
+                (urls.resolve("", url),),
+            ).fetchone()
+            if alias is None:
+                break
+            url = alias[0]
+        return []
 
     def _pages(self, where: str, *parameters: object) -> list[PageRow]:
         rows = self.connection.execute(f"SELECT {PAGE_COLUMNS} FROM pages WHERE {where}", parameters)
@@ -69,7 +87,7 @@ class Queries:
         return fulltext.sections_of(self.connection, page_id)
 
     def toc(self, version_id: int) -> list[MenuEntry]:
-        """A version's table of contents in its menus' order. Empty until a crawl ends, and for sources without menus."""
+        """A version's table of contents in its menus' order. Empty until a crawl of a site ends."""
         return [MenuEntry(*entry) for entry in json.loads(self._version_field("toc", version_id) or "[]")]
 
     def profile(self, version_id: int) -> str:

@@ -82,6 +82,7 @@ CREATE TABLE visits (                       -- what each address answered, so th
     links BLOB NOT NULL,
     UNIQUE (version_id, url)
 ) STRICT;
+CREATE INDEX visits_aliases ON visits (url) WHERE outcome IN ('redirect', 'duplicate');
 CREATE TABLE menus (
     version_id INTEGER NOT NULL REFERENCES versions ON DELETE CASCADE,
     digest TEXT NOT NULL,

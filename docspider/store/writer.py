@@ -216,11 +216,18 @@ class Writer(Queries):
             "UPDATE crawls SET finished_at = ?, report = ? WHERE id = ?", (time.time(), json.dumps(report), crawl_id)
         )
 
+    def count_changes(self, crawl_id: int) -> dict[str, int]:
+        query = "SELECT change, count(*) FROM changes WHERE crawl_id = ? GROUP BY change"
+        return dict(self.connection.execute(query, (crawl_id,)).fetchall())
+
     def forget_history(self, before: float) -> int:
         return self.connection.execute("DELETE FROM crawls WHERE started_at < ?", (before,)).rowcount
 
     def _note_change(self, crawl_id: int | None, change: str, url: str, title: str) -> None:
-        if crawl_id is not None:
+        if crawl_id is None:
+            return
+        undo = "DELETE FROM changes WHERE crawl_id = ? AND change = 'added' AND url = ?"
+        if change != "removed" or not self.connection.execute(undo, (crawl_id, url)).rowcount:
             row = crawl_id, time.time(), change, url, title
             self.connection.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", row)
 

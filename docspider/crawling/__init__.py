@@ -1,0 +1,1 @@
+"""What the spiders share: planning a run, visiting addresses, weighing evidence and reporting."""

@@ -1,0 +1,129 @@
+"""From a downloaded body to all that its page consists of: attachments, the browser's view, its own Markdown."""
+
+import asyncio
+import dataclasses
+from dataclasses import dataclass
+
+from docspider import urls
+from docspider.crawling.analysis import Analysis
+from docspider.crawling.downloads import GONE, Downloads, refusal
+from docspider.crawling.report import Report
+from docspider.crawling.session import Session
+from docspider.errors import FetchError
+from docspider.middlewares.client import Download
+from docspider.navigation import Profile, Reading
+from docspider.records import Fetched
+
+ROUNDS = 6
+MARKDOWN_PROBES = 4  # for a site that turns out to have none
+
+
+@dataclass(frozen=True)
+class Assembled:
+    fetched: Fetched
+    analysis: Analysis
+
+
+class Assembler:
+    def __init__(self, session: Session, downloads: Downloads, report: Report) -> None:
+        self.profile = Profile()
+        self.has_markdown: bool | None = None  # not yet known
+        self._session = session
+        self._downloads = downloads
+        self._source = downloads.source
+        self._report = report
+        self._probes_left = MARKDOWN_PROBES
+        self._probing = asyncio.Lock()
+
+    async def analyse(self, fetched: Fetched, *, convert: bool = True) -> Assembled:
+        words = self._session.settings.section_words
+        analysis = await self._session.converter.call(
+            "analyse", fetched, self.profile, self._source, section_words=words, convert=convert
+        )
+        return Assembled(fetched, analysis)
+
+    async def assemble(self, url: str, download: Download, *, variant: bytes = b"", convert: bool = True) -> Assembled:
+        """Raises FetchError if a part cannot be had, since the page without it would pass for a changed one."""
+        fetched = Fetched(url, download.body, download.content_type, variant=variant)
+        if self._source.render == "always" and "html" in (download.content_type or "html"):
+            fetched = await self._rendered(fetched)
+        for _ in range(ROUNDS):
+            page = await self.analyse(fetched, convert=convert)
+            reading = page.analysis.reading
+            if reading.kind == "needs_attachments":
+                bodies = await asyncio.gather(*map(self._attachment, reading.wanted))
+                attachments = {**fetched.attachments, **dict(zip(reading.wanted, bodies, strict=True))}
+                fetched = dataclasses.replace(fetched, attachments=attachments)
+            elif reading.kind == "needs_browser":
+                try:
+                    fetched = await self._rendered(fetched)
+                except FetchError as error:
+                    return await self._without_browser(page, error, convert=convert)
+            elif reading.kind == "page" and convert and not variant:
+                return await self._with_own_markdown(page)
+            else:
+                return page
+        raise FetchError("it keeps asking for further files", "status")
+
+    async def _attachment(self, url: str) -> bytes:
+        try:
+            download = await self._downloads.shared(url)
+        except FetchError as error:
+            if error.cause in ("robots", "forbidden_address"):
+                return b""
+            raise
+        if download.status == 200:
+            return download.body
+        if download.status in (*GONE, 403) or download.location:  # storage buckets say 403 for a missing file
+            return b""
+        raise refusal(download)
+
+    async def _rendered(self, fetched: Fetched) -> Fetched:
+        download = await self._downloads.page(fetched.url, render=True)
+        if download.status != 200:
+            raise refusal(download)
+        content_type = download.content_type or "text/html; charset=utf-8"
+        return dataclasses.replace(fetched, body=download.body, content_type=content_type, rendered=download.rendered)
+
+    async def _without_browser(self, page: Assembled, error: FetchError, *, convert: bool) -> Assembled:
+        """On a machine without a browser, a page that only lacks its menu is still worth having."""
+        content = (page if convert else await self.analyse(page.fetched)).analysis.content
+        if error.cause != "browser" or content is None:
+            raise error
+        self._report.warn(f"Pages may be missing, because the site builds its menu by script: {error}")
+        reading = dataclasses.replace(page.analysis.reading, kind="page")
+        return Assembled(page.fetched, dataclasses.replace(page.analysis, reading=reading))
+
+    async def _with_own_markdown(self, page: Assembled) -> Assembled:
+        reading = page.analysis.reading
+        if not (self._source.markdown and reading.markdown_urls):
+            return page
+        if self.has_markdown is None:
+            async with self._probing:  # one page at a time, until the answer is known
+                if self.has_markdown is None:
+                    return await self._try_variants(page, reading.markdown_urls[: min(2, self._probes_left)])
+        if self.has_markdown:
+            return await self._try_variants(page, reading.markdown_urls[:2])
+        return await self._try_variants(page, self._declared(reading))
+
+    def _declared(self, reading: Reading) -> tuple[str, ...]:
+        """A page that names its Markdown is believed, until the site has named too many that were of no use."""
+        return reading.markdown_urls[:1] if reading.markdown_declared and self._probes_left > -2 else ()
+
+    async def _try_variants(self, page: Assembled, candidates: tuple[str, ...]) -> Assembled:
+        for candidate in candidates:
+            if not urls.same_host(candidate, page.fetched.url):
+                continue
+            self._probes_left -= 1
+            try:
+                download = await self._downloads.follow(candidate, probe=not self.has_markdown)
+            except FetchError:
+                continue
+            if download.status == 200 and download.body != page.fetched.body:
+                better = await self.analyse(dataclasses.replace(page.fetched, variant=download.body))
+                if better.analysis.reading.from_markdown:
+                    self.has_markdown = True
+                    return better
+        if self.has_markdown is None and self._probes_left <= 0:
+            self.has_markdown = False
+        return page

@@ -1,0 +1,102 @@
+"""The process that parses and converts, seen from the crawler.
+
+It runs beside the downloads on a second core, and a page that hangs or crashes the parser costs only that page.
+"""
+
+import asyncio
+import contextlib
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections import deque
+from typing import IO, Any
+
+from docspider.crawling.analysis import Analysis
+from docspider.errors import ConversionError
+
+LONGEST_CONVERSION = 300.0  # seconds
+
+
+class Converter:
+    def __init__(self) -> None:
+        self.menus: dict[str, bytes] = {}  # by digest
+        self._process: subprocess.Popen[bytes] | None = None
+        self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._waiting: deque[tuple[bytes, asyncio.Future[Any]]] = deque()
+        self._deadline: asyncio.TimerHandle | None = None
+
+    async def call(self, task: str, *arguments: object, **options: object) -> Any:
+        """The result of a function in `tasks.py`. Raises what that raises, and ConversionError if it never returns."""
+        self.start()
+        message = pickle.dumps((task, arguments, options), pickle.HIGHEST_PROTOCOL)
+        answer = asyncio.get_running_loop().create_future()
+        self._waiting.append((message, answer))
+        self._outbox.put(message)
+        if len(self._waiting) == 1:
+            self._watch()
+        return await answer
+
+    def start(self) -> None:
+        if self._process:
+            return
+        command = [sys.executable, "-P", "-m", "docspider.crawling.tasks"]
+        process = self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._outbox = queue.SimpleQueue()
+        for message, _ in self._waiting:
+            self._outbox.put(message)
+        # Threads, because the event loop that Scrapy needs on Windows has no pipes.
+        threading.Thread(target=_send, args=(self._outbox, process.stdin), daemon=True).start()
+        threading.Thread(target=self._receive, args=(process.stdout, asyncio.get_running_loop()), daemon=True).start()
+
+    def close(self) -> None:
+        self._waiting.clear()
+        self._stop()
+
+    def _stop(self) -> None:
+        if self._process:
+            self._outbox.put(b"")
+            self._process.kill()
+            self._process.wait()
+            self._process = None
+
+    def _receive(self, stream: IO[bytes], loop: asyncio.AbstractEventLoop) -> None:
+        with stream, contextlib.suppress(RuntimeError):  # the loop may have closed
+            with contextlib.suppress(EOFError, pickle.UnpicklingError):
+                while True:
+                    loop.call_soon_threadsafe(self._answer, pickle.load(stream))
+            loop.call_soon_threadsafe(self._restart)
+
+    def _answer(self, result: object) -> None:
+        if isinstance(result, Analysis) and result.menu:
+            self.menus[result.reading.menu.digest] = result.menu
+        if self._waiting and not (answer := self._waiting.popleft()[1]).done():
+            if isinstance(result, Exception):
+                answer.set_exception(result)
+            else:
+                answer.set_result(result)
+        self._watch()
+
+    def _restart(self) -> None:
+        self._stop()
+        if self._waiting:
+            self._answer(ConversionError("converting it took too long or too much memory"))
+            self.start()
+
+    def _watch(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        if self._waiting:
+            self._deadline = asyncio.get_running_loop().call_later(LONGEST_CONVERSION, self._kill)
+
+    def _kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
+
+def _send(outbox: queue.SimpleQueue[bytes], stream: IO[bytes]) -> None:
+    with contextlib.suppress(OSError), stream:
+        while message := outbox.get():
+            stream.write(message)
+            stream.flush()

@@ -1,0 +1,185 @@
+"""From what a user typed to the sources that are meant, each with a name of its own."""
+
+import dataclasses
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from docspider import globs, urls, versions
+from docspider.config import Config, Source, values
+from docspider.config.model import SourceKind
+from docspider.config.tables import checked_value
+from docspider.crawling.jobs import Job
+from docspider.crawling.survey import Survey
+from docspider.errors import ConfigError, NoIndexError, UnknownSourceError, did_you_mean
+from docspider.store.reader import Index
+from docspider.store.rows import VersionRow
+from docspider.store.writer import Writer
+
+_PLAIN_FOLDERS = frozenset({"app", "docs", "doc", "documentation", "html", "en", "latest", "current", "stable", "main"})
+
+
+class Planner:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._index = Index(config.settings.database)
+        if config.settings.database.exists():
+            Writer(config.settings).close()  # which upgrades an older format
+        self._rows = self._index.versions()
+        self._sources = [row.config for row in self._rows] + [source for source in config.sources if source.name]
+        self._listed = [source if source.name else self._named(source) for source in config.sources]
+
+    def close(self) -> None:
+        self._index.close()
+
+    def crawl(self, targets: Sequence[str], flags: Mapping[str, Any]) -> list[Job]:
+        """Names and addresses; with none, every source. `flags` are fields of Source."""
+        addresses = [target for target in targets if _is_address(target)]
+        if "name" in flags and (len(addresses) != 1 or len(targets) != 1):
+            raise ConfigError("--name goes with exactly one address.")
+        jobs = [] if targets else self._all()
+        for target in dict.fromkeys(targets):
+            jobs += [self.new(target, "site", flags)] if target in addresses else self._by_name(target, flags)
+        if not jobs:
+            raise ConfigError(
+                "There is no source to crawl. Run `docspider crawl URL`, or `docspider init` to write a seeds.toml."
+            )
+        flags = {key: value for key, value in flags.items() if key not in ("name", "version")}
+        return [dataclasses.replace(job, source=dataclasses.replace(job.source, **flags)) for job in jobs]
+
+    def _all(self) -> list[Job]:
+        jobs = [Job(source=source) for source in self._listed]
+        remembered = (row for row in self._rows if row.remembered and not self._is_listed(row.config))
+        return jobs + [Job(source=row.config, remembered=True) for row in remembered]
+
+    def _is_listed(self, source: Source) -> bool:
+        return any(
+            listed.name.lower() == source.name.lower()
+            and (listed.url == source.url or listed.version.lower() == source.version.lower())
+            for listed in self._listed
+        )
+
+    def _by_name(self, target: str, flags: Mapping[str, Any]) -> list[Job]:
+        name, _, version = target.partition("@")
+        version = version or flags.get("version", "")
+        jobs = [job for job in self._all() if name.lower() in (job.source.name.lower(), job.source.title.lower())]
+        if version:
+            jobs = [job for job in jobs if job.source.version.lower() == version.lower()]
+        if jobs:
+            return jobs
+        try:  # indexed from a file that is not in use here, or its version was detected
+            rows = versions.select(self._rows, name, version) if version else versions.of_source(self._rows, name)
+        except (NoIndexError, UnknownSourceError):
+            known = sorted({source.name for source in self._sources})
+            if name in known:
+                raise UnknownSourceError(
+                    f"{name} has no version {version!r}. See `docspider versions {name}`."
+                ) from None
+            advice = did_you_mean(name, known) or " To add a site, give its address, starting with https://."
+            listed = f" The sources are {', '.join(known)}." if known else ""
+            raise UnknownSourceError(f"Unknown source {name!r}.{advice}{listed}") from None
+        newest = {row.config.url: row for row in sorted(rows, key=lambda row: row.started_at)}
+        return [Job(source=row.config, remembered=row.remembered) for row in newest.values()]
+
+    def new(self, address: str, kind: SourceKind, flags: Mapping[str, Any]) -> Job:
+        """The source at an address or a pattern of files, which starts from its earlier settings if it has any."""
+        url = address if kind == "files" else checked_value(address, values.page_url, "The address")
+        name, version = flags.get("name", "").lower(), flags.get("version", "").lower()
+
+        def fits(source: Source) -> bool:
+            return name in ("", source.name.lower()) and version in ("", source.version.lower()) and source.kind == kind
+
+        def same(source: Source) -> bool:
+            return fits(source) and (source.url == url or urls.page_key(source.url) in urls.near_keys(url))
+
+        if listed := next(filter(same, self._listed), None):
+            return Job(source=dataclasses.replace(listed, **flags))
+        rows = sorted(self._rows, key=lambda row: -row.started_at)
+        if row := next((row for row in rows if same(row.config)), None):
+            return Job(source=dataclasses.replace(row.config, **flags), remembered=True)
+        if row := next((row for row in rows if kind == "site" and fits(row.config) and self._holds(row, url)), None):
+            moved: dict[str, Any] = {"url": url} if flags.keys() & {"name", "scope"} else {}
+            return Job(source=dataclasses.replace(row.config, **flags, **moved), remembered=True)
+        source = Source(**{**self._config.defaults, "name": "", "url": url, "kind": kind, **flags})
+        return Job(source=source if source.name else self._named(source), remembered=True)
+
+    def fetch(self, addresses: Iterable[str], flags: Mapping[str, Any]) -> list[Job]:
+        """A page joins the source that has it or whose scope it lies in, else one named after its site."""
+        groups: dict[tuple[str, str], tuple[Source, list[str]]] = {}
+        for address in addresses:
+            url = checked_value(address, values.page_url, "The address")
+            source = self._home_of(url, flags.get("name", ""), flags.get("version", ""))
+            rest = {key: value for key, value in flags.items() if key not in ("name", "version")}
+            group = source.name.lower(), source.version.lower()
+            groups.setdefault(group, (dataclasses.replace(source, **rest), []))[1].append(url)
+        return [Job(source=source, pages=tuple(dict.fromkeys(pages))) for source, pages in groups.values()]
+
+    def _home_of(self, url: str, name: str, version: str) -> Source:
+        rows = [row for row in self._rows if name.lower() in ("", row.source.lower(), row.title.lower())]
+        rows = [row for row in rows if version.lower() in ("", row.name.lower())]
+        if rows:
+            with self._index.snapshot() as snapshot:
+                holders = {page.version_id for page in snapshot.find_pages(url)}
+            fitting = [row for row in rows if row.id in holders] or [row for row in rows if self._holds(row, url)]
+            if fitting or name:
+                choices = fitting or rows
+                [row] = versions.select(choices, choices[0].source, None)
+                listed = (
+                    source for source in self._listed if (source.name, source.url) == (row.source, row.config.url)
+                )
+                return dataclasses.replace(next(listed, row.config), version=row.name)
+        fields = {"name": name or urls.site_name(url), "url": urls.origin(url) + "/", "kind": "pages"}
+        source = Source(**{**self._config.defaults, **fields, "version": version})
+        if name:
+            return source
+        for row in rows:
+            if row.source.lower() == source.name and row.config.kind != "site" and urls.same_host(row.config.url, url):
+                return dataclasses.replace(row.config, version=row.name)
+        return self._named(source)
+
+    def _holds(self, row: VersionRow, url: str) -> bool:
+        if row.config.kind != "site":
+            return False
+        with self._index.snapshot() as snapshot:
+            scope = Survey.from_json(snapshot.profile(row.id)).profile.scope
+        return bool(scope.prefixes) and not scope.rejects(url)
+
+    def _named(self, source: Source) -> Source:
+        """A name from the address that no other doc set has."""
+
+        def shares(other: Source) -> bool:
+            if "pages" in (source.kind, other.kind) and "site" not in (source.kind, other.kind):
+                return urls.same_host(source.url, other.url)
+            return other.kind == source.kind and _without_version(other) == _without_version(source)
+
+        name = next((other.name for other in self._sources if shares(other)), "")
+        taken = {other.name.lower() for other in self._sources}
+        name = name or next(candidate for candidate in _names(source) if candidate not in taken)
+        self._sources.append(source := dataclasses.replace(source, name=name))
+        return source
+
+
+def _is_address(target: str) -> bool:
+    return "/" in target or ":" in target
+
+
+def _without_version(source: Source) -> str:
+    """Two versions of one manual share a name, where both say which version they are."""
+    key = urls.page_key(source.url)
+    return key.replace(source.version, "") if source.version and source.version in key else key
+
+
+def _names(source: Source) -> list[str]:
+    """From the shortest to one that is sure to be free."""
+    if source.kind == "files":
+        *above, first = [urls.slug(part) for part in globs.fixed_part(source.url).parts]
+        first, words = first or "files", [word for word in reversed(above) if word]
+    else:
+        first = urls.site_name(source.url)
+        folders = unquote(urlsplit(source.url).path).split("/")[:-1]
+        words = [urls.slug(re.sub(r"[-_]?v?\d+(\.\d+)+", "", folder)) for folder in folders]
+        words = [word for word in words if word and word not in _PLAIN_FOLDERS] or [source.kind]
+    longer = ["-".join([first, *words[:length]])[:60] for length in range(min(len(words), 3) + 1)]
+    return [*longer, f"{first[:50]}-{hashlib.sha256(source.url.encode()).hexdigest()[:6]}"]

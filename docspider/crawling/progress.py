@@ -1,0 +1,116 @@
+"""What a run shows while it works, on stderr: bars in a terminal, a line per source elsewhere, or JSON lines."""
+
+import contextlib
+import json
+import logging
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from docspider.crawling.report import Report
+from docspider.terminal import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+logger = logging.getLogger("docspider.progress")
+logger.setLevel(logging.INFO)
+
+INTERVAL = 0.2  # seconds
+
+
+class Display:
+    """Says only what a log is the better for."""
+
+    def __init__(self) -> None:
+        self.reports: list[Report] = []
+        self._steps: dict[str, tuple[int, int]] = {}
+
+    def announce(self, report: Report) -> None:
+        if report.scope:
+            logger.info("%s", printable(f"{report.label}: {report.generator} site, scope {' '.join(report.scope)}"))
+
+    def step(self, label: str, done: int, total: int) -> None:
+        """Progress of something that is no source, such as embedding. Any thread may call this."""
+        if label not in self._steps and label.lower().startswith("download"):
+            logger.info("%s", label)
+        self._steps[label] = done, total
+
+    def _figures(self) -> dict[str, tuple[int, int]]:
+        sources = [report for report in self.reports[:] if report.version and report.total]
+        return {report.label: (report.done, report.total) for report in sources} | self._steps
+
+    def refresh(self) -> None:
+        """Called a few times a second, from a thread."""
+
+
+class _JsonLines(Display):
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: dict[str, tuple[int, int]] = {}
+
+    def refresh(self) -> None:
+        for label, (done, total) in self._figures().items():
+            if self._shown.get(label) != (done, total):
+                self._shown[label] = done, total
+                sys.stderr.write(json.dumps({"source": label, "done": done, "total": total}) + "\n")
+                sys.stderr.flush()
+
+
+class _Bars(Display):
+    def __init__(self, bars: "Progress") -> None:
+        super().__init__()
+        self._bars = bars
+        self._tasks: dict[str, TaskID] = {}
+
+    def announce(self, report: Report) -> None:
+        if report.scope:
+            line = f"{report.label}: {report.generator} site, scope {' '.join(report.scope)}"
+            self._bars.console.print(printable(line), markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def step(self, label: str, done: int, total: int) -> None:
+        self._steps[label] = done, total
+
+    def refresh(self) -> None:
+        for label, (done, total) in self._figures().items():
+            if label not in self._tasks:
+                self._tasks[label] = self._bars.add_task(printable(label))
+            self._bars.update(self._tasks[label], completed=done, total=total or None)
+        self._bars.refresh()
+
+
+@contextlib.contextmanager
+def display() -> Iterator[Display]:
+    with contextlib.ExitStack() as stack:
+        if os.environ.get("DOCSPIDER_PROGRESS") == "json":
+            shown: Display = _JsonLines()
+        elif sys.stderr.isatty():
+            shown = _Bars(stack.enter_context(_bars()))
+        else:
+            yield Display()
+            return
+        stop = threading.Event()
+
+        def keep_refreshing() -> None:
+            while not stop.wait(INTERVAL):
+                shown.refresh()
+            shown.refresh()
+
+        thread = threading.Thread(target=keep_refreshing, daemon=True)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(stop.set)
+        yield shown
+
+
+def _bars() -> "Progress":
+    from rich import console, progress
+
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    label = progress.TextColumn("{task.description}", markup=False)
+    terminal = console.Console(stderr=True)
+    return progress.Progress(
+        label, *columns, console=terminal, auto_refresh=False, transient=True, redirect_stdout=False
+    )

@@ -1,0 +1,75 @@
+"""The process that parses and converts. It reads pickled calls from stdin and ends when that closes."""
+
+import contextlib
+import dataclasses
+import gc
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+
+from docspider import convert, navigation
+from docspider.config import Source
+from docspider.crawling.analysis import Analysis
+from docspider.errors import ConversionError, DocspiderError
+from docspider.records import Fetched, Menu
+from docspider.store import visits
+from docspider.store.content import Content
+
+_menus_sent: set[str] = set()
+
+
+def analyse(
+    fetched: Fetched, profile: navigation.Profile, source: Source, *, section_words: int, convert: bool
+) -> Analysis:
+    reading = navigation.read(fetched, profile, source, section_words=section_words, convert=convert)
+    menu = reading.menu
+    is_new = menu.entries and menu.digest not in _menus_sent
+    _menus_sent.add(menu.digest)
+    return Analysis(
+        reading=dataclasses.replace(reading, document=None, menu=Menu(menu.digest), sequence=(), links=()),
+        content=Content.of(fetched, reading.document) if reading.document else None,
+        links=visits.pack_links(reading.sequence, reading.links),
+        menu=visits.pack_menu(menu.entries) if is_new else b"",
+    )
+
+
+def is_markdown(body: bytes, content_type: str) -> bool:
+    return not convert.is_binary(body) and convert.looks_like_markdown(convert.decode(body, content_type))
+
+
+TASKS: dict[str, Callable[..., object]] = {
+    task.__name__: task
+    for task in (
+        analyse,
+        is_markdown,
+        navigation.survey,
+        navigation.learn,
+        navigation.read_listing,
+        navigation.read_version_list,
+    )
+}
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the crawler's to handle
+    results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a plug-in may print
+    gc.set_threshold(50_000, 20, 20)
+    with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        while True:
+            name, arguments, options = pickle.load(sys.stdin.buffer)
+            try:
+                result = TASKS[name](*arguments, **options)
+            except DocspiderError as error:
+                result = error
+            except Exception as error:  # noqa: BLE001 (a fault that one page brings out must cost only that page)
+                result = ConversionError(f"it could not be converted ({type(error).__name__}: {str(error)[:200]})")
+            results.write(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+            results.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

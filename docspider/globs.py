@@ -1,0 +1,36 @@
+"""Patterns for local files."""
+
+import glob
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+_WILD = re.compile(r"[*?[]")
+_ESCAPED = re.compile(r"\[([*?[])\]")
+_TOOL_FOLDERS = frozenset({".git", ".hg", ".svn"})
+
+
+def absolute(pattern: str, start: Path) -> str:
+    """The pattern as it reads from anywhere. A folder stands for all that is in it."""
+    pattern = os.path.expanduser(pattern)  # noqa: PTH111 (a pattern is no path)
+    if (literal := Path(os.path.normpath(start / pattern))).exists():
+        return str(Path(glob.escape(str(literal)), *(("**", "*") if literal.is_dir() else ())))
+    return os.path.normpath(Path(glob.escape(str(start)), pattern))
+
+
+def fixed_part(pattern: str) -> Path:
+    """The folder in which all matches of an absolute pattern lie."""
+    parts = itertools.takewhile(lambda part: not _WILD.search(_ESCAPED.sub("", part)), Path(pattern).parts[:-1])
+    return Path(*(_ESCAPED.sub(r"\1", part) for part in parts))
+
+
+def matching_files(pattern: str) -> Iterator[Path]:
+    """In order, dot-folders included. `**` enters no linked folder, so that a loop of links ends."""
+    folder = fixed_part(pattern)
+    parts = ["**/*" + part[2:] if part.startswith("**") and part != "**" else part for part in Path(pattern).parts]
+    rest = "/".join(re.sub(r"(?<=[^/*])\*\*+", "*", part) for part in parts[len(folder.parts) :])
+    for path in sorted(folder.glob(rest + "/*" if rest.endswith("**") else rest)):
+        if _TOOL_FOLDERS.isdisjoint(path.relative_to(folder).parts) and os.path.isfile(path):  # noqa: PTH113
+            yield path

@@ -1,0 +1,1 @@
+"""What happens to items: first the database, then the files beside it."""

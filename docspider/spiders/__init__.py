@@ -1,0 +1,1 @@
+"""What to request: a doc site, a sitemap, single pages, local files."""

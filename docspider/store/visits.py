@@ -1,0 +1,87 @@
+"""The link graph: what each address answered, and where it led.
+
+A crawl walks this graph and asks the site only about what is due or unknown. That one mechanism makes a refresh cheap
+and lets a killed crawl continue.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from docspider.records import MenuEntry
+from docspider.store import bodies
+from docspider.store.connection import Connection
+
+Outcome = Literal[
+    "page",
+    "hub",  # has links, but nothing to store
+    "duplicate",  # of the page in `detail`
+    "redirect",  # to `detail`
+    "dead",  # 404 or 410
+    "missing",  # a 200 that means "not found"
+    "skipped",
+    "listing",  # a sitemap or llms.txt
+    "refused",  # this and the next are never stored, so that each crawl tries again
+    "failed",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    url: str
+    outcome: Outcome
+    detail: str = ""
+    visited_at: float = 0.0
+    menu: str = ""  # a digest
+    links: bytes = b""  # see pack_links
+
+    def unpack_links(self) -> tuple[list[str], list[str]]:
+        """The links that spend no depth and the others; for a listing, further listings and pages."""
+        first, second = bodies.unpack_json(self.links) if self.links else ([], [])
+        return first, second
+
+
+def pack_links(sequence: Collection[str], links: Collection[str]) -> bytes:
+    return bodies.pack_json([sequence, links])
+
+
+def pack_menu(entries: Collection[MenuEntry]) -> bytes:
+    return bodies.pack_json([(entry.url, entry.title, entry.level, entry.region) for entry in entries])
+
+
+def unpack_menu(packed: bytes) -> list[MenuEntry]:
+    return [MenuEntry(*entry) for entry in bodies.unpack_json(packed)] if packed else []
+
+
+def load(connection: Connection, version_id: int, outcome: Outcome | None = None) -> dict[str, Visit]:
+    rows = connection.execute(
+        """SELECT url, outcome, detail, visited_at, menu, links FROM visits
+           WHERE version_id = ? AND outcome = coalesce(?, outcome)""",
+        (version_id, outcome),
+    )
+    return {row[0]: Visit(*row) for row in rows}
+
+
+def menu(connection: Connection, version_id: int, digest: str) -> bytes:
+    row = connection.execute(
+        "SELECT entries FROM menus WHERE version_id = ? AND digest = ?", (version_id, digest)
+    ).fetchone()
+    return bytes(row[0]) if row else b""
+
+
+def put(connection: Connection, version_id: int, visit: Visit, packed_menu: bytes = b"") -> None:
+    row = version_id, visit.url, visit.outcome, visit.detail, visit.visited_at, visit.menu, visit.links
+    connection.execute("REPLACE INTO visits VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    if packed_menu:
+        connection.execute("INSERT OR IGNORE INTO menus VALUES (?, ?, ?)", (version_id, visit.menu, packed_menu))
+
+
+def forget(connection: Connection, version_id: int, addresses: Collection[str]) -> None:
+    """Drop those visits, and the menus that no visit shows."""
+    connection.executemany(
+        "DELETE FROM visits WHERE version_id = ? AND url = ?", ((version_id, url) for url in addresses)
+    )
+    connection.execute(
+        "DELETE FROM menus WHERE version_id = ?1 AND digest NOT IN (SELECT menu FROM visits WHERE version_id = ?1)",
+        (version_id,),
+    )
