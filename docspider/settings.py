@@ -22,8 +22,8 @@ SCHEDULER_PRIORITY_QUEUE = "scrapy.pqueues.ScrapyPriorityQueue"
 CONCURRENT_REQUESTS = 0  # the spiders bound their own requests
 
 DOWNLOAD_HANDLERS = {
-    "http": "docspider.middlewares.http1.Http1Handler",
-    "https": "docspider.middlewares.http1.Http1Handler",
+    "http": "docspider.middlewares.handler.Handler",
+    "https": "docspider.middlewares.handler.Handler",
     "data": None,
     "file": None,
     "ftp": None,

@@ -99,10 +99,12 @@ def test_collapsed_menus_open_without_changing_the_content(crawl, site):
             document.querySelector('main').textContent = 'Elsewhere';
         };
         more.ontoggle = async () => more.lastChild.innerHTML = await (await fetch('/lazy.txt')).text();""",
-        f"<nav><ul id=tree></ul><details id=more><summary>More</summary><ul></ul></details></nav><main>{PROSE}</main>",
+        f"""<nav><ul id=tree></ul><details id=more><summary>More</summary><ul></ul></details><ul><li>
+        <span class=arrow onclick="this.outerHTML = '<ul><li><a href=/bare>Bare</a></ul>'"></span></ul></nav>
+        <main>{PROSE}</main>""",
     )
     download = crawl.get(site.url("/"))
-    for name in ("a", "ax", "axx", "b", "bx", "bxx", "lazy"):
+    for name in ("a", "ax", "axx", "b", "bx", "bxx", "lazy", "bare"):
         assert f'href="/{name}"' in shown(download)
     assert f"<main>{PROSE}</main>" in shown(download)
     assert download.url == site.url("/")
@@ -139,6 +141,12 @@ def test_a_page_left_empty_by_a_failed_download_is_an_error(crawl, site):
     site["/"] = app("fetch('/text?key=hush').then(() => document.querySelector('main').textContent = 'Not found')")
     error = crawl.get(site.url("/"), timeout=4).error
     assert f"{site.url('/text')}: HTTP 503" in error
+
+
+@pytest.mark.parametrize(("path", "fails"), [("/menu.json", True), ("/api/likes", False)])
+def test_a_page_with_text_fails_without_its_own_files_but_not_without_a_service(crawl, site, path, fails):
+    site[path], site["/"] = Reply(status=503), app(f"{FILL} fetch('{path}')")
+    assert bool(crawl.get(site.url("/")).error) == fails
 
 
 @pytest.mark.parametrize("script", ["fetch('/never')", "while (true);"])

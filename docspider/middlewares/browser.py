@@ -125,6 +125,7 @@ class Browser:
             self._open.add(task)
             task.add_done_callback(self._open.discard)
             self._served += 1
+            self._worn |= self._served >= PAGES_PER_BROWSER
         started = time.monotonic()
         while (await asyncio.wait([task], timeout=0.25))[1]:
             self._check_memory()
@@ -144,11 +145,13 @@ class Browser:
             await self._handler._maybe_launch_in_thread()  # it listens for the engine's start, which is past
             assert isinstance(self._handler.browser_provider, Provider)
             self._provider = self._handler.browser_provider
-        while len(self._open) >= (1 if self._worn or self._served >= PAGES_PER_BROWSER else PAGES_AT_ONCE):
+        while len(self._open) >= (1 if self._worn else PAGES_AT_ONCE):
             await asyncio.wait(self._open, return_when=asyncio.FIRST_COMPLETED)
         if self._provider.failure:
             raise FetchError(self._provider.failure, "browser")
-        if self._worn or self._served >= PAGES_PER_BROWSER:
+        if self._worn and not _driver():
+            raise FetchError("Playwright's driver has stopped; run the crawl again", "browser")
+        if self._worn:
             await run_in(self._provider.loop, self._retire())
             self._worn, self._served = False, 0
 
@@ -176,12 +179,19 @@ class Browser:
         _kill(_processes())
 
 
-def _processes() -> list[psutil.Process]:
-    """Those of the browser that this process's Playwright driver has launched."""
+def _driver() -> psutil.Process | None:
     for child in psutil.Process().children():
         with contextlib.suppress(psutil.Error):
             if "run-driver" in child.cmdline():
-                return child.children(recursive=True)
+                return child
+    return None
+
+
+def _processes() -> list[psutil.Process]:
+    """Those of the browser that this process's Playwright driver has launched."""
+    with contextlib.suppress(psutil.Error):
+        if driver := _driver():
+            return driver.children(recursive=True)
     return []
 
 

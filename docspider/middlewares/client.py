@@ -213,6 +213,8 @@ class Client:
             if access.needs_https(origin, source):
                 raise FetchError("plain HTTP is refused; set allow_http = true to permit it", "forbidden_address")
             proxy = access.proxy_for(origin, source)
+            if proxy and not proxy.lower().startswith(("http://", "https://")):
+                raise FetchError("the environment's proxy is not an HTTP proxy; set HTTPS_PROXY to one that is")
             await self._guard.check(origin, source.url, proxied=bool(proxy))
             limit = self._settings.max_page_size
             self._routes[key] = Route(

@@ -1,11 +1,6 @@
-"""Scrapy's download handler: HTTP/1.1 over aiohttp.
-
-Scrapy's own handlers have one certificate store per crawler and resolve names themselves. This one has a store per
-source, and connects only to addresses that the guard has seen.
-"""
+"""HTTP/1.1 over aiohttp."""
 
 import socket
-from typing import TYPE_CHECKING
 
 import aiohttp
 import yarl
@@ -18,35 +13,27 @@ from docspider.middlewares.access import tls_context
 from docspider.middlewares.guard import Guard
 from docspider.middlewares.wire import Route, explain, read_body
 
-if TYPE_CHECKING:
-    from docspider.middlewares.http2 import Http2Transport
-
 MAX_HEADER = 64 * 1024  # content security policies outgrow aiohttp's 8 KB
 
 
-class Http1Handler:
-    """Raises FetchError. The client sets the deadline."""
+class Http1Transport:
+    def __init__(self, guard: Guard) -> None:
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(resolver=_GuardedResolver(guard), limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+            max_line_size=MAX_HEADER,
+            max_field_size=MAX_HEADER,
+            max_headers=512,
+        )
 
-    lazy = True
-
-    def __init__(self) -> None:
-        self._session: aiohttp.ClientSession | None = None
-        self._http2: Http2Transport | None = None
-
-    async def download_request(self, request: Request) -> Response:
-        route: Route = request.meta["route"]
-        secure = request.url.startswith("https:")
-        if route.http2 and secure:
-            from docspider.middlewares.http2 import Http2Transport
-
-            self._http2 = self._http2 or Http2Transport()
-            return await self._http2.download(request, route)
-        self._session = self._session or _session(route.guard)
+    async def download(self, request: Request, route: Route) -> Response:
+        """Raises FetchError."""
         try:
             async with self._session.get(
                 yarl.URL(request.url, encoded=True),
                 headers=request.headers.to_tuple_list(),
-                ssl=tls_context(route.ca_file) if secure else True,
+                ssl=tls_context(route.ca_file) if request.url.startswith("https:") else True,
                 proxy=route.proxy or None,
                 allow_redirects=False,
             ) as answer:
@@ -59,21 +46,7 @@ class Http1Handler:
         return Response(request.url, answer.status, answer.raw_headers, body, protocol="http/1.1")
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
-        if self._http2:
-            await self._http2.close()
-
-
-def _session(guard: Guard) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(resolver=_GuardedResolver(guard), limit=0),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(),
-        max_line_size=MAX_HEADER,
-        max_field_size=MAX_HEADER,
-        max_headers=512,
-    )
+        await self._session.close()
 
 
 class _GuardedResolver(AbstractResolver):

@@ -1,6 +1,7 @@
 """HTTP/2 over httpx, which falls back to HTTP/1.1 where the server does not offer it."""
 
 import httpx2
+from h2.exceptions import H2Error
 from scrapy import Request
 from scrapy.http import Response
 
@@ -8,7 +9,7 @@ from docspider.errors import FetchError
 from docspider.middlewares.access import tls_context
 from docspider.middlewares.wire import Route, explain, read_body
 
-ENCODINGS = "gzip, deflate, br, zstd"
+ENCODINGS = b"gzip, deflate, br, zstd"
 
 
 class Http2Transport:
@@ -30,7 +31,7 @@ class Http2Transport:
             return await self._get(request, route, url, last, connect_timeout=None)
         except httpx2.ProxyError:
             raise FetchError("the proxy refused the request; check its address and login") from None
-        except (httpx2.RequestError, httpx2.InvalidURL, OSError, ValueError) as error:
+        except (httpx2.RequestError, httpx2.InvalidURL, H2Error, OSError, ValueError) as error:
             raise explain(error, request.url, route) from None
 
     async def _get(
@@ -40,7 +41,8 @@ class Http2Transport:
         if (name, route) not in self._pools:
             context = tls_context(route.ca_file, http2=True)
             self._pools[name, route] = httpx2.AsyncHTTPTransport(context, http2=True, proxy=route.proxy or None)
-        headers = {"Host": url.netloc.decode(), "Accept-Encoding": ENCODINGS} | dict(request.headers.to_tuple_list())
+        headers = {b"Host": url.netloc, b"Accept-Encoding": ENCODINGS}
+        headers |= {header: values[-1] for header, values in request.headers.items()}
         outgoing = httpx2.Request(
             "GET",
             url.copy_with(host=address),

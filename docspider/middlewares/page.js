@@ -6,8 +6,10 @@
   const CONTENT = "main, article, [role=main]";
   const TOGGLE = "[aria-expanded=false]:not([aria-haspopup=dialog], [role=combobox], input), " +
     "details:not([open]) > summary, " +
-    "li:is([class*=collapsed], [class*=closed]) > :is(button, span, a):first-child, " +
-    "li > button:not([aria-expanded]):not([class*=copy i])";
+    // Where nothing says what is closed: the handles of entries that have no children yet.
+    "li:not(:has(li, [aria-expanded])) :is(button, a[href^='javascript:'], [class*=toggle i], [class*=expand i], " +
+    "[class*=arrow i], [class*=caret i]), " +
+    "li:is([class*=collapsed], [class*=closed]):not(:has(li, [aria-expanded])) > :first-child";
   const NOT_PROSE = "a, nav, aside, header, footer, button, script, style, noscript, template";
   const MAX_CLICKS = 1000;
 
@@ -67,7 +69,8 @@
   const leadsAway = (element) => !/^(#!?$|javascript:|$)/.test(element.closest("a")?.getAttribute("href") ?? "");
   const linksOf = (menu) => [...menu.querySelectorAll("a[href]")];
   // By position, because frameworks replace the elements.
-  const place = (node) => node.parentElement ? `${place(node.parentElement)}/${[...node.parentElement.children].indexOf(node)}` : "";
+  const place = (node, parent = node.parentElement) =>
+    parent ? `${place(parent)}/${[...parent.children].indexOf(node)}` : "";
   const tick = () => new Promise((resolve) => {
     const channel = new MessageChannel();
     channel.port1.onmessage = resolve;

@@ -5,6 +5,7 @@ On Windows these coroutines run in the browser's own event loop, not the crawler
 
 import asyncio
 import contextlib
+import re
 import time
 from collections.abc import Coroutine
 from importlib.resources import files
@@ -24,6 +25,7 @@ PATIENCE = 3.0  # seconds to wait for a page that has text but keeps busy, or is
 MAX_REQUESTS = 500
 MAX_STRETCH = 5  # times the timeout, which waiting for the host's pace does not count against
 SOME_PROSE = 40  # characters; more than "Loading…" or "404 - Not found"
+_FILE = re.compile(r"^[^?]*\.(?:md|json|html?|ya?ml|txt|xml|js)(?:\?|$)")  # as opposed to a service
 _SCRIPT = (files(__package__) / "page.js").read_text(encoding="utf-8")
 
 T = TypeVar("T")
@@ -44,6 +46,7 @@ class Visit:
         self._resources = resources
         self._crawler_loop = asyncio.get_running_loop()
         self._loading: set[asyncio.Task[Download]] = set()
+        self._vital = 0  # requests, still open or failed, without which the page would be incomplete
         self._requests = 0
         self._failure: FetchError | None = None
         self._opened = False
@@ -65,7 +68,7 @@ class Visit:
         state = await self._settle(page)
         if state["leftFor"] and (location := urls.resolve(self._shell.url, state["leftFor"])):
             return Download(self._shell.url, 302, location=location, protocol="browser")
-        if self._failure and state["prose"] < SOME_PROSE:
+        if self._failure and (self._vital or state["prose"] < SOME_PROSE):
             return self._failure
         end = (time.monotonic() + self._deadline) / 2
         with contextlib.suppress(TimeoutError):  # part of a menu is better than no page
@@ -91,7 +94,7 @@ class Visit:
             has_prose = state["prose"] >= SOME_PROSE or not needs_prose
             if self._loading or not state["parsed"]:
                 busy = now
-                if state["parsed"] and has_prose and now - changed > PATIENCE and not self._scripts_loading():
+                if state["parsed"] and has_prose and now - changed > self._source.timeout / 2 and not self._vital:
                     return state  # long polling
             elif now - busy > min(PATIENCE, self._source.timeout / 2):
                 return state  # animated, or really empty
@@ -99,9 +102,6 @@ class Visit:
                 return state
             seen = (size, self._requests)
             await asyncio.sleep(POLL)
-
-    def _scripts_loading(self) -> bool:
-        return any(task.get_name() == "script" for task in self._loading)
 
     async def _answer(self, route: Route) -> None:
         with contextlib.suppress(PlaywrightError):  # the page has closed
@@ -127,7 +127,9 @@ class Visit:
         url, kind = route.request.url, route.request.resource_type
         accept = route.request.headers.get("accept", "*/*")
         load = self._resources.load(url, self._shell.url, self._source, accept=accept, is_data=kind != "script")
-        task = asyncio.create_task(run_in(self._crawler_loop, load), name=kind)
+        task = asyncio.create_task(run_in(self._crawler_loop, load))
+        vital = urls.origin(url) == urls.origin(self._shell.url) and (kind == "script" or bool(_FILE.search(url)))
+        self._vital += vital
         self._requests += 1
         self._loading.add(task)
         time_left = self._deadline - time.monotonic()
@@ -139,7 +141,9 @@ class Visit:
             download = task.result()
         except FetchError as error:
             self._note_failure(url, error)
+            self._vital -= vital and error.cause in ("robots", "forbidden_address")
             return None
+        self._vital -= vital and download.status < 500 and download.status != 429
         self._deadline = max(self._deadline, time.monotonic() + time_left - download.seconds)
         if download.status >= 400 and (kind == "script" or download.status not in (404, 410)):
             self._note_failure(url, FetchError(f"HTTP {download.status}", "status"))
@@ -148,7 +152,7 @@ class Visit:
     def _note_failure(self, url: str, error: FetchError) -> None:
         if not self._failure or urls.origin(url) == urls.origin(self._shell.url):
             # The cause is not passed on: the page is still there even if robots.txt or the guard refuses a part of it.
-            self._failure = FetchError(f"the page stayed empty without {url.partition('?')[0]}: {error}", "browser")
+            self._failure = FetchError(f"the page is incomplete without {url.partition('?')[0]}: {error}", "browser")
 
     async def _close_when_late(self, page: Page) -> None:
         latest = time.monotonic() + MAX_STRETCH * self._source.timeout
