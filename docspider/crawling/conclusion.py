@@ -76,6 +76,7 @@ async def conclude(walk: Walk, *, sound: bool, unreached: list[PageRow]) -> None
             writer.remove_page(pages.pop(key), crawl_id=walk.crawl_id)
             if (entry := walk.frontier.entries.get(key)) and entry.visit and entry.visit.outcome != "page":
                 visits.put(writer.connection, version.id, entry.visit)
+        files.note_missing(writer, pages.values())
         _update_version(walk, pages, sound=sound)
         record(session, report, version.id, walk.crawl_id)
     files.write_pending(writer, session.unwritten)

@@ -43,6 +43,7 @@ class Report:
     url: str
     kind: str
     version: str = ""
+    full: bool = True  # not just some pages by name
     generator: str = ""
     scope: tuple[str, ...] = ()
 
@@ -86,7 +87,7 @@ class Report:
             self.warnings.append(warning)
 
     def as_json(self) -> dict[str, Any]:
-        plain = "source version kind url generator scope ok error busy pages size_bytes added changed removed"
+        plain = "source version kind full url generator scope ok error busy pages size_bytes added changed removed"
         plain += " unchanged cached kept limits warnings"
         return {name: getattr(self, name) for name in plain.split()} | {
             "failed_count": len(self.failed),

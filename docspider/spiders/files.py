@@ -68,6 +68,7 @@ class FilesCrawl:
                 for page in gone:
                     writer.remove_page(page, crawl_id=self._crawl_id)
                 writer.set_crawled(self._version.id, time.time())
+            files.note_missing(writer, writer.pages(self._version.id))
             conclusion.record(session, report, self._version.id, self._crawl_id)
         files.write_pending(writer, session.unwritten)
 

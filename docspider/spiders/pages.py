@@ -27,7 +27,7 @@ async def fetch_pages(session: Session, job: Job, report: Report) -> None:
     """One attempt at each of `job.pages`. Nothing is removed: that is for a full crawl to decide."""
     writer = session.writer
     version = _version(session, job)
-    report.version = version.name
+    report.version, report.full = version.name, False
     hasty = dataclasses.replace(job.source, retries=0, timeout=min(job.source.timeout, PATIENCE))
     visitor = visitor_for(session, dataclasses.replace(job, source=hasty), report)
     visitor.downloads.render_timeout = job.source.timeout

@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from docspider.store import names
@@ -17,6 +18,7 @@ from docspider.store.writer import Writer
 from docspider.terminal import iso_time
 
 BATCH = 200
+_exists = os.path.exists  # a third of the cost of pathlib, and it never raises
 _RETRY_WAITS = (0.05, 0.2, 0.5)  # on Windows, an editor or a virus scanner may hold a file for a moment
 
 
@@ -34,6 +36,14 @@ def sidecar(page: PageRow, version: VersionRow) -> bytes:
     }
     lines = (f'  "{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in fields.items())
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="replace")
+
+
+def note_missing(writer: Writer, pages: Iterable[PageRow]) -> None:
+    """So that files which were deleted come back, and a new docs folder is filled."""
+    root = writer.settings.docs_dir
+    for page in () if encrypted() else pages:
+        if not (_exists(f"{root}/{page.path}") and _exists(f"{root}/{names.sidecar_of(page.path)}")):
+            writer.note_file(page.path)
 
 
 def write_pending(writer: Writer, failures: dict[str, str] | None = None) -> dict[str, str]:
@@ -71,7 +81,7 @@ def _bring_in_step(writer: Writer, versions: dict[int, VersionRow], path: str, *
     if page is None:
         return
     file = f"{root}/{page.path}"
-    if markdown or page.path != path or not os.path.exists(file):  # noqa: PTH110 (pathlib doubles the cost of a write)
+    if markdown or page.path != path or not _exists(file):
         write_atomically(file, writer.markdown(page.id).encode())
     write_atomically(names.sidecar_of(file), sidecar(page, versions[page.version_id]))
 

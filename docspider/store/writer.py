@@ -151,12 +151,35 @@ class Writer(Queries):
             ),
         )
         self.connection.execute("REPLACE INTO bodies VALUES (?, ?, ?)", (page_id, content.markdown, content.body))
-        if old is None or change == "changed" or (old.title, old.url) != (content.title, url):
+        if old is None or change == "changed" or old.url != url or self._sections_differ(page_id, content):
             self.replace_sections(page_id, content, fresh=old is None)
         if change != "unchanged":
             self._note_change(crawl_id, change, url, content.title)
         self.note_file(path, markdown=change != "unchanged")
         return change
+
+    def _sections_differ(self, page_id: int, content: Content) -> bool:
+        """The same Markdown may have other anchors or another title, or be split otherwise."""
+        query = "SELECT * FROM sections WHERE id BETWEEN ? AND ?"
+        return [
+            row[1:] for row in self.connection.execute(query, ids.section_range(page_id, page_id))
+        ] != content.sections
+
+    def reconvert_page(self, page: PageRow, content: Content) -> None:
+        """Replace all that derives from a page's body."""
+        self.connection.execute(
+            "UPDATE pages SET title = ?, content_hash = ?, text_hash = ?, size = ? WHERE id = ?",
+            (content.title, content.content_hash, content.text_hash, content.size, page.id),
+        )
+        self.connection.execute("UPDATE bodies SET markdown = ? WHERE page_id = ?", (content.markdown, page.id))
+        self.replace_sections(page.id, content)
+        self.note_file(page.path)
+
+    def distrust_page(self, page: PageRow) -> None:
+        """Make the next crawl download a page in full. Its sections stay until then."""
+        self.connection.execute(
+            "UPDATE pages SET etag = '', last_modified = '', body_hash = '', fetched_at = 0 WHERE id = ?", (page.id,)
+        )
 
     def replace_sections(self, page_id: int, content: Content, *, fresh: bool = False) -> None:
         if not fresh:

@@ -1,0 +1,60 @@
+"""`status`."""
+
+import contextlib
+import dataclasses
+import time
+
+import click
+
+from docspider import embeddings
+from docspider.cli.output import current_config, json_option, say, say_json, say_table
+from docspider.errors import NoIndexError
+from docspider.maintenance.health import Alert, Health
+from docspider.store.reader import Index
+from docspider.terminal import byte_size, span
+
+
+@click.command("status")
+@click.option("--check", is_flag=True, help="Exit 1 if pages are stale, or the last crawl was failing or slow.")
+@json_option
+def status_command(check: bool, as_json: bool) -> None:
+    """Report on the sources and their freshness."""
+    config = current_config()
+    healths, model = [], ""
+    with contextlib.suppress(NoIndexError), Index(config.settings.database).snapshot() as snapshot:
+        healths = [Health.of(snapshot, version) for version in snapshot.versions()]
+        model = embeddings.describe(snapshot, config.settings)[1]
+    indexed = {health.version.source.lower() for health in healths}
+    waiting = sorted({source.name for source in config.sources if source.name.lower() not in {"", *indexed}})
+    alerts = [alert for health in healths for alert in health.alerts()]
+    if not healths:
+        alerts.append(Alert("empty_index", "", "", "nothing is indexed yet. Run `docspider crawl URL` to add a site."))
+
+    if as_json:
+        say_json(
+            {
+                "home": str(config.settings.home),
+                "sources": [health.as_json() for health in healths],
+                "not_crawled": waiting,
+                "embeddings": model,
+                "alerts": [dataclasses.asdict(alert) for alert in alerts],
+            }
+        )
+    else:
+        if healths:
+            say_table(("Source", "Version", "Pages", "Stale", "Size", "Crawled", "Note"), map(_row, healths))
+            say(f"\nSemantic search: {model}")
+        say(f"Data folder: {config.settings.home}")
+        if waiting:
+            say(f"Not crawled yet: {', '.join(waiting)}. Run `docspider crawl`.")
+        for alert in alerts:
+            say(f"ALERT {alert.name}: {f'{alert.source} {alert.version}: ' if alert.source else ''}{alert.message}")
+    if check and alerts:
+        click.get_current_context().exit(1)
+
+
+def _row(health: Health) -> tuple[object, ...]:
+    version = health.version
+    crawled = f"{span(time.time() - version.crawled_at)} ago" if version.crawled_at else "-"
+    note = f"incomplete: {version.incomplete}" if version.incomplete else health.last_crawl.get("error", "")
+    return version.source, version.name, version.pages, health.stale, byte_size(health.size_bytes), crawled, note

@@ -1,0 +1,110 @@
+"""`remove`, `reindex` and `doctor`."""
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from docspider import embeddings, versions
+from docspider.cli.output import current_config, json_option, say, say_json
+from docspider.config import Settings
+from docspider.crawling import progress
+from docspider.errors import NoIndexError, StoreError, UnknownSourceError
+from docspider.store import files, locks
+from docspider.store.rows import VersionRow
+from docspider.store.writer import Writer
+from docspider.terminal import count
+
+if TYPE_CHECKING:
+    from docspider.maintenance.reindex import Rebuilt
+
+
+@click.command("remove")
+@click.argument("target", metavar="NAME[@VERSION]")
+@click.option("--yes", is_flag=True, help="Do not ask, even in a terminal.")
+@json_option
+def remove_command(target: str, yes: bool, as_json: bool) -> None:
+    """Forget a source, or one of its versions, with its pages and files."""
+    config = current_config()
+    name, at, version = target.partition("@")
+    with _existing(config.settings) as writer:
+        rows = versions.of_source(writer.versions(), name)
+        source, known = rows[0].source, ", ".join(row.name for row in rows)
+        if at and not (rows := [row for row in rows if row.name.lower() == version.lower()]):
+            raise UnknownSourceError(f"{source} has no version {version!r}. It has {known}.")
+        pages = sum(row.pages for row in rows)
+        what = f"{source} {', '.join(row.name for row in rows)} ({count(pages, 'page')})"
+        if not yes and sys.stdin.isatty():
+            click.confirm(f"Remove {what}?", abort=True, err=True)
+        with locks.crawling(config.settings, source), writer.transaction():
+            for row in rows:
+                writer.remove_version(row.id)
+        stuck = files.write_pending(writer)
+    if as_json:
+        say_json({"source": source, "versions": [row.name for row in rows], "pages": pages})
+    else:
+        say(f"Removed {what}.")
+    if any(listed.name.lower() == source.lower() for listed in config.sources):
+        say(f"{config.path or 'SEED_URLS'} still lists {source}, so the next crawl may bring it back.", err=True)
+    for path, cause in stuck.items():
+        say(f"{path} could not be deleted: {cause}. The next crawl tries again.", err=True)
+
+
+@click.command("reindex")
+@click.option("--source", help="Only this source.")
+@json_option
+def reindex_command(source: str | None, as_json: bool) -> None:
+    """Rebuild Markdown, sections, the index, vectors and files from the stored pages, without crawling."""
+    with _existing(current_config().settings) as writer:
+        rebuilt = _rebuild(writer, versions.of_source(writer.versions(), source) if source else writer.versions())
+    if as_json:
+        say_json(dataclasses.asdict(rebuilt))
+    else:
+        say(f"Rebuilt {count(rebuilt.pages, 'page')}; the Markdown of {rebuilt.changed:,} changed.")
+    click.get_current_context().exit(bool(rebuilt.failed))
+
+
+@click.command("doctor")
+@click.option("--repair", is_flag=True, help="Rebuild what derives from the stored pages.")
+@json_option
+def doctor_command(repair: bool, as_json: bool) -> None:
+    """Check the database, the index, the files, the browser and the model. Exits 1 if there is a problem."""
+    from docspider.maintenance import doctor
+
+    settings = current_config().settings
+    try:
+        with _existing(settings) as writer:
+            if repair:
+                _rebuild(writer, writer.versions())
+                doctor.remove_strays(writer)
+            findings = doctor.examine(writer)
+    except (NoIndexError, StoreError) as error:
+        state = "warning" if isinstance(error, NoIndexError) else "problem"
+        detail = str(error).replace("Run `docspider doctor`.", doctor.RESTORE)
+        findings = [doctor.Finding("database", state, detail), doctor.browser(settings)]
+    if as_json:
+        say_json([dataclasses.asdict(finding) for finding in findings])
+    else:
+        for finding in findings:
+            say(f"{finding.check:9}{finding.state:9}{finding.detail}")
+    click.get_current_context().exit(any(finding.state == "problem" for finding in findings))
+
+
+def _existing(settings: Settings) -> Writer:
+    if not settings.database.exists():
+        raise NoIndexError(f"Nothing is indexed in {settings.home} yet. Run `docspider crawl URL` to add a site.")
+    return Writer(settings)
+
+
+def _rebuild(writer: Writer, rows: Sequence[VersionRow]) -> "Rebuilt":
+    from docspider.maintenance.reindex import reindex
+
+    with progress.display() as display:
+        embeddings.reset_if_model_changed(writer)
+        rebuilt = reindex(writer, rows, display.step)
+        note = embeddings.Backfill(writer.settings, on_progress=display.step).finish()
+    for line in [*(f"{place}: {cause}" for place, cause in rebuilt.failed.items()), *filter(None, [note])]:
+        say(line, err=True)
+    return rebuilt

@@ -1,0 +1,1 @@
+"""Looking after a data folder: its health, and rebuilding what derives from the stored bodies."""

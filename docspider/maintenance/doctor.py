@@ -1,0 +1,104 @@
+"""Checks of everything that docspider relies on."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from docspider import embeddings
+from docspider.config import Settings
+from docspider.errors import NotStoredError, StoreError
+from docspider.middlewares import chromium
+from docspider.store import bodies, files, fulltext, integrity, names
+from docspider.store.connection import encrypted
+from docspider.store.rows import PageRow, VersionRow
+from docspider.store.writer import Writer
+from docspider.terminal import count
+
+REPAIR = "Run `docspider doctor --repair`."
+RESTORE = "Restore index.db from a backup, or move it away and crawl again; the .md files are unaffected."
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: str  # ok, warning or problem
+    detail: str
+
+
+def examine(writer: Writer) -> list[Finding]:
+    if damage := integrity.file_problems(writer.connection):
+        return [Finding("database", "problem", f"{damage[0]}. {RESTORE}"), browser(writer.settings)]
+    pages = [(version, page) for version in writer.versions() for page in writer.pages(version.id)]
+    damaged = [page.url for _, page in pages if not _body_is_whole(writer, page)]
+    with writer.transaction():
+        index = [*fulltext.problems(writer.connection), *integrity.section_problems(writer.connection)]
+    healthy, model = embeddings.describe(writer, writer.settings)
+    return [
+        _finding("database", _examples(damaged, "damaged page"), f"{count(len(pages), 'page')}, all whole"),
+        _finding("index", " ".join(index), "in step with the pages"),
+        _files(writer, pages),
+        browser(writer.settings),
+        Finding("model", "ok" if healthy else "warning", model),
+    ]
+
+
+def browser(settings: Settings) -> Finding:
+    if found := chromium.find_browser(settings.browser):
+        return Finding("browser", "ok", str(found))
+    if settings.browser:
+        return Finding("browser", "problem", f"{settings.browser} is not a program. {chromium.ADVICE}")
+    return Finding("browser", "warning", f"None found; only sites built by script need one. {chromium.ADVICE}")
+
+
+def remove_strays(writer: Writer) -> None:
+    with writer.transaction():
+        for path in _strays(writer):
+            writer.note_file(path)
+    files.write_pending(writer)
+
+
+def _body_is_whole(writer: Writer, page: PageRow) -> bool:
+    with contextlib.suppress(NotStoredError, StoreError):
+        body, markdown = bodies.serialise(writer.fetched(page)), writer.markdown(page.id).encode()
+        return (bodies.sha256(body), bodies.sha256(markdown)) == (page.body_hash, page.content_hash)
+    return False
+
+
+def _files(writer: Writer, pages: list[tuple[VersionRow, PageRow]]) -> Finding:
+    if encrypted():
+        return Finding("files", "ok", "none are written, because the index is encrypted")
+    root = writer.settings.docs_dir
+    wrong = [
+        page.path
+        for version, page in pages
+        if bodies.sha256(_read(root / page.path)) != page.content_hash
+        or _read(root / names.sidecar_of(page.path)) != files.sidecar(page, version)
+    ]
+    problems = _examples(wrong, "missing or altered file") + _examples(list(_strays(writer)), "file of no page")
+    return _finding("files", problems, f"in step with the pages, in {root}")
+
+
+def _strays(writer: Writer) -> Iterator[str]:
+    """Pages' files that the database does not know. Only its own versions' folders are searched."""
+    root = writer.settings.docs_dir
+    for version in writer.versions():
+        for sidecar in (root / names.version_folder(version.source, version.name)).rglob(f"*{names.SIDECAR}"):
+            path = sidecar.relative_to(root).as_posix().removesuffix(names.SIDECAR) + ".md"
+            if writer.page_by_path(path) is None:
+                yield path
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def _examples(items: list[str], noun: str) -> str:
+    return f"{noun.capitalize()}: {items[0]}{f' and {len(items) - 1:,} more' * (len(items) > 1)}. " if items else ""
+
+
+def _finding(check: str, problems: str, otherwise: str) -> Finding:
+    return Finding(check, "problem", f"{problems.strip()} {REPAIR}") if problems else Finding(check, "ok", otherwise)
