@@ -4,6 +4,12 @@ import importlib
 
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
+    from docspider.checks import Finding as Finding
+    from docspider.checks import baseline_check as baseline_check
+    from docspider.checks import doc_check as doc_check
+    from docspider.checks import run_checks as run_checks
+    from docspider.comparison import Change as Change
+    from docspider.comparison import Comparison as Comparison
     from docspider.errors import DocspiderError as DocspiderError
     from docspider.errors import FetchError as FetchError
     from docspider.errors import NotStoredError as NotStoredError
@@ -15,6 +21,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULES = {
+    "checks": ("Finding", "baseline_check", "doc_check", "run_checks"),
+    "comparison": ("Change", "Comparison"),
     "errors": ("DocspiderError", "FetchError", "NotStoredError"),
     "knowledge.api": ("Knowledge",),
     "knowledge.page": ("Page",),

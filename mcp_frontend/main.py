@@ -101,7 +101,7 @@ def _refuse_idle_options(context: click.Context) -> None:
 
 def _claim_stdout() -> IO[str]:
     """Keep the real stdout for the protocol. Whatever else prints from now on, in any library, goes to stderr."""
-    wire = open(os.dup(1), "w", encoding="utf-8", errors="replace", newline="\n")  # noqa: SIM115
+    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace", newline="\n")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return wire

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import time
 from collections.abc import Sequence
 
@@ -68,8 +67,8 @@ def _contents(knowledge: Knowledge, source: str) -> str:
     head = _described(knowledge.versions(chosen.source), []).removeprefix("- ")
     if not (entries := knowledge.contents(chosen.source, chosen.name)):
         return head
-    addresses = [entry.url for entry in entries if entry.url]
-    base = os.path.commonprefix(addresses).rpartition("/")[0] + "/"
+    folders = zip(*(entry.url.split("/")[:-1] for entry in entries if entry.url), strict=False)
+    base = "".join(f"{names[0]}/" for names in itertools.takewhile(lambda names: len(set(names)) == 1, folders))
     base = base if base.count("/") > 2 else ""
     lines = [
         (

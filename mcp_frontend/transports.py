@@ -22,8 +22,8 @@ logger = logging.getLogger(__name__)
 
 def serve_stdio(server: Server[Any], wire: IO[str]) -> None:
     async def serve() -> None:
-        async with stdio_server(stdout=anyio.wrap_file(wire)) as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server(stdout=anyio.wrap_file(wire)) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(serve)
 

@@ -1,0 +1,73 @@
+"""`docspider versions` and `docspider diff`."""
+
+import dataclasses
+import textwrap
+import time
+
+import click
+
+from docspider.cli.output import current_config, json_option, say, say_json, say_table
+from docspider.comparison import Change
+from docspider.knowledge import Knowledge
+from docspider.terminal import count, span
+
+
+@click.command("versions")
+@click.argument("source")
+@click.option("--for", "installed", metavar="VERSION", help="Name the docs that fit this installed version.")
+@json_option
+def versions_command(source: str, installed: str | None, as_json: bool) -> None:
+    """List a source's stored versions, newest first."""
+    knowledge = Knowledge(config=current_config(), offline=True)
+    if installed is not None:
+        fit = knowledge.recommend_version(source, installed)
+        if as_json:
+            return say_json(dataclasses.asdict(fit))
+        if fit.note:
+            say(fit.note, err=True)
+        return say(fit.version)
+    rows, [default] = knowledge.versions(source), knowledge.resolve(source)
+    if as_json:
+        return say_json(
+            [
+                {"source": row.source, "version": row.name, "default": row.id == default.id, "pages": row.pages}
+                | {"url": row.config.url, "crawled_at": row.crawled_at or None, "incomplete": row.incomplete}
+                for row in rows
+            ]
+        )
+    table = []
+    for row in rows:
+        checked = f"{span(time.time() - row.crawled_at)} ago" if row.crawled_at else "never"
+        notes = "default" * (row.id == default.id), row.incomplete and f"incomplete: {row.incomplete}"
+        table.append((row.name, f"{row.pages:,}", checked, "; ".join(filter(None, notes))))
+    return say_table(("Version", "Pages", "Checked", ""), table)
+
+
+@click.command("diff")
+@click.argument("source")
+@click.argument("old")
+@click.argument("new")
+@click.option("--query", help="Only the changes about this topic, the most relevant first.")
+@click.option("--brief", is_flag=True, help="List the sections without their diffs.")
+@json_option
+def diff_command(source: str, old: str, new: str, query: str | None, brief: bool, as_json: bool) -> None:
+    """Compare two versions of a source, section by section."""
+    found = Knowledge(config=current_config(), offline=True).compare(source, old, new, query=query)
+    if as_json:
+        lists = {name: [*map(_as_json, getattr(found, name))] for name in ("added", "removed", "modified")}
+        evidence = [{"url": change.url, "reason": change.breaking} for change in found.evidence]
+        about = {"source": found.source, "old": found.old, "new": found.new, "notes": found.notes}
+        return say_json(lists | {"breaking": found.breaking, "evidence": evidence} | about)
+    for note in found.notes:
+        say(note, err=True)
+    for change in found.changes:
+        lines = change.url, change.breaking and f"breaking: {change.breaking}", "" if brief else change.diff
+        say(f"{change.change}: {' > '.join(change.headings) or change.title}")
+        say(textwrap.indent("\n".join(filter(None, lines)), "  ") + "\n")
+    counts = f"{len(found.added)} added, {len(found.removed)} removed, {len(found.modified)} modified"
+    verdict = f"Breaking: {count(len(found.evidence), 'section')}." if found.breaking else "Nothing breaking."
+    return say(f"{found.source} {found.old} → {found.new}: {counts}. {verdict}")
+
+
+def _as_json(change: Change) -> dict[str, object]:
+    return {name: value for name, value in vars(change).items() if name not in ("change", "text")}

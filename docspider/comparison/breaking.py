@@ -1,0 +1,69 @@
+"""Evidence that a change may break what was written against the old version."""
+
+import re
+
+from docspider.comparison.parts import Part
+from docspider.knowledge.markup import fences
+
+_DEPRECATED = re.compile(r"(?<!not )(?<!no longer )(?<!never )(?<![\w-])deprecated\b", re.IGNORECASE)
+_DECLARED = re.compile(
+    r"\b(?:is|are|been|now|was|were) deprecated\b|\bdeprecated(?: since| in favou?r| as of|\W*$|[*_]*[:.])|@deprecated",
+    re.IGNORECASE,
+)
+_SYNOPSIS = re.compile(r"synopsis|signatures?|syntax|declaration|prototype", re.IGNORECASE)
+_LONGEST = 160  # characters of a quotation
+
+
+def of_removal(old: Part) -> str:
+    return "API entry removed" if old.section.symbols or old.section.kind == "entry" else "section removed"
+
+
+def of_addition(new: Part) -> str:
+    """A new section may announce that something else is deprecated."""
+    line = next((line for line in (new.name, *new.text.split("\n")) if _DECLARED.search(line)), None)
+    return _deprecation(line) if line else ""
+
+
+def of_modification(old: Part, new: Part) -> str:
+    reasons = []
+    before, after = _signature(old), _signature(new)
+    if before and after and "".join(before.split()) != "".join(after.split()):
+        reasons.append(f"signature changed: {_around(before, after)} → {_around(after, before)}")
+    earlier, later = (
+        [line for line in (part.name, *part.text.split("\n")) if _DEPRECATED.search(line)] for part in (old, new)
+    )
+    if len(later) > len(earlier):
+        reasons.append(_deprecation(next((line for line in later if line not in earlier), later[0])))
+    return "; ".join(reasons)
+
+
+def _signature(part: Part) -> str:
+    """An entry's term, or the code block that opens it and declares its name, as Javadoc and manual pages have."""
+    symbols = part.section.symbols
+    opening, end = next(fences(part.text), (None, 0))
+    if opening and not part.text[: opening.start()].strip():
+        code = " ".join(part.text[opening.end() : end].rpartition("\n")[0].split())
+        name = re.split(r"\.|::", symbols[0])[-1] if symbols else ""
+        if _SYNOPSIS.fullmatch(part.name) or (name and name in code and "(" not in part.name):
+            return code
+    if len(part.section.headings[-1] if part.section.headings else "") > 200 and symbols:
+        return part.text.partition("\n")[0].strip("#` ")  # a heading this long is cut, and stands whole in the text
+    return part.name if symbols else ""
+
+
+def _deprecation(line: str) -> str:
+    found = _DEPRECATED.search(line)
+    start = line.rfind(". ", 0, found.start()) + 1 if found else 0
+    start = max(start, found.start() - _LONGEST // 2) if found else 0
+    return f"deprecated: {line[start : start + _LONGEST].strip(' >|-')}"
+
+
+def _around(text: str, other: str) -> str:
+    """A text, or if it is long the part where it begins to differ from the other."""
+    if len(text) <= _LONGEST:
+        return text
+    differs = next(
+        (place for place, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]), len(other)
+    )
+    start = max(min(differs, len(text)) - _LONGEST // 3, 0)
+    return "…" * bool(start) + text[start : start + _LONGEST] + "…" * (start + _LONGEST < len(text))

@@ -1,0 +1,124 @@
+"""The comparison of two versions, and its result."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from docspider.comparison import breaking
+from docspider.comparison.diffs import short_diff
+from docspider.comparison.pairing import Pages, pair_pages, pair_parts
+from docspider.comparison.parts import Part, parts_of
+from docspider.store.reader import Queries
+from docspider.store.rows import PageRow, VersionRow
+
+Kind = Literal["added", "removed", "modified"]
+
+_ABSORBED = 0.9  # a section with this share of its phrases still on its page was merged or split, not removed or added
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    change: Kind
+    url: str  # in the new version; in the old one for a removed section
+    old_url: str  # empty for an added section
+    title: str  # the page's
+    headings: tuple[str, ...]
+    diff: str  # a few lines, each after `-` or `+`
+    breaking: str  # why it may break what was written for the old version; empty if there is no sign of that
+    text: str = field(repr=False)  # the lines that went or came, in full
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    source: str
+    old: str
+    new: str
+    changes: tuple[Change, ...]
+    notes: tuple[str, ...] = ()  # reasons for doubt
+
+    @property
+    def added(self) -> list[Change]:
+        return [change for change in self.changes if change.change == "added"]
+
+    @property
+    def removed(self) -> list[Change]:
+        return [change for change in self.changes if change.change == "removed"]
+
+    @property
+    def modified(self) -> list[Change]:
+        return [change for change in self.changes if change.change == "modified"]
+
+    @property
+    def evidence(self) -> list[Change]:
+        """The changes that make it breaking."""
+        return [change for change in self.changes if change.breaking]
+
+    @property
+    def breaking(self) -> bool:
+        """Whether a section or API entry was removed, a signature changed or something became deprecated."""
+        return bool(self.evidence)
+
+
+def compare(queries: Queries, old: VersionRow, new: VersionRow) -> Comparison:
+    notes = [
+        f"The crawl of {row.name} is incomplete ({row.incomplete.rstrip('.')}), so sections may only seem {seem}."
+        for row, seem in ((old, "added"), (new, "removed"))
+        if row.incomplete
+    ]
+    if old.id == new.id:
+        return Comparison(source=old.source, old=old.name, new=new.name, changes=(), notes=(f"Both are {old.name}.",))
+    before, after = (parts_of(queries, row, (old.name, new.name)) for row in (old, new))
+    pages = pair_pages(before, after, {old.id: old.name, new.id: new.name})
+    pairing = pair_parts(before, after, pages)
+    changes = [_change("removed", part, None) for part in _alone(pairing.old, after, pages)]
+    was = {second: first for first, second in pairing.pairs.items()}
+    edited = (part for parts in after.values() for part in parts if part in was and _differ(was[part], part))
+    changes += [_change("modified", was[part], part) for part in edited]
+    origins = {second: first for first, second in pages.items()}
+    changes += [_change("added", None, part) for part in _alone(pairing.new, before, origins)]
+    return Comparison(source=old.source, old=old.name, new=new.name, changes=tuple(changes), notes=tuple(notes))
+
+
+def _differ(old: Part, new: Part) -> bool:
+    return old.name != new.name or (old.text != new.text and old.content != new.content)
+
+
+def _alone(unpaired: Iterable[Part], other: Pages, counterparts: dict[PageRow, PageRow]) -> Iterator[Part]:
+    """Those that say something which the other version does not. A page that repeats another's sections is none."""
+    copies = {(part.name, part.text) for parts in other.values() for part in parts}
+
+    @functools.cache
+    def phrases_on(page: PageRow) -> frozenset[int]:
+        return frozenset().union(*(part.phrases for part in other[page]))
+
+    for part in unpaired:
+        if part.section.symbols or part.section.kind != "text":
+            if len(part.text) < 200 or (part.name, part.text) not in copies:
+                yield part
+        elif part.lines and (part.name, part.text) not in copies:
+            page = counterparts.get(part.page)
+            if not page or len(part.phrases & phrases_on(page)) < _ABSORBED * len(part.phrases):
+                yield part
+
+
+def _change(kind: Kind, old: Part | None, new: Part | None) -> Change:
+    part = new or old
+    assert part
+    went, came = (side.lines if side else [] for side in (old, new))
+    if old and new:
+        reason = breaking.of_modification(old, new)
+        went, came = ([(side.name, f"# {side.name}"), *side.lines] for side in (old, new))
+    else:
+        reason = breaking.of_addition(part) if new else breaking.of_removal(part)
+    kept = {plain for plain, _ in went} & {plain for plain, _ in came}
+    return Change(
+        change=kind,
+        url=part.url,
+        old_url=old.url if old else "",
+        title=part.page.title,
+        headings=part.section.headings,
+        diff=short_diff(went, came),
+        breaking=reason,
+        text="\n".join(written for plain, written in (*went, *came) if plain not in kept),
+    )

@@ -1,0 +1,36 @@
+"""Short text diffs."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+
+MOST_LINES = 12
+_WIDTH = 240
+_LEAD = 60  # characters shown before the first difference in a long line
+
+
+def short_diff(old: Sequence[tuple[str, str]], new: Sequence[tuple[str, str]]) -> str:
+    """The lines that went (`-`) and came (`+`). Each line is given as it is compared, then as it is shown."""
+    matcher = difflib.SequenceMatcher(None, [line for line, _ in old], [line for line, _ in new])
+    lines: list[str] = []
+    left_out = 0
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if tag == "equal":
+            continue
+        went, came = [line for _, line in old[old_start:old_end]], [line for _, line in new[new_start:new_end]]
+        room = MOST_LINES - len(lines)
+        kept = min(len(went), max(room // 2, room - len(came)))  # a long removal must not crowd out what replaced it
+        hunk = [*_marked("-", went[:kept], came), *_marked("+", came[: room - kept], went)]
+        left_out += len(went) + len(came) - len(hunk)
+        lines += hunk
+    return "\n".join(lines + [f"… {left_out} more changed lines"] * bool(left_out))
+
+
+def _marked(sign: str, lines: Sequence[str], others: Sequence[str]) -> Iterator[str]:
+    for number, line in enumerate(lines):
+        start = 0
+        if len(line) > _WIDTH and number < len(others):
+            pairs = enumerate(zip(line, others[number], strict=False))
+            differs = next((place for place, (a, b) in pairs if a != b), min(len(line), len(others[number])))
+            start = line.rfind(" ", 0, max(differs - _LEAD, 0)) + 1
+            start = start if differs - start < _WIDTH // 2 else differs - _LEAD
+        yield f"{sign} {'…' * bool(start)}{line[start : start + _WIDTH]}{'…' * (start + _WIDTH < len(line))}"

@@ -1,0 +1,108 @@
+"""Which section of the new version each section of the old one became."""
+
+import collections
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Generic, TypeVar
+
+from docspider.comparison.parts import Part
+from docspider.store.rows import PageRow
+
+T = TypeVar("T")
+Pages = Mapping[PageRow, list[Part]]
+
+_DISTINCTIVE = 40  # characters; a shorter text, such as "See above.", may be shared by chance
+_COMMON = 20  # a phrase in more sections than this is boilerplate
+_ALIKE = 0.5  # the share of their phrases that makes two sections one
+_ALIKE_NEARBY = 0.25  # the same, on one page or under one heading
+
+
+class Pairing(Generic[T]):
+    """Pairs made by ever weaker evidence. `old` and `new` hold what is still alone."""
+
+    def __init__(self, old: Iterable[T], new: Iterable[T]) -> None:
+        self.old, self.new = dict.fromkeys(old), dict.fromkeys(new)
+        self.pairs: dict[T, T] = {}
+
+    def join(self, old: T, new: T) -> None:
+        self.pairs[old] = new
+        del self.old[old], self.new[new]
+
+    def by(self, key: Callable[[T], Hashable], *, unique: bool = False) -> None:
+        """Pair, in order, those whose keys are equal and true; with `unique`, only where there is no choice."""
+        groups: dict[Hashable, tuple[list[T], list[T]]] = collections.defaultdict(lambda: ([], []))
+        for side, items in enumerate((self.old, self.new)):
+            for item in items:
+                if value := key(item):
+                    groups[value][side].append(item)
+        for olds, news in groups.values():
+            if not unique or len(olds) == len(news) == 1:
+                for old, new in zip(olds, news, strict=False):
+                    self.join(old, new)
+
+
+def pair_pages(old: Pages, new: Pages, names: Mapping[int, str]) -> dict[PageRow, PageRow]:
+    """Old page → new page. `names` are the versions', by id."""
+    pairing, parts = Pairing(old, new), {**old, **new}
+    pairing.by(lambda page: (page.key.replace(names[page.version_id], "*"), page.text_hash))
+    pairing.by(lambda page: page.text_hash, unique=True)
+    pairing.by(lambda page: tuple(part.path for part in parts[page][:1]), unique=True)  # addresses may be numbered
+    pairing.by(lambda page: page.key.replace(names[page.version_id], "*"))
+    pairing.by(lambda page: page.path.split("/", 2)[-1])
+    return pairing.pairs
+
+
+def pair_parts(old: Pages, new: Pages, pages: Mapping[PageRow, PageRow]) -> Pairing[Part]:
+    pairing = Pairing(*([part for parts in side.values() for part in parts] for side in (old, new)))
+    became = {first.id: second.id for first, second in pages.items()}
+
+    def home(part: Part) -> int:
+        return became.get(part.page.id, part.page.id)
+
+    def place(part: Part) -> tuple[int, tuple[str, ...]]:
+        return home(part), part.path[1:]
+
+    pairing.by(lambda part: (home(part), part.path, part.text))
+    pairing.by(lambda part: (home(part), part.name, part.content))
+    pairing.by(lambda part: (home(part), part.path), unique=True)
+    pairing.by(lambda part: (len(part.content) >= _DISTINCTIVE or part.section.symbols) and (part.name, part.content))
+    pairing.by(lambda part: (*place(part), part.section.symbols), unique=True)
+    pairing.by(lambda part: part.section.symbols and (*place(part), part.content))
+    pairing.by(lambda part: part.section.symbols and (home(part), part.path[1:-1], part.section.symbols), unique=True)
+    _pair_alike(pairing, home)
+    pairing.by(lambda part: part.section.symbols and (home(part), part.path[1:-1], part.section.symbols))
+    pairing.by(lambda part: (*place(part), part.section.symbols))
+    pairing.by(lambda part: (home(part), part.section.symbols or part.name), unique=True)
+    pairing.by(lambda part: part.section.symbols and (part.section.symbols, part.section.anchor), unique=True)
+    pairing.by(
+        lambda part: part.section.symbols and (home(part), part.path[1:-1], part.section.symbols[0]), unique=True
+    )
+    pairing.by(lambda part: len(part.path) > 1 and part.path, unique=True)
+    pairing.by(lambda part: part.content and (part.name, part.content), unique=True)
+    return pairing
+
+
+def _pair_alike(pairing: Pairing[Part], home: Callable[[Part], int]) -> None:
+    """Sections that were edited as well as moved or renamed. Entries for different names never pair."""
+    holders = collections.defaultdict(list)
+    for part in pairing.new:
+        for phrase in part.phrases:
+            holders[phrase].append(part)
+    candidates = []
+    for old in pairing.old:
+        shared = collections.Counter(
+            new for phrase in old.phrases if len(holders[phrase]) <= _COMMON for new in holders[phrase]
+        )
+        for new, number in shared.items():
+            before, after = old.section, new.section
+            if (before.symbols or before.kind != "text") and not {*before.symbols, old.name} & {
+                *after.symbols,
+                new.name,
+            }:
+                continue
+            likeness = 2 * number / (len(old.phrases) + len(new.phrases))
+            nearby = home(old) == home(new) or old.name == new.name
+            if likeness >= (_ALIKE_NEARBY if nearby else _ALIKE) and (nearby or len(old.content) >= _DISTINCTIVE):
+                candidates.append((likeness + nearby, old, new))
+    for _, old, new in sorted(candidates, key=lambda candidate: -candidate[0]):
+        if old in pairing.old and new in pairing.new:
+            pairing.join(old, new)

@@ -1,0 +1,109 @@
+"""A version's sections in a form to compare, without what differs between any two builds of one text."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+from docspider import urls
+from docspider.knowledge.markup import rewrite_links, rewrite_prose, unnumbered
+from docspider.records import Section
+from docspider.store.reader import Queries
+from docspider.store.rows import PageRow, VersionRow
+
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
+_TIME = r"(?:[T ,]+(?:at )?\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|CES?T|[+-]\d\d:?\d\d))?)?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DATE = re.compile(
+    rf"\b(?:\d{{4}}[-/]\d\d[-/]\d\d|\d\d?/\d\d?/\d{{4}}|{_MONTH} (?:{_DAY},? )?\d{{4}}|{_DAY} {_MONTH},? \d{{4}})"
+    rf"{_TIME}"
+    r"|(?:©|Copyright(?: ©| \([cC]\))?) ?\d{4}(?: ?[-–] ?\d{4})?"
+)
+_REFERENCE = re.compile(r"\b(Chapter|Appendix|Part|Section|Table|Figure|Example)\s(?:[A-Z]+|\d+)(?:[.-]\d+)*\b")
+_ITEM_NUMBER = re.compile(r"^([ >]*(?:[-*] )?)(?:[A-Z]|\d+)(?:\.\d+)*\\?\.(?=\s)", re.MULTILINE)
+_ADDRESS = re.compile(r"https?://[^\s)>\]]+")
+_VERSION = re.compile(r"v?\d+(?:\.(?:\d+|x))+|\d{4}-\d\d-\d\d|(?<=/)(?:v?\d{1,2}|latest|stable|[cC]urrent)(?=/|$)")
+_TYPOGRAPHY = str.maketrans("‘’“”\xa0", "''\"\" ", "\u200b")
+
+
+@dataclass(eq=False)
+class Part:
+    """A section, whole, however it was split for the index."""
+
+    page: PageRow
+    section: Section  # its first piece
+    text: str
+    path: tuple[str, ...]  # its headings without numbers and version names
+    version_links: dict[str, str]  # the labels of links that name a version, and each without it
+
+    @property
+    def name(self) -> str:
+        return self.path[-1] if self.path else ""
+
+    @property
+    def url(self) -> str:
+        return urls.cite(self.page.url, self.section.anchor)
+
+    @functools.cached_property
+    def lines(self) -> list[tuple[str, str]]:
+        """Each line that is not blank: as compared, and as written."""
+        text = self.text
+        for label, masked in self.version_links.items():
+            text = text.replace(label, masked)
+        text = rewrite_prose(_ADDRESS.sub(lambda address: _VERSION.sub("*", address[0]), text), _evened)
+        pairs = zip(text.split("\n"), self.text.split("\n"), strict=True)
+        return [(plain.rstrip(), written) for plain, written in pairs if written.strip(" >")]
+
+    @functools.cached_property
+    def content(self) -> str:
+        return " ".join(plain for plain, _ in self.lines)
+
+    @functools.cached_property
+    def phrases(self) -> frozenset[int]:
+        """Its runs of three words."""
+        words = re.findall(r"\w+", self.content.casefold())
+        return frozenset(map(hash, zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else words))
+
+
+def parts_of(queries: Queries, version: VersionRow, names: tuple[str, str]) -> dict[PageRow, list[Part]]:
+    """Each page's parts, in the menu's order. `names` are those of the two versions."""
+    order = {urls.page_key(entry.url): place for place, entry in reversed([*enumerate(queries.toc(version.id))])}
+    pages = sorted(queries.pages(version.id), key=lambda page: order.get(page.key, float("inf")))
+    named = re.compile(rf"(?<![\w.])v?(?:{'|'.join(map(re.escape, names))})(?:\.\d+)*(?!\.?\w)")
+    return {page: _page_parts(queries, page, named) for page in pages}
+
+
+def _page_parts(queries: Queries, page: PageRow, named: re.Pattern[str]) -> list[Part]:
+    parts: dict[object, Part] = {}
+    markdown = functools.cache(lambda: queries.markdown(page.id))
+    for number, section in enumerate(queries.sections(page.id)):
+        # A section's later pieces define nothing. Overloads and rows of one name do, and stay apart.
+        key = section.headings, section.anchor
+        if key in parts and not section.symbols and section.kind != "row":
+            part = parts[key]
+            part.text += f"\n\n{section.text}"
+        else:
+            path = tuple(unnumbered(heading.translate(_TYPOGRAPHY)) for heading in section.headings)
+            path = (*(named.sub("*", title) for title in path[:1]), *path[1:])
+            text = section.text.split("\n", 2)[-1] if section.kind == "row" else section.text  # without the header
+            part = parts[number if key in parts else key] = Part(page, section, text, path, {})
+        if named.search(section.text):
+            part.version_links |= _version_links(markdown()[section.start : section.end], named)
+    return list(parts.values())
+
+
+def _version_links(markdown: str, named: re.Pattern[str]) -> dict[str, str]:
+    labels = {}
+
+    def note(label: str, _: str) -> str:
+        if named.search(label):
+            labels[label] = named.sub("*", label)
+        return label
+
+    rewrite_links(markdown, note)
+    return labels
+
+
+def _evened(prose: str) -> str:
+    """Prose without dates, numbering and typography. It keeps its number of lines."""
+    prose = _DATE.sub("*", re.sub(r"[ \t]+", " ", prose.translate(_TYPOGRAPHY)))
+    return _ITEM_NUMBER.sub(r"\1*", _REFERENCE.sub(lambda found: found[1] + "\n" * found[0].count("\n"), prose))
