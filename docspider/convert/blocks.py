@@ -10,6 +10,7 @@ from docspider.convert import layouts
 from docspider.convert.code import code_of, language_of
 from docspider.convert.dom import HEADINGS, classes, first, id_within, own_id, raw_text, text_of
 from docspider.convert.outline import QUOTE, Heading
+from docspider.convert.roles import role_of
 from docspider.convert.symbols import defined_by_heading, defined_by_member
 from docspider.convert.syntax import code_span, fence, plain
 from docspider.convert.walker import Walker
@@ -59,13 +60,13 @@ def heading(walker: Walker, element: HtmlElement) -> None:
         found.kind, found.symbols = "entry", defined_by_member(title, text_of(member))
     else:
         found.symbols = defined_by_heading(title, code=text[0] == "`" == text[-1] and text.count("`") == 2)
-    walker.outline.begin(found, "#" * level + " " + re.sub(r"(?<= )#+$", r"\\\g<0>", text))
+    walker.outline.begin(found, "#" * level + " " + re.sub(r"(?<![^ ])#+$", r"\\\g<0>", text))
 
 
 def _heading_anchor(element: HtmlElement, before: Sequence[str]) -> str:
     """Its own id; else that of the section that it opens, of a mark inside it, or of a mark just before it."""
     for wrapper in islice(element.iterancestors(), 5) if before and not element.get("id") else ():
-        if wrapper.get("id") in before and _SECTION.search(f"{wrapper.tag} {wrapper.get('class')}"):
+        if wrapper.get("id") in before and _SECTION.search(str(wrapper.tag) + wrapper.get("class", "")):
             return own_id(wrapper)
     return id_within(element) or "".join(before[-1:])
 
@@ -77,10 +78,7 @@ def _member_under(heading: HtmlElement) -> HtmlElement | None:
         return None
     if following.tag == "pre":
         return following if heading.tag == "h4" and next(heading.iterancestors()).tag == "li" else None
-    declarations = (
-        it for it in islice(following.iter("div"), 2) if {"memproto", "member-signature"} & set(classes(it))
-    )
-    return next(declarations, None)
+    return next((it for it in islice(following.iter("div"), 2) if role_of(it) == "signature"), None)
 
 
 def listing(walker: Walker, element: HtmlElement) -> None:

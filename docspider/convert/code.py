@@ -64,7 +64,9 @@ def _lines(block: HtmlElement) -> str:
 
 def language_of(block: HtmlElement) -> str:
     inner = first(block, "code")
-    for element in (*([] if inner is None else [inner]), block, *islice(block.iterancestors(), 3)):
+    around = list(islice(block.iterancestors(), 7))
+    beside_numbers = any(it.tag == "td" for it in around[:2])  # a table lies between the block and its wrapper
+    for element in (*([] if inner is None else [inner]), block, *(around if beside_numbers else around[:3])):
         named = _LANGUAGE.search(element.get("class") or "")
         name = element.get("data-lang") or element.get("data-language") or (named[1] if named else "")
         if name:
@@ -104,9 +106,7 @@ def _mathml(element: HtmlElement, depth: int = 0) -> str:
     if not len(element) or depth > 50:
         return text_of(element)
     name = element.get("data-mml-node") or str(element.tag)
-    parts = [
-        _mathml(it, depth + 1) for it in children(element) if it.tag not in ("annotation", "annotation-xml", "rect")
-    ]
+    parts = [_mathml(it, depth + 1) for it in children(element) if not str(it.tag).startswith(("annotation", "rect"))]
     layout = _MATHML.get(name, "")
     if layout.count("{}") == len(parts) > 0:
         return layout.format(*(part if len(part) == 1 and name != "mfrac" else f"{{{part}}}" for part in parts))

@@ -19,6 +19,7 @@ _SIGNATURE_NAMES = frozenset({"sig-prename", "sig-name", "descclassname", "descn
 
 def definitions(walker: Walker, element: HtmlElement) -> None:
     """Each definition is a list item that opens with its terms. One that defines a name starts a section."""
+    _close_terms(element)
     if walker.lines is not None or element.xpath("boolean(text()[normalize-space()])"):
         block(walker, element)
         return
@@ -34,6 +35,13 @@ def definitions(walker: Walker, element: HtmlElement) -> None:
         if isinstance(child.tag, str):
             (terms if child.tag == "dt" else bodies).append(child)
     _definition(walker, terms, bodies)
+
+
+def _close_terms(element: HtmlElement) -> None:
+    """End tags are optional here, but without them libxml2 puts a term inside the term before it."""
+    while nested := element.xpath("(dt | dd)/*[self::dt or self::dd]"):
+        for inner in reversed(nested):
+            inner.getparent().addnext(inner)
 
 
 def _stands_alone(term: HtmlElement) -> bool:

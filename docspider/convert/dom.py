@@ -9,7 +9,7 @@ from lxml.html import HtmlComment, HtmlElement
 from docspider.convert.decoding import decode
 from docspider.errors import ConversionError
 
-MAX_NESTING = 2000
+MAX_NESTING = 2048  # libxml2's own limit for huge trees
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 # libxml2 drops what follows </html> and puts what follows </body> beside the body. Browsers ignore both tags.

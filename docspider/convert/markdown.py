@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, html_block
+from markdown_it.rules_block import StateBlock, html_block, reference
 from markdown_it.token import Token
 
 from docspider.convert.markdown_links import Links
@@ -17,14 +17,19 @@ from docspider.convert.outline import Heading, Outline
 from docspider.convert.symbols import defined_by_heading, defined_by_term, describes_names
 from docspider.convert.syntax import plain
 from docspider.convert.text import clean_lines, name_in
-from docspider.records import Document, Section
+from docspider.records import Document
+from docspider.urls import is_route
 
 _FRONT_MATTER = re.compile(
-    r"\s*(---|\+\+\+)[ \t]*\n((?:(?:#.*)?\n)*+[\w\"'-]+ ?[:=](?s:.*?)\n|)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)"
+    r"""\s*(---|\+\+\+)[ \t]*\n
+    ((?:(?:\#.*)?\n)*+[\w"'-]+[ ]?[:=](?s:.*?)\n|)  # it opens with a key, unlike text between two rules
+    (?:\1|\.\.\.)[ \t]*(?:\n|\Z)""",
+    re.VERBOSE,
 )
 _TITLE = re.compile(r"""^title ?[:=] *(["']?)(\w.*|[^\s>|].*?)\1$""", re.MULTILINE)
 _MODULE_LINE = re.compile(
-    r"""import (?:[\w\s{},*$]+ from )?["'][^"'\n]+["'];?$|export (?:(?:const|let) \w+ =|default \w+;?$|function \w+\()""",
+    r"""import (?:[\w\s{},*$]+ from )?["'][^"'\n]+["'];?$"""
+    r"|export (?:(?:const|let) \w+ =|default \w+;?$|function \w+\()",
     re.MULTILINE,
 )
 _OPAQUE = re.compile(r"<!--|<(?:script|style|pre)\b")
@@ -43,28 +48,29 @@ def convert_markdown(
         named = _TITLE.search(matter[2])
         text, title = text[matter.end() :], named[2].strip() if named else title
     outline = Outline(section_words, title or (like.title if like else ""))
-    write_markdown(outline, text, url=url, base=base_url or url, anchors=Anchors(like))
+    write_markdown(outline, text, url=url, base=base_url or url, anchors=Anchors(url, like))
     return outline.document(untitled=name_in(url))
 
 
 class Anchors:
     """Gives each heading its anchor: that of the same heading on the real page, or else the one GitHub would give."""
 
-    def __init__(self, like: Document | None) -> None:
+    def __init__(self, url: str, like: Document | None) -> None:
+        self._routed = is_route(url.partition("#")[2])
         self._slugs: Counter[str] = Counter()
-        self._real: dict[str, deque[Section]] | None = None
-        if like is not None:
-            self._real = defaultdict(deque)
-            for section in {(it.headings, it.anchor): it for it in reversed(like.sections) if it.headings}.values():
-                self._real[_key(section.headings[-1])].append(section)
-            for key, sections in self._real.items():
-                self._real[key] = deque(sorted(sections, key=lambda section: section.start))
+        self._has_real = like is not None
+        self._real: dict[str, deque[str]] = defaultdict(deque)
+        places = ((it.headings, it.anchor) for it in (like.sections if like else ()) if it.headings)
+        for headings, anchor in dict.fromkeys(places):
+            self._real[_key(headings[-1])].append(anchor)
 
     def of(self, title: str, declared: str) -> str:
-        if self._real is not None:
+        if self._has_real:
             same = self._real[_key(title)]
-            return same.popleft().anchor if same else ""
+            return same.popleft() if same else ""
         slug = declared or re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+        if self._routed and not declared:  # docsify, which renders Markdown at hash routes, has two rules more
+            slug = re.sub(r"^(?=\d)", "_", re.sub("-+", "-", slug))
         self._slugs[slug] += 1
         return slug if declared or self._slugs[slug] == 1 else f"{slug}-{self._slugs[slug] - 1}"
 
@@ -77,7 +83,8 @@ def write_markdown(outline: Outline, text: str, *, url: str, base: str, anchors:
     """Add Markdown to an outline. Without `anchors` it is part of a section, and its headings become bold lines."""
     environment: dict[str, Any] = {}
     tokens = _parser().parse(text, environment)
-    source = _Source(text, tokens, environment, Links(url, base, environment.get("references", {})))
+    references = environment.get("references", {})
+    source = _Source(text, tokens, [it["map"] for it in references.values()], Links(url, base, references))
     for at, token in enumerate(tokens):
         if token.level or not token.map:
             continue
@@ -104,6 +111,7 @@ def write_markdown(outline: Outline, text: str, *, url: str, base: str, anchors:
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 60}).enable("table").disable(["inline", "text_join"])
     parser.block.ruler.at("html_block", _opaque_html, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.block.ruler.at("reference", _link_definition)
     return parser
 
 
@@ -113,12 +121,18 @@ def _opaque_html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return _OPAQUE.match(state.src, at) is not None and html_block(state, start, end, silent)
 
 
+def _link_definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A footnote of one word would pass for one."""
+    at = state.bMarks[start] + state.tShift[start]
+    return not state.src.startswith("[^", at) and reference(state, start, end, silent)
+
+
 class _Source:
-    def __init__(self, text: str, tokens: Sequence[Token], environment: dict[str, Any], links: Links) -> None:
+    def __init__(self, text: str, tokens: Sequence[Token], definitions: Sequence[list[int]], links: Links) -> None:
         self.links = links
         self.lines = text.split("\n")
         self._code: set[int] = set()
-        self._dropped = {line for it in environment.get("references", {}).values() for line in range(*it["map"])}
+        self._dropped = {line for start, end in definitions for line in range(start, end)}
         before = ""
         for token in tokens:
             if token.type == "inline":

@@ -13,7 +13,8 @@ QUOTE = "> "
 _MAX_INDENT = 16  # containers; deeper ones are written level with their parent
 _MAX_HEADING = 200  # characters of a heading in a section's path
 _MAX_HEAD = 2000  # characters of a table's head that are worth repeating
-_WORD = re.compile(rf"(?:{LINK.pattern}|`[^`\n]{{1,200}}`|\S){{1,400}}\s*")
+_WORD = re.compile(rf"(?:(?:{LINK.pattern}|`[^`\n]{{1,200}}`|[^\s。]){{1,400}}。?|。)\s*")
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}")  # in Thai, Japanese and Chinese, a word's worth
 _TITLE_PARTS = re.compile(r" [-–—|·•»:]+ |: ")
 
 
@@ -111,13 +112,13 @@ class Outline:
     def add(self, block: str, *, gap: str = "\n\n", head: str = "") -> None:
         """Append a block that is never cut. `head` is repeated before it if it is the first of a section."""
         text = without_links(block)
-        words = text.count(" ") + 1 if "\n" not in text else len(text.split())
+        words = _count(text)
         draft = self._draft
         if draft is None or (draft.words + words > self._limit and draft.words * 8 > self._limit):
             draft = self._start()
         if head and not draft.text and len(head) <= _MAX_HEAD:
             text = f"{without_links(head)}\n{text}"
-            words += head.count(" ") // 2
+            words += _count(head)
         draft.words += words
         self._write(draft, block, text, gap)
 
@@ -135,7 +136,7 @@ class Outline:
 
     def add_prose(self, block: str) -> None:
         """Append a paragraph, which is cut between sentences if it is longer than a section."""
-        if len(block) < 2 * self._limit or (len(block) < 12 * self._limit and len(block.split()) <= self._limit):
+        if len(block) < 2 * self._limit or (len(block) < 20 * self._limit and _count(block) <= self._limit):
             self.add(block)
             return
         for piece in _pieces(block, self._limit):
@@ -220,13 +221,18 @@ def _is_part_of(heading: str, title: str) -> bool:
     return heading in _TITLE_PARTS.split(title) or heading.endswith(title) or title.startswith(f"{heading} ")
 
 
+def _count(text: str) -> int:
+    spaced = len(text.split()) if "\n" in text else text.count(" ") + 1
+    return spaced if text.isascii() else spaced + len(_UNSPACED.findall(text))
+
+
 def _pieces(paragraph: str, limit: int) -> Iterator[str]:
     """Runs of at most `limit` words that end with a sentence or a line where they can, and never inside a link."""
     start = words = 0
     for word in _WORD.finditer(paragraph):
-        text = word[0]
-        words += max(1, len(text) // 8 if MARK not in text else text.count(" "))
-        if words >= limit or (words * 4 >= limit * 3 and ("\n" in text or text.rstrip().endswith((".", "!", "?")))):
+        text = without_links(word[0]).rstrip(" ")
+        words += max(_count(text), len(text) // 20)
+        if words >= limit or (words * 4 >= limit * 3 and text.endswith((".", "!", "?", "。", "\n"))):
             yield paragraph[start : word.end()].rstrip()
             start, words = word.end(), 0
     if rest := paragraph[start:].rstrip():

@@ -14,6 +14,8 @@ class Tag(NamedTuple):
     href: str | None = None
 
 
+EMPHASES = ("em", "strong", "del")
+
 Run = list[str | Tag]  # strings are escaped text or finished Markdown, such as a code span
 
 
@@ -30,7 +32,7 @@ class Prose:
         writer = self._writer
         writer.start = True
         text: list[str] = []
-        for piece in run:
+        for piece in _without_false_emphasis(run):
             if isinstance(piece, str):
                 text.append(piece)
                 continue
@@ -47,3 +49,40 @@ class Prose:
     def _text(self, pieces: list[str]) -> None:
         self._writer.handle_data("".join(pieces), entity_char=True)  # the flag stops it from escaping again
         pieces.clear()
+
+
+def _without_false_emphasis(run: Run) -> Run:
+    """Leave out the marks that a renderer would show as they are, as in `**Note:**text` or `*one**two*`."""
+    opened: dict[str, int] = {}
+    false: set[int] = set()
+    closed = -2
+    for end, tag in enumerate(run):
+        if isinstance(tag, str) or tag.name not in EMPHASES:
+            continue
+        if tag.opens:
+            opened[tag.name] = end
+            continue
+        start = opened[tag.name]
+        before, first = _neighbour(run, start, -1, past=EMPHASES), _neighbour(run, start, 1)
+        last, after = _neighbour(run, end, -1), _neighbour(run, end, 1, past=EMPHASES)
+        if (
+            closed == start - 1
+            or (before.isalnum() and not first.isalnum())
+            or (after.isalnum() and not last.isalnum())
+        ):
+            false |= {start, end}
+        else:
+            closed = end
+    return [piece for at, piece in enumerate(run) if at not in false] if false else run
+
+
+def _neighbour(run: Run, at: int, step: int, *, past: tuple[str, ...] = ()) -> str:
+    """The character beside a mark, looking `past` tags that may be left out. Others are written with punctuation."""
+    while 0 <= (at := at + step) < len(run):
+        piece = run[at]
+        if isinstance(piece, Tag):
+            if piece.name not in past:
+                return "<"
+        elif piece:
+            return piece[0 if step > 0 else -1]
+    return " "

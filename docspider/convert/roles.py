@@ -38,9 +38,7 @@ _MARKS = re.compile(
     r"headerlink|hash-link|header-anchor|(?:\w+-)?anchor-link|anchorjs-link|permalink"
     r"|linenos?|linenodiv|line-?numbers?|line-numbers-(?:wrapper|rows)|hljs-ln-numbers|(?:rouge-)?gutter|lnt?"
 )
-_MARK_TEXT = re.compile(
-    r"[\W\d]*+|(?:perma(?:nent )?|direct |anchor )?(?:link|anchor)(?: (?:to|for) .*)?", re.IGNORECASE
-)
+_MARK_TEXT = re.compile(r"[\W\d]*+|(?:perma(?:nent )?|direct )?(?:link|anchor)(?: (?:to|for) .*)?", re.IGNORECASE)
 NOTE_KINDS = ("note", "tip", "hint", "important", "warning", "warn", "caution", "danger", "attention")
 
 # The tags that a rule is for, a pattern for one of the element's classes, and the role.

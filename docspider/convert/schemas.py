@@ -1,6 +1,7 @@
 """Reading an OpenAPI description and its schemas, whatever shape they turn out to have."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
@@ -59,7 +60,7 @@ class Description:
         self._allowance -= size
         if self._allowance < 0:
             raise ConversionError(
-                f"The OpenAPI description's aliases or references expand it more than {MAX_EXPANSION} times; exclude it."
+                f"Aliases or references expand the OpenAPI description more than {MAX_EXPANSION} times; exclude it."
             )
 
     def _copy(self, value: object, parents: tuple[int, ...]) -> object:
@@ -90,7 +91,7 @@ class Description:
         return node
 
     def fields(self, value: object, prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Node, bool]]:
-        """Each property's path, schema and whether it is required. Named schemas are not entered: they have a section."""
+        """Each property's path, schema and whether it is required. Named schemas have sections of their own."""
         schema = mapping(value)
         if depth > _MAX_SCHEMA_DEPTH:
             return
@@ -142,6 +143,10 @@ def _load(text: str) -> object:
         return _load_yaml(text)
 
 
+def _number(text: str) -> float | str:
+    return float(text) if re.fullmatch(r"-?\d+\.\d+", text) and str(float(text)) == text else text
+
+
 def _load_yaml(text: str) -> object:
     import yaml
 
@@ -152,8 +157,9 @@ def _load_yaml(text: str) -> object:
             node.value = list({id(key): (key, value) for key, value in node.value}.values())
 
     # `on`, `no`, `1.10` and `2024-13-01` are words in an API, not what YAML 1.1 takes them for.
-    for kind in ("float", "timestamp", "value"):
+    for kind in ("timestamp", "value"):
         Loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda _, node: node.value)
+    Loader.add_constructor("tag:yaml.org,2002:float", lambda _, node: _number(node.value))
     Loader.add_constructor(
         "tag:yaml.org,2002:bool", lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value)
     )

@@ -18,8 +18,8 @@ def defined_by_term(term: str, *, code: bool) -> tuple[str, ...]:
     """`code` says that the page sets the term's start as code; otherwise it must look like a name."""
     term = term[:300]
     if options := term.startswith("-") and _OPTION.findall(term):
-        names = (f"{dashes}{no}{name}" for dashes, both, name in options for no in ("", "no-")[: 1 + bool(both)])
-        return tuple(dict.fromkeys(name.rstrip(".") for name in names))
+        spelt = (f"{dashes}{no}{name}" for dashes, both, name in options for no in ("", "no-")[: 1 + bool(both)])
+        return tuple(dict.fromkeys(name.rstrip(".") for name in spelt))
     if code and _KEYWORDS.match(term):
         return tuple(re.findall(r"[A-Z]{2,}\b(?: [A-Z]{2,}\b)*", term)[:1])
     if call := _CALLED.match(term):
@@ -29,8 +29,9 @@ def defined_by_term(term: str, *, code: bool) -> tuple[str, ...]:
             return (start[1],)
     if code and (operator := _OPERATOR.match(term)) and operator[1] not in ("=", ":", "|", "*"):
         return (operator[1],)
-    if all(re.fullmatch(_NAME, part) for part in term.split(", ")) and (code or "," not in term):
-        return tuple(term.split(", "))
+    names = re.split(", | or ", term)
+    if all(re.fullmatch(_NAME, name) for name in names) and (code or len(names) == 1):
+        return tuple(names)
     if (start := _FIRST.match(term)) and (code or _LOOKS_LIKE_CODE.search(start[1])):
         return (start[1],)
     return ()

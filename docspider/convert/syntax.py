@@ -14,17 +14,19 @@ LINK = re.compile(r"\[\0([^\0]*)\0\]\([^)]*\)")
 
 _SUSPECT = re.compile(r"[\\`*_<\]&~]").search
 _SPECIAL = re.compile(
-    r"""\\(?![\w\s])|\\(?=_) | ` | (?<!\s)\*|\*(?!\s) | (?<![^\W_])_|_(?![^\W_])
-    | <(?=[A-Za-z/!?]|\Z) | (?<=\])\( | &(?=\#?\w+;) | ~(?=~)|(?<=[^\s(])~""",
+    r"""(?=[\\`*_<(&~]) (?: ` | \\(?![^\W_])
+    | (?<!\S\s)\* | \*(?!\s\S)          # but not in `2 * 3`
+    | (?<![^\W_])_ | _(?![^\W_])        # but not in `max_size`
+    | (?<!\S[\s(])~ | ~(?![\w/.])       # but not in `see ~/.cache`
+    | <(?=[A-Za-z/!?]|\Z) | (?<=\])\( | &(?=\#?\w+;) )""",
     re.VERBOSE,
 )
 _BLOCK_START = re.compile(
-    r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[-+*](?: |$)|#{1,6}(?: |$)|>|[-=*|: ]+$|\[[^]\0\n]+\]:))", re.M
+    r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[-+*](?: |$)|#{1,6}(?: |$)|>|[-=|: ]+$|\[[^]\0\n]+\]:))", re.M
 )
 _BACKTICKS = re.compile(r"`+")
-_IDLE_ALT = re.compile(
-    r"(?:.* )?(?:logo|icon|badge)|image|img|picture|screenshot|figure|\S+\.\w{3,4}|\W*", re.IGNORECASE
-)
+_IDLE_ALT = re.compile(r"(?:.* )?(?:logo|icon|badge)|image|img|picture|screenshot|figure|\S+\.\w{3,4}|\W*", re.I)
+_INLINE_MARKUP = re.compile(r"\\([^\w\s]|_)|(`+)(.+?)(?<!`)\2(?!`)|(<br>)|</?su[bp]>|~~|(?<!\s)\*+|\*+(?!\s)")
 _URL_SAFE = "%/:=&?~#+!$,;'@*"
 
 
@@ -106,6 +108,3 @@ def plain(marked: str) -> str:
     if re.search(r"[\\`*<~]", text):
         text = _INLINE_MARKUP.sub(lambda found: found[1] or (found[3] or "").strip() or " " * bool(found[4]), text)
     return " ".join(text.split())
-
-
-_INLINE_MARKUP = re.compile(r"\\([^\w\s]|_)|(`+)(.+?)(?<!`)\2(?!`)|(<br>)|</?su[bp]>|~~|(?<!\s)\*+|\*+(?!\s)")

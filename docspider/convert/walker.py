@@ -9,13 +9,14 @@ from lxml.html import HtmlElement
 from docspider.convert.code import code_of, formula_of
 from docspider.convert.dom import first, raw_text, text_of
 from docspider.convert.outline import Outline
-from docspider.convert.prose import Prose, Run, Tag
+from docspider.convert.prose import EMPHASES, Prose, Run, Tag
 from docspider.convert.roles import is_furniture, role_by_markup, role_of
 from docspider.convert.syntax import MARK, absolute, code_span, escape, escape_line_starts, meaningful_alt
 
 Handler = Callable[["Walker", HtmlElement], None]
 
 _MAX_DEPTH = 80  # levels of recursion; Python allows 1,000 frames, and a level can take eight
+_BALANCED = re.compile(r"[^][]*+(?:\[[^][]*+\][^][]*+)*+")
 _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
 _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "\u200b", "↩", "↩︎", "\uf0c1"})
 
@@ -133,10 +134,8 @@ class Walker:
             self._run.append(f" {escape(alt)} ")
 
     def math(self, element: HtmlElement) -> None:
-        holds_source = (
-            element.tag not in ("span", "div", "p") or first(element, "math", "script", "img", "svg") is not None
-        )
-        if len(element) and not holds_source and "\\" not in raw_text(element):  # it is set in ordinary HTML
+        is_wrapper = element.tag in ("span", "div", "p") and first(element, "math", "script", "img", "svg") is None
+        if is_wrapper and len(element) and "\\" not in raw_text(element):  # it is set in ordinary HTML
             self.content(element)
             return
         tex, display = formula_of(element)
@@ -184,14 +183,13 @@ class Walker:
         if element.tag == "i" and (element.get("aria-hidden") == "true" or "conum" in element.get("class", "")):
             return
         run, start = self._run, len(self._run)
-        if not self._styled_content(element, name) or run is not self._run:
-            return
-        inside = "".join(piece if isinstance(piece, str) else "*" for piece in run[start:]).strip()
-        if name in ("em", "strong", "del"):
-            before = run[start - 1] if start else " "
-            if not inside or (inside == self._last_code[0] and name != "del") or not _flanks(before, inside, element):
-                return
-        self._wrap(run, start, Tag(name, True))
+        is_stress = name in ("em", "strong")
+        if is_stress and not self.styles.isdisjoint(EMPHASES):  # nested asterisks are read in more ways than one
+            self.content(element)
+        elif self._styled_content(element, name) and run is self._run:
+            is_all_code = len(run) == start + 1 and run[start] is self._last_code[0]
+            if not (is_stress and is_all_code):
+                self._wrap(run, start, Tag(name, True))
 
     def link(self, element: HtmlElement) -> None:
         href = element.get("href")
@@ -242,28 +240,15 @@ class Walker:
             core[-1] = core[-1].rstrip()
             after.insert(0, " ")
         if tag.href:
-            core = [MARK, *_label(core), MARK]
+            core = [MARK, *map(_in_label, core), MARK]
             if not before and start and isinstance(last := run[start - 1], str) and last.endswith("!"):
                 run[start - 1] = last[:-1] + "\\!"  # or the link would be an image
         run[start:] = [*before, tag, *core, Tag(tag.name, False), *after]
         self._marked_up = True
 
 
-def _label(run: Run) -> Run:
+def _in_label(piece: str | Tag) -> str | Tag:
     """A link's label stays on one line, and no bracket in it may end it."""
-    return [
-        (" " if piece.name == "br" else piece)
-        if isinstance(piece, Tag)
-        else piece
-        if piece[:1] == "`" or piece.count("[") == piece.count("]")
-        else re.sub(r"[\[\]]", r"\\\g<0>", piece)
-        for piece in run
-    ]
-
-
-def _flanks(before: str | Tag, inside: str, element: HtmlElement) -> bool:
-    """Whether asterisks here would be read as emphasis, and not shown."""
-    if isinstance(before, Tag) and not before.opens and before.name in ("em", "strong"):
-        return False
-    opens = inside[0].isalnum() or isinstance(before, Tag) or not before[-1:].isalnum()
-    return opens and (inside[-1].isalnum() or not (element.tail or "")[:1].isalnum())
+    if isinstance(piece, Tag):
+        return " " if piece.name == "br" else piece
+    return piece if piece[:1] == "`" or _BALANCED.fullmatch(piece) else re.sub(r"[][]", r"\\\g<0>", piece)
