@@ -83,12 +83,14 @@ def install(settings: Settings, on_progress: Progress, *, download: bool) -> Non
 def _from_hub(model: str, **options: Any) -> dict[str, str]:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import httpx2
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     offline = options.get("local_files_only")
     absent = errors.EntryNotFoundError if offline else errors.RemoteEntryNotFoundError
     try:
+        if not offline:  # with no network this fails at once, where a download would retry for minutes
+            get_hf_file_metadata(hf_hub_url(model, TOKENIZER), timeout=5)
         paths = {TOKENIZER: hf_hub_download(model, TOKENIZER, **options)}
         for name in GRAPHS:
             with contextlib.suppress(absent):

@@ -1,7 +1,19 @@
 """The text that stands for a section when it is embedded."""
 
+import re
 from collections.abc import Sequence
+
+CHARACTERS = 3000
+
+_NUMBERING = re.compile(r"^(?:Chapter |Appendix |Part )?(?:[A-Z]|\d+)(?:\.\d+)*\.\s+")
+_ARGUMENTS = re.compile(r"(?<=\w) ?\(.*")
+_CODE_BLOCK = re.compile(r"^[ >]*(`{3,}).*?^[ >]*\1", re.DOTALL | re.MULTILINE)
+_MARKUP = re.compile(r"[\s`*_|>#\\()\[\]{}\"“”]+|-{2,}")
 
 
 def passage(title: str, headings: Sequence[str], text: str) -> str:
-    return f"{' > '.join(dict.fromkeys((title, *headings[-2:])))}: {text[:3000]}"
+    """A model reads only so many tokens, and each mark is one. So prose comes first, without its markup."""
+    path = dict.fromkeys(_ARGUMENTS.sub("", _NUMBERING.sub("", name))[:120] for name in (title, *headings[-2:]))
+    text = text[:CHARACTERS]
+    code = " ".join(block[0] for block in _CODE_BLOCK.finditer(text))
+    return " ".join(_MARKUP.sub(" ", f"{', '.join(path)}: {_CODE_BLOCK.sub(' ', text)} {code}").split())

@@ -1,20 +1,53 @@
-"""One search, from start to end."""
+"""One search, from its text to its hits."""
 
-import time
+import contextlib
+import functools
+import re
+import threading
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, get_args
+from urllib.parse import unquote, urlsplit
 
-from docspider import urls
 from docspider.config.model import Settings
-from docspider.search.cache import CacheStats
-from docspider.search.results import Hit, Mode, Results
-from docspider.store import fulltext, ids, tokens
+from docspider.embeddings import models
+from docspider.embeddings.base import EmbeddingError
+from docspider.errors import ConfigError
+from docspider.search import cautions, hits, keyword, ranking, spelling
+from docspider.search import query as queries
+from docspider.search.cache import Cache, CacheStats
+from docspider.search.keyword import Spread, Weighted
+from docspider.search.query import Term
+from docspider.search.results import Mode, Results
+from docspider.search.sections import Stemmed
+from docspider.search.semantic import Semantic
+from docspider.search.signals import Candidate, Wanted
+from docspider.store import matching
+from docspider.store.matching import Matcher, Size
 from docspider.store.reader import Snapshot
 from docspider.store.rows import VersionRow
+from docspider.store.tokens import Stemmer
+
+if TYPE_CHECKING:
+    from docspider.search.likeness import Likeness
+
+CANDIDATES = 45  # of each kind
+MOST_CANDIDATES = 3000
+UNRELATED = 0.15  # a cosine below this makes no section a candidate
+MOST_CORRECTIONS = 3
 
 
 class Searcher:
+    """Thread-safe. It only reads, and never downloads a model."""
+
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self._settings = settings
+        self._stemmer = Stemmer()
+        self._semantic = Semantic(settings)
+        self._sections: Cache[tuple[int, str], Stemmed] = Cache(settings.cache_sections, settings.cache_ttl)
+        self._spreads: Cache[object, Spread] = Cache(settings.cache_queries, settings.cache_ttl)
+        self._sizes: Cache[object, Size] = Cache(settings.cache_queries, settings.cache_ttl)
+        self._said: set[str] = set()
+        self._saying = threading.Lock()
 
     def search(
         self,
@@ -30,28 +63,144 @@ class Searcher:
         heading: str = "",
         max_tokens: int | None = None,
     ) -> Results:
-        match = " OR ".join(f'"{word}"' for word in tokens.words(query[:1000])) or '""'
-        found = []
-        for version in versions:
-            rows = snapshot.connection.execute(
-                """SELECT -bm25(sections_fts, 5, 2, 5), s.id, anchor, s.parents, s.heading, s.text
-                   FROM sections_fts JOIN sections s ON s.id = sections_fts.rowid
-                   WHERE sections_fts MATCH ? AND sections_fts.rowid BETWEEN ? AND ? ORDER BY 1 DESC LIMIT ?""",
-                (match, *ids.section_range(*ids.page_range(version.id)), limit),
-            )
-            found += [(*row, version) for row in rows]
-        found.sort(key=lambda row: -row[0])
-        room = min(1000, (max_tokens or 10**6) * 4 // max(1, min(limit, len(found))))
-        hits = []
-        for rank, (score, id_, anchor, parents, own, text, version) in enumerate(found[:limit], 1):
-            if page := snapshot.page(ids.page_of(id_)):
-                where = urls.cite(page.url, anchor), version.source, version.name, page.title
-                state = page.fetched_at, page.stale(time.time()), len(text) > room
-                hits.append(Hit(*where, fulltext.headings(parents, own), text[:room], score, rank, None, *state, {}))
-        return Results(tuple(hits))
+        """Any string is a query. `max_tokens` bounds the hits' texts together. Raises ConfigError for a bad option."""
+        _check(limit, mode, min_similarity, max_tokens)
+        text = queries.clean(query)
+        if not text or not versions:
+            return Results()
+        notes = []
+        if len(query) > queries.LONGEST:
+            notes.append(f"Only the first {queries.LONGEST:,} characters of the query were searched for.")
+        matcher = Matcher(snapshot.connection, {version.id for version in versions})
+        state = snapshot.file_id, *((version.id, version.revision) for version in versions)
+        wanted, unknown = self._understand(text, matcher, state)
+        if corrections := _corrections(wanted, unknown, matcher):
+            for wrong, right in corrections.items():
+                text = re.sub(rf"(?<![^\W_]){wrong}(?![^\W_])", right, text)
+            wanted, unknown = self._understand(text, matcher, state)
+
+        among = _filtered(matcher, url_prefix, heading)
+        if phrases := wanted.query.phrases:
+            if having := matcher.matching(matching.all_of(matching.any_of(queries.spellings(p)) for p in phrases)):
+                among = having if among is None else among & having
+            else:
+                notes.append("No section has the quoted words in that order, so they were searched for one by one.")
+
+        likeness = None
+        if mode != "keyword" and wanted.query.terms:
+            insist = mode == "semantic" or min_similarity is not None
+            likeness = self._likeness(snapshot, versions, text, notes, insist=insist)
+        mode = mode if likeness else "keyword"
+        candidates = self._candidates(matcher, wanted, likeness, mode, limit, among)
+        if likeness and min_similarity is not None:
+            candidates = [c for c in candidates if c.similarity is not None and c.similarity >= min_similarity]
+        ranked = (ranking.rerank if rerank else ranking.fuse)(candidates, wanted, mode)
+
+        unknown_words = cautions.unknown_words(wanted, unknown)
+        if not unknown_words and (mention := cautions.passing_mention(wanted, ranked, matcher)):
+            notes.append(mention)
+        found = hits.hits(ranked, wanted, matcher, self._stemmer, versions=versions, limit=limit, max_tokens=max_tokens)
+        return Results(found, mode, unknown_words, corrections, tuple(notes))
 
     def warm(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
-        """Load what a first search would have to wait for."""
+        """Load the model and the vectors. If that fails, the first search says why."""
+        if models.enabled(self._settings):
+            with contextlib.suppress(EmbeddingError):
+                self._semantic.warm(snapshot, versions)
 
     def cache_stats(self) -> dict[str, CacheStats]:
-        return {}
+        return {
+            "sections": self._sections.stats(),
+            "terms": self._spreads.stats(),
+            "query_vectors": self._semantic.queries.stats(),
+        }
+
+    def _understand(self, text: str, matcher: Matcher, state: object) -> tuple[Wanted, list[Term]]:
+        """The query with the terms that occur, and apart from it the terms that do not."""
+        query, size = queries.parse(text, self._stemmer), self._sizes.get(state, matcher.size)
+        known, unknown = [], []
+        for term in query.terms:
+            spread = self._spreads.get((state, term.spellings), functools.partial(Spread.of, term, matcher))
+            if spread.sections:
+                known.append(Weighted.of(term, spread, size))
+            else:
+                unknown.append(term)
+        return Wanted(query, known, size), unknown
+
+    def _likeness(
+        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, notes: list[str], *, insist: bool
+    ) -> "Likeness | None":
+        """Why there is none goes into `notes`: once, unless the caller insists on similarity."""
+        if not models.enabled(self._settings):
+            notes += ["Searched by keyword only, since embeddings are off."] * insist
+            return None
+        try:
+            return self._semantic.likeness(snapshot, versions, text)
+        except EmbeddingError as error:
+            with self._saying:
+                if insist or str(error) not in self._said:
+                    notes.append(f"Searched by keyword only. {error}")
+                self._said.add(str(error))
+            return None
+
+    def _candidates(
+        self,
+        matcher: Matcher,
+        wanted: Wanted,
+        likeness: "Likeness | None",
+        mode: Mode,
+        limit: int,
+        among: set[int] | None,
+    ) -> list[Candidate]:
+        count = min(max(CANDIDATES, 3 * limit), MOST_CANDIDATES)
+        by_words = {} if mode == "semantic" else keyword.candidates(matcher, wanted.query, wanted.terms, count, among)
+        section_ids = sorted({*by_words, *(likeness.best(count, among, UNRELATED) if likeness else ())})
+        rows = matcher.sections(section_ids)
+        cosines = likeness.of_sections(section_ids) if likeness else {}
+        pages = (
+            {id_: max(likeness.of_page(id_), default=None) for id_ in {row.page_id for row in rows}} if likeness else {}
+        )
+        return [
+            Candidate(
+                row,
+                self._sections.get((row.key, row.symbols), functools.partial(Stemmed.of, row, self._stemmer)),
+                by_words.get(row.id, 0.0),
+                cosines.get(row.id),
+                pages.get(row.page_id),
+            )
+            for row in rows
+        ]
+
+
+def _check(limit: int, mode: str, min_similarity: float | None, max_tokens: int | None) -> None:
+    if mode not in get_args(Mode):
+        raise ConfigError(f"Unknown mode {mode!r}. Use hybrid, keyword or semantic.")
+    if min_similarity is not None and not -1 <= min_similarity <= 1:
+        raise ConfigError(f"min_similarity is a cosine, between -1 and 1, and cannot be {min_similarity}.")
+    for name, value in (("limit", limit), ("max_tokens", max_tokens)):
+        if value is not None and value < 1:
+            raise ConfigError(f"{name} must be 1 or more, not {value}.")
+
+
+def _corrections(wanted: Wanted, unknown: Sequence[Term], matcher: Matcher) -> dict[str, str]:
+    context = [phrase for weighted in wanted.terms for phrase in weighted.term.spellings]
+    suspects = [term.text for term in unknown if spelling.may_be_misspelt(term.text)][:MOST_CORRECTIONS]
+    return {word: right for word in suspects if (right := spelling.correct(word, matcher, context))}
+
+
+def _filtered(matcher: Matcher, url_prefix: str, heading: str) -> set[int] | None:
+    """The sections that the filters allow; None for all. A prefix without a scheme is one of the address's path."""
+    if not url_prefix and not heading:
+        return None
+    prefix, wanted = unquote(url_prefix), heading.casefold()
+
+    @functools.cache
+    def under_prefix(url: str) -> bool:
+        path = url.partition(f"://{urlsplit(url).netloc}")[2].lstrip("/")
+        return unquote(url).startswith(prefix) or unquote(path).startswith(prefix.lstrip("/"))
+
+    return {
+        section_id
+        for section_id, url, headings in matcher.places()
+        if under_prefix(url) and any(wanted in name.casefold() for name in headings)
+    }

@@ -11,12 +11,11 @@ REMEMBERED_WORDS = 100_000
 # Scripts that put no space between words, or glue particles to them: each character is a token.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
 WORD = re.compile(r"[^\W_]+")
-OPERATOR = re.compile(r"[-+*/%<>=!&|^~?:@#$][-+*/%<>=!&|^~?:@#$.]{1,2}")
 
 _SEAM = re.compile(f"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{{2}})|(?<=[{UNSPACED}])|(?=[{UNSPACED}])")
 _NOT_WORD = str.maketrans({code: " " for code in range(128) if not chr(code).isalnum()})
 _NOT_OPERATOR = bytes(code if chr(code) in "-+*/%<>=!&|^~?:@#$." else 32 for code in range(256))
-_MARKDOWN = {"**", "--", "---", "##", "###", "***", ":**", "**:", "**.", ".**", "*.", "*:"}
+_MARKDOWN = {"**", "--", "---", "##", "###", "***", ":**", "**:", "**.", ".**", "*.", "*:", ".*", "..."}
 
 
 def words(text: str) -> list[str]:
@@ -39,7 +38,7 @@ def hidden_words(text: str) -> str:
 def operators(text: str) -> list[str]:
     """Runs of punctuation such as `:=` and `->>`."""
     runs = map(bytes.decode, dict.fromkeys(text.encode(errors="replace").translate(_NOT_OPERATOR).split()))
-    return [run for run in runs if run not in _MARKDOWN and OPERATOR.fullmatch(run)]
+    return [run for run in runs if 1 < len(run) < 4 and run not in _MARKDOWN]
 
 
 def mark(name: str) -> str:
@@ -78,9 +77,10 @@ class Stemmer:
             return "".join(map(known.__getitem__, found))
 
     def _learn(self, new: Sequence[str]) -> Iterable[tuple[str, str]]:
-        splits = [parts(word) for word in new]
-        stems = iter(self.stems([part for split in splits for part in split]))
-        return [(word, "".join(f" {next(stems)} " for _ in split)) for word, split in zip(new, splits, strict=True)]
+        """A compound stands for its parts and then for itself, so that it is found in any spelling."""
+        forms = [[*split, word] if len(split := parts(word)) > 1 and word.isascii() else split for word in new]
+        stems = iter(self.stems([part for form in forms for part in form]))
+        return [(word, "".join([f" {next(stems)} " for _ in form])) for word, form in zip(new, forms, strict=True)]
 
     def stems(self, single_words: Sequence[str]) -> list[str]:
         plain = [word if word.isascii() else "x" for word in single_words]  # one token each, so one row serves all

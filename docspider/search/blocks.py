@@ -1,0 +1,81 @@
+"""A section's Markdown as the pieces that an excerpt may take or leave."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_FENCE = re.compile(r"([ >]*)((?:[-*+] |\d+[.)] )?)(`{3,}(?=[^`]*$)|~{3,})")
+_ITEM = re.compile(r"[ >]*(?:[-*+]|\d+[.)]) ")
+_RULE = re.compile(r"[ >]*\|[-:| ]+\|\s*$")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[^a-z])|(?<=[。！？])|\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """`before` and `after` frame any run of pieces from the same block: a table's header, or a fence."""
+
+    start: int
+    end: int
+    before: str = ""
+    after: str = ""
+
+
+def pieces(text: str, room: int) -> list[Piece]:
+    """Paragraphs, list items, table rows and code blocks. One that exceeds `room` falls into sentences or lines."""
+    return [small for block in _blocks(text) for small in _fitted(text, block, room)]
+
+
+def _blocks(text: str) -> Iterator[Piece]:
+    lines = [(line.start(), line.end(), line[0]) for line in re.finditer(".+", text)]
+    n, header = 0, ""
+    while n < len(lines):
+        start, end, line = lines[n]
+        n += 1
+        if fence := _FENCE.match(line):
+            while n < len(lines):
+                _, end, inner = lines[n]
+                n += 1
+                if inner.strip(" >").startswith(fence[3]) and not inner.strip(" >" + fence[3][0]):
+                    break
+        elif line.lstrip(" >").startswith("|"):
+            if n < len(lines) and _RULE.match(lines[n][2]):
+                header = text[start : lines[n][1]] + "\n"
+                n += 1
+            else:
+                yield Piece(start, end, header)
+            continue
+        elif line.strip(" >"):
+            while n < len(lines) and lines[n][0] == end + 1 and _continues(lines[n][2]):
+                end = lines[n][1]
+                n += 1
+        else:
+            continue
+        header = ""
+        yield Piece(start, end)
+
+
+def _continues(line: str) -> bool:
+    return line.strip(" >")[:1] not in ("", "|") and not _ITEM.match(line) and not _FENCE.match(line)
+
+
+def _fitted(text: str, block: Piece, room: int) -> Iterator[Piece]:
+    fence = _FENCE.match(text[block.start : block.end].partition("\n")[0])
+    # Prose is split sooner, to leave room for a second passage.
+    if len(block.before) + block.end - block.start <= (room if fence or block.before else room * 2 // 3):
+        yield block
+        return
+    start, end, before, after = block.start, block.end, block.before, ""
+    if fence and "\n" in text[start:end]:
+        opening, *_, closing = text[start:end].split("\n")
+        before, after = f"{opening}\n", f"\n{fence[1]}{' ' * len(fence[2])}{fence[3]}"
+        start, end = start + len(before), end - (len(closing) + 1) * closing.strip(" >").startswith(fence[3])
+    if len(before + after) > room // 2:
+        before = after = ""
+    width = max(1, room - len(before + after))
+    breaks = (re.compile("\n") if fence else _SENTENCE_END).finditer(text, start, end)
+    for stop, following in (*(found.span() for found in breaks), (end, end)):
+        while start < stop:
+            cut = stop if stop - start <= width else max(text.rfind(" ", start + 1, start + width), 0) or start + width
+            yield Piece(start, cut, before, after)
+            start = cut
+        start = following

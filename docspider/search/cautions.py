@@ -1,0 +1,55 @@
+"""Signs that the docs do not cover a question. A low score is no such sign: words that they lack are."""
+
+import re
+from collections.abc import Sequence
+
+from docspider.search.query import Query, Term
+from docspider.search.signals import Candidate, Wanted
+from docspider.store import matching
+from docspider.store.matching import Matcher
+
+RICH = 3_000_000  # characters: docs this long have used nearly every everyday word
+PASSING = 3  # sections
+FEW_SECTIONS = 1000  # in smaller docs, any word may be rare
+
+_NAME_LIKE = re.compile(r"[A-Z_]|[a-z]\d|^-")
+_USERS_OWN = re.compile(r"^\d|/|\\|^[\da-f]{7,}$")  # numbers, paths and hashes
+_MESSAGE = re.compile(r"(?:error|exception|fatal|warning|panic)\S*:", re.IGNORECASE)
+
+
+def unknown_words(wanted: Wanted, unknown: Sequence[Term]) -> tuple[str, ...]:
+    """Those worth a warning. A pasted message is full of its owner's names, and small docs lack many plain words."""
+    query = wanted.query
+    if _MESSAGE.search(query.text) and len(wanted.terms) > len(unknown):
+        return ()
+    telling = [
+        term.text
+        for term in unknown
+        if term.weight == 1
+        and not _USERS_OWN.search(term.text)
+        and (not wanted.terms or (term.text.isascii() and (wanted.size.characters > RICH or _is_subject(term, query))))
+    ]
+    return tuple(dict.fromkeys(telling))
+
+
+def passing_mention(wanted: Wanted, ranked: Sequence[Candidate], matcher: Matcher) -> str:
+    """A note if a subject of the query is in a few sections only, heads none, and none is about the rest of it."""
+    if wanted.size.sections < FEW_SECTIONS or _MESSAGE.search(wanted.query.text):
+        return ""
+    for rare in wanted.terms:
+        term, sections = rare.term, rare.spread.sections
+        if sections > PASSING or term.weight < 1 or not term.text.isascii() or not _is_subject(term, wanted.query):
+            continue
+        others = [other for other in wanted.terms if other.term.text not in term.text]
+        texts = [c.stemmed.title + c.stemmed.heading + c.stemmed.text for c in ranked if term.count(c.stemmed.text)]
+        together = max((sum(bool(other.term.count(text)) for other in others) for text in texts), default=len(others))
+        if together * 2 < len(others) and not matcher.count(matching.in_headings(matching.any_of(term.spellings))):
+            where = "one section" if sections == 1 else f"{sections} sections"
+            return f"These docs mention {term.text!r} only in passing, in {where}, and may not cover it."
+    return ""
+
+
+def _is_subject(term: Term, query: Query) -> bool:
+    """Each of a few keywords is one. In a sentence it takes the look of a name, beyond the sentence's own capital."""
+    start = 1 if query.text.startswith(term.text) else 0
+    return not query.is_prose or bool(_NAME_LIKE.search(term.text, start))

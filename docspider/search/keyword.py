@@ -1,0 +1,74 @@
+"""Candidates from the full-text index, and how rare each term is in the versions that are searched."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from docspider.search.query import Query, Term
+from docspider.store import matching, tokens
+from docspider.store.matching import Matcher, Size
+
+SCORED = 5000  # FTS5 takes about 2 µs to score a match, so terms past this many matches are left to the reranker
+COUNTED = 8000  # a term in more sections than this says little about a page
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """Where a term occurs. FTS5's own figures cover the whole database, where `git` is a rare word."""
+
+    sections: int
+    pages: Mapping[int, int]  # page id → sections that have it; empty for a very common term
+
+    @classmethod
+    def of(cls, term: Term, matcher: Matcher) -> "Spread":
+        query = matching.any_of(term.spellings)
+        pages = matcher.count_by_page(query, COUNTED)
+        return cls(pages.total(), pages) if pages.total() < COUNTED else cls(matcher.count(query), {})
+
+
+@dataclass(frozen=True, slots=True)
+class Weighted:
+    """A term that occurs."""
+
+    term: Term
+    spread: Spread
+    weight: float  # in a section
+    page_weight: float
+
+    @classmethod
+    def of(cls, term: Term, spread: Spread, size: Size) -> "Weighted":
+        page_weight = _rarity(len(spread.pages), size.pages) if spread.pages else 0.0
+        return cls(term, spread, term.weight * _rarity(spread.sections, size.sections), term.weight * page_weight)
+
+
+def _rarity(count: int, total: int) -> float:
+    return math.log(1 + (max(total - count, 0) + 0.5) / (count + 0.5))
+
+
+def candidates(
+    matcher: Matcher, query: Query, terms: Sequence[Weighted], limit: int, among: Collection[int] | None
+) -> dict[int, float]:
+    """Section ids with their BM25 as a share of the best. Sections that define a name of the query are among them."""
+    found = matcher.best(_affordable(terms, matcher) if among is None else _any(terms), limit, among) if terms else []
+    scores = {id_: score / found[0][1] for id_, score in found}
+    if marks := [mark for name in query.names for mark in tokens.name_marks(name)]:
+        defining = matching.all_of([matching.any_of(marks), _any(terms)]) if terms else matching.any_of(marks)
+        scores = {id_: 0.0 for id_, _ in matcher.best(defining, limit // 3, among)} | scores
+    return scores
+
+
+def _any(terms: Sequence[Weighted]) -> str:
+    return matching.any_of(spelling for weighted in terms for spelling in weighted.term.spellings)
+
+
+def _affordable(terms: Sequence[Weighted], matcher: Matcher) -> str:
+    """A query of the rarest terms; or, if all are common, for sections with one of them in their title or heading."""
+    rare, matches = [], 0
+    for weighted in sorted(terms, key=lambda weighted: weighted.spread.sections):
+        matches += weighted.spread.sections
+        if matches <= SCORED:
+            rare.append(weighted)
+    if rare:
+        return _any(rare)
+    narrow = matching.in_headings(_any(terms))
+    return narrow if matcher.count(narrow) > 100 else _any(terms)

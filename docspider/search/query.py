@@ -1,0 +1,134 @@
+"""From any string to the terms, names and phrases that are searched for."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from docspider.store import tokens
+
+LONGEST = 1000  # characters
+MOST_TERMS = 32
+PART_WEIGHT = 0.5  # of a word within an identifier
+
+STOP_WORDS = frozenset(
+    """a about actually also am an and any are aren as at be because been being but by can cannot could couldn d did
+    didn do does doesn doing don for from had has have having he here how i if in into is isn it its just ll m may me
+    might must my myself no nor not of on onto or our please re really s shall she should shouldn so some such t than
+    that the their them then there these they this those to too us ve very versus vs want was wasn we were what when
+    where whether which while who whom whose why will with won would you your""".split()  # noqa: SIM905
+)
+
+_QUOTED = re.compile(r'(?<!\w)["“]([^"“”]+)["”](?!\w)|「([^」]+)」', re.ASCII)
+_UNSPACED = re.compile(f"[{tokens.UNSPACED}]+")
+# A word or identifier with its sigil, as in `--dry-run`, `$HOME` and `Rc::new`; or a run of Chinese or Japanese.
+_LETTERS = rf"[^\W{tokens.UNSPACED}]+"
+_CHUNK = re.compile(
+    rf"[{tokens.UNSPACED}]+|(?:(?<!\w)(?:--?|@\{{|[.$@\\%:]))?{_LETTERS}(?:(?:[-.#/]|::|->){_LETTERS})*"
+)
+_CODE = re.compile(r"^\W|_|\w[.#:>]+[^\W\d]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """A word, an identifier or an operator."""
+
+    text: str  # as typed
+    spellings: tuple[str, ...]  # phrases for the index
+    needles: tuple[str, ...]  # the same, as they would stand in a `Stemmer.line`; none for an operator
+    weight: float = 1.0
+
+    def count(self, line: str) -> int:
+        return max(map(line.count, self.needles), default=0)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    terms: tuple[Term, ...]
+    names: tuple[str, ...]  # what may be the name of something, as typed
+    literals: tuple[str, ...]  # whose punctuation or case matters
+    phrases: tuple[str, ...]  # in quotes
+    stems: tuple[str, ...]  # of all words, in order, each as in a `Stemmer.line`
+    pairs: tuple[str, ...]  # the stems of neighbouring words
+    is_prose: bool  # a sentence, as against a few keywords
+
+
+def clean(text: str) -> str:
+    """Without control characters or half surrogates, and with single spaces."""
+    text = unicodedata.normalize("NFC", text[:LONGEST])
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def parse(text: str, stemmer: tokens.Stemmer) -> Query:
+    chunks = _CHUNK.findall(text)
+    content = [chunk for chunk in chunks if not _is_filler(chunk, shouted=text.isupper())]
+    operators = [run for chunk in text.split() for run in _operators(chunk)]
+    terms: dict[tuple[str, ...], Term] = {}
+    for term in itertools.chain(
+        (term for chunk in content or chunks for term in _terms(chunk, stemmer)),
+        (Term(operator, (tokens.mark(operator),), ()) for operator in operators),
+    ):
+        same = term.needles or term.spellings
+        if same not in terms or terms[same].weight < term.weight:
+            terms[same] = term
+    code = [chunk for chunk in content if _CODE.search(chunk) or f"{chunk}(" in text]
+    quoted = (western or eastern for western, eastern in _QUOTED.findall(text))
+    return Query(
+        text=text,
+        terms=tuple(sorted(terms.values(), key=lambda term: -term.weight)[:MOST_TERMS]),
+        names=tuple(dict.fromkeys(code + operators + (chunks if len(chunks) == 1 else [])))[:MOST_TERMS],
+        literals=tuple(dict.fromkeys(code + operators))[:MOST_TERMS],
+        phrases=tuple(phrase for phrase in quoted if _is_phrase(phrase)),
+        stems=tuple(stemmer.line(word) for word in tokens.words(text)),
+        pairs=tuple(_pairs(text, stemmer))[:MOST_TERMS],
+        is_prose=len(content) < len(chunks) and len(chunks) > 3,
+    )
+
+
+def spellings(phrase: str) -> list[str]:
+    """A phrase as typed, and with its compounds apart."""
+    return [phrase, " ".join(part for word in tokens.words(phrase) for part in tokens.parts(word))]
+
+
+def _is_filler(chunk: str, *, shouted: bool) -> bool:
+    """`OR` and `NOT` in capitals are keywords."""
+    return chunk.lower() in STOP_WORDS and (shouted or len(chunk) == 1 or not chunk.isupper())
+
+
+def _is_phrase(quoted: str) -> bool:
+    """One word in quotes is more likely a name in a pasted message than a demand."""
+    return len(tokens.words(quoted)) > 1 if " " in quoted else bool(_UNSPACED.search(quoted))
+
+
+def _pairs(text: str, stemmer: tokens.Stemmer) -> Iterator[str]:
+    for pair in itertools.pairwise(tokens.words(text)):
+        if not any(word.lower() in STOP_WORDS for word in pair):
+            yield stemmer.line(" ".join(pair))
+
+
+def _operators(chunk: str) -> list[str]:
+    """Only what stands apart: within a word, `::` and `->` merely join its parts."""
+    return [] if tokens.words(chunk) else tokens.operators(chunk.strip("`'\"(),"))
+
+
+def _terms(chunk: str, stemmer: tokens.Stemmer) -> Iterator[Term]:
+    def term(text: str, spellings: Sequence[Sequence[str]], weight: float = 1.0) -> Term:
+        needles = ("".join(stemmer.line(word.lower()) for word in spelling) for spelling in spellings)
+        return Term(text, tuple(dict.fromkeys(map(" ".join, spellings))), tuple(dict.fromkeys(needles)), weight)
+
+    if _UNSPACED.match(chunk):  # without a dictionary, each pair of characters may be a word
+        pairs = list(itertools.pairwise(chunk)) or [(chunk,)]
+        yield from (term("".join(pair), [pair]) for pair in pairs)
+        return
+    words = tokens.words(chunk)
+    parts = [part for word in words for part in tokens.parts(word)]
+    if len(parts) > 1:
+        yield term(chunk, [words, parts, ["".join(words)]])
+        inner = words if len(words) > 1 else parts
+        for word in inner:
+            if word.lower() not in STOP_WORDS:
+                yield term(word, [[word], tokens.parts(word)], PART_WEIGHT)
+    elif parts:
+        yield term(chunk, [parts])

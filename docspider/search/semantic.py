@@ -1,0 +1,95 @@
+"""The model and the vectors that semantic search keeps in memory."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from docspider.config.model import Settings
+from docspider.embeddings import models
+from docspider.embeddings.base import Embedder, EmbeddingError
+from docspider.search.cache import Cache
+from docspider.store import vectors
+from docspider.store.reader import Snapshot
+from docspider.store.rows import VersionRow
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from docspider.search.likeness import Likeness, Matrix
+
+RETRY_SECONDS = 30  # after a failure, so that a dead endpoint does not hold up every search
+
+
+class Semantic:
+    """Thread-safe. The methods raise EmbeddingError when there is no model, or no vector of that model."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.queries: Cache[tuple[object, str], NDArray[np.float32]] = Cache(settings.cache_queries, settings.cache_ttl)
+        self._settings = settings
+        self._loading = threading.Lock()
+        self._embedder: Embedder | None = None
+        self._matrices: dict[int, tuple[object, Matrix]] = {}
+        self._failure: tuple[object, float, str] = None, 0.0, ""
+
+    def warm(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
+        self._model(snapshot)
+        for version in versions:
+            self._matrix(snapshot, version)
+
+    def likeness(self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str) -> "Likeness":
+        embedder = self._model(snapshot)
+        from docspider.search.likeness import Likeness
+
+        matrices = [self._matrix(snapshot, version) for version in sorted(versions, key=lambda version: version.id)]
+        if not any(len(matrix.ids) for matrix in matrices):
+            raise self._no_vectors()
+        recorded = vectors.model(snapshot.connection)
+        try:
+            vector = self.queries.get((recorded, text), lambda: embedder.query(text))
+            models.check_model(snapshot.connection, embedder.name, len(vector))
+        except EmbeddingError as error:
+            self._failed(recorded, error)
+            raise
+        return Likeness(matrices, vector)
+
+    def _model(self, snapshot: Snapshot) -> Embedder:
+        if not (recorded := vectors.model(snapshot.connection)):
+            raise self._no_vectors()
+        failed_with, until, why = self._failure
+        if failed_with == recorded and time.monotonic() < until:
+            raise EmbeddingError(why)
+        if (embedder := self._embedder) and embedder.name == recorded[0]:
+            return embedder
+        with self._loading:
+            try:
+                if not self._embedder or self._embedder.name != recorded[0]:
+                    self._embedder = models.load(self._settings)
+                models.check_model(snapshot.connection, self._embedder.name)
+            except EmbeddingError as error:
+                self._failed(recorded, error)
+                raise
+            return self._embedder
+
+    def _matrix(self, snapshot: Snapshot, version: VersionRow) -> "Matrix":
+        from docspider.search.likeness import Matrix
+
+        state = snapshot.file_id, version.revision
+        if (held := self._matrices.get(version.id)) and held[0] == state:
+            return held[1]
+        with self._loading:
+            if not (held := self._matrices.get(version.id)) or held[0] != state:
+                current = {row.id for row in snapshot.versions()} - {version.id}
+                self._matrices = {id_: kept for id_, kept in self._matrices.items() if id_ in current}
+                _, dimension = vectors.model(snapshot.connection) or ("", 1)
+                matrix = Matrix(vectors.by_section(snapshot.connection, version.id), dimension)
+                held = self._matrices[version.id] = state, matrix
+            return held[1]
+
+    def _failed(self, recorded: object, error: EmbeddingError) -> None:
+        self._failure = recorded, time.monotonic() + RETRY_SECONDS, str(error)
+
+    @staticmethod
+    def _no_vectors() -> EmbeddingError:
+        return EmbeddingError("These docs have no vectors yet. `docspider crawl` gets the model and makes them.")

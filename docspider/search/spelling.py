@@ -1,0 +1,39 @@
+"""Corrections for words that the searched versions never use."""
+
+import string
+from collections.abc import Iterator, Sequence
+
+from docspider.store import matching
+from docspider.store.matching import Matcher
+
+SHORTEST, LONGEST = 5, 24  # one slip turns a shorter word into too many others
+SHORTEST_WITH_WRONG_LETTER = 7
+
+
+def may_be_misspelt(word: str) -> bool:
+    return word.isascii() and word.isalpha() and SHORTEST <= len(word) <= LONGEST
+
+
+def correct(word: str, matcher: Matcher, context: Sequence[str]) -> str | None:
+    """The word, one slip away, that most often stands in a section with any of the phrases in `context`."""
+    for guesses in _slips(word.lower()):
+        counts = {guess: matcher.count(_beside(guess, context)) for guess in matcher.used(guesses)}
+        for guess in sorted(counts, key=lambda guess: -counts[guess]):
+            if counts[guess] and matcher.spelt(guess):
+                return guess
+    return None
+
+
+def _beside(word: str, context: Sequence[str]) -> str:
+    return matching.all_of(matching.any_of(phrases) for phrases in ([word], context) if phrases)
+
+
+def _slips(word: str) -> Iterator[list[str]]:
+    """What may have been meant, the likelier kinds of slip first. People seldom get the first letter wrong."""
+    cuts = [(word[:n], word[n:]) for n in range(1, len(word))]
+    swapped = [start + end[1] + end[0] + end[2:] for start, end in cuts[:-1]]
+    doubled = [start + start[-1] + end for start, end in (*cuts, (word, ""))]
+    yield swapped + doubled + [start + end[1:] for start, end in cuts if start[-1] == end[0]]
+    yield [start + letter + end for start, end in (*cuts, (word, "")) for letter in string.ascii_lowercase]
+    if len(word) >= SHORTEST_WITH_WRONG_LETTER:
+        yield [start + letter + end[1:] for start, end in cuts for letter in ("", *string.ascii_lowercase)]

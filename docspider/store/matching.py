@@ -1,0 +1,131 @@
+"""What a search asks of the database. Users' words reach FTS5 only as quoted strings."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from docspider.store import fulltext, ids
+from docspider.store.connection import Connection
+
+_WEIGHTS = "5, 2, 5, 1, 1, 2"  # title, parents, heading, text, hidden words, marks
+_VERSION = f"(rowid >> {ids.SECTION_BITS + ids.PAGE_BITS})"
+
+
+class SectionRow(NamedTuple):
+    id: int
+    key: int
+    kind: str
+    anchor: str
+    title: str
+    parents: str
+    heading: str | None
+    symbols: str
+    text: str
+    url: str
+    inbound: int
+    fetched_at: float
+    ttl: float
+    page_sections: int
+
+    @property
+    def page_id(self) -> int:
+        return ids.page_of(self.id)
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        return fulltext.headings(self.parents, self.heading)
+
+
+class Size(NamedTuple):
+    pages: int
+    sections: int
+    characters: int
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """An FTS5 query for the sections that have one of the phrases."""
+    return "(" + " OR ".join('"' + phrase.replace('"', " ") + '"' for phrase in dict.fromkeys(phrases)) + ")"
+
+
+def all_of(queries: Iterable[str]) -> str:
+    return "(" + " AND ".join(queries) + ")"
+
+
+def in_headings(query: str) -> str:
+    return f"({{title heading}} : {query})"
+
+
+class Matcher:
+    """The sections of some versions."""
+
+    def __init__(self, connection: Connection, version_ids: Collection[int]) -> None:
+        self._execute = connection.execute
+        self._version_ids = version_ids
+        first, last = ids.section_range(ids.page_range(min(version_ids))[0], ids.page_range(max(version_ids))[1])
+        self._matching = f"FROM sections_fts WHERE sections_fts MATCH :query AND rowid BETWEEN {first} AND {last}"
+        if len(version_ids) <= max(version_ids) - min(version_ids):
+            self._matching += f" AND {_VERSION} IN ({', '.join(str(int(id_)) for id_ in version_ids)})"
+
+    def size(self) -> Size:
+        sql = "SELECT count(*), total(sections), total(characters) FROM page_lengths WHERE id BETWEEN ? AND ?"
+        rows = [self._execute(sql, ids.page_range(version_id)).fetchone() for version_id in self._version_ids]
+        return Size(*(int(sum(column)) for column in zip(*rows, strict=True)))
+
+    def count(self, query: str) -> int:
+        return int(self._execute(f"SELECT count(*) {self._matching}", {"query": query}).fetchone()[0])
+
+    def count_by_page(self, query: str, most: int) -> Counter[int]:
+        """How many sections match on each page, counting no more than `most` in all."""
+        [(pages,)] = self._execute(
+            f"SELECT json_group_array(id >> {ids.SECTION_BITS}) FROM (SELECT rowid id {self._matching} LIMIT :most)",
+            {"query": query, "most": most},
+        )
+        return Counter(json.loads(pages))
+
+    def matching(self, query: str) -> set[int]:
+        return {id_ for (id_,) in self._execute(f"SELECT rowid {self._matching}", {"query": query})}
+
+    def best(self, query: str, limit: int, among: Collection[int] | None = None) -> list[tuple[int, float]]:
+        """Section ids with their BM25, highest first."""
+        allowed = "" if among is None else "AND +rowid IN (SELECT value FROM json_each(:among))"
+        return self._execute(
+            f"""SELECT rowid, -bm25(sections_fts, {_WEIGHTS}) {self._matching} {allowed}
+                ORDER BY 2 DESC, rowid LIMIT :limit""",
+            {"query": query, "limit": limit, "among": json.dumps(list(among or ()))},
+        ).fetchall()
+
+    def used(self, words: Sequence[str]) -> list[str]:
+        """The words whose stems occur."""
+        matching = self._matching.replace(":query", "word.value")
+        rows = self._execute(
+            f"SELECT word.key FROM json_each(?) word WHERE EXISTS (SELECT 1 {matching})",
+            (json.dumps({word: any_of([word]) for word in words}),),
+        )
+        return [word for (word,) in rows]
+
+    def spelt(self, word: str) -> bool:
+        """Whether a lower-case word occurs as it is, and not only another with its stem."""
+        sql = f"SELECT 1 {self._matching} AND instr(lower(title || ifnull(heading, '') || text), :word)"
+        return bool(self._execute(sql, {"query": any_of([word]), "word": word}).fetchone())
+
+    def places(self) -> Iterator[tuple[int, str, tuple[str, ...]]]:
+        """The id, page address, and title and headings of every section."""
+        for version_id in self._version_ids:
+            rows = self._execute(
+                f"""SELECT s.id, url, s.title, parents, heading
+                    FROM sections s CROSS JOIN pages p ON p.id = s.id >> {ids.SECTION_BITS} WHERE s.id BETWEEN ? AND ?""",
+                ids.section_range(*ids.page_range(version_id)),
+            )
+            yield from ((id_, url, (title, *fulltext.headings(*rest))) for id_, url, title, *rest in rows)
+
+    def sections(self, section_ids: Iterable[int]) -> list[SectionRow]:
+        """Those that exist, in the order given."""
+        rows = self._execute(
+            f"""SELECT s.id, s.key, kind, anchor, s.title, parents, heading, symbols, text,
+                       url, inbound, fetched_at, ttl, sections
+                FROM json_each(?) wanted CROSS JOIN sections s ON s.id = wanted.value
+                CROSS JOIN pages p ON p.id = s.id >> {ids.SECTION_BITS} CROSS JOIN page_lengths l ON l.id = p.id""",
+            (json.dumps(list(section_ids)),),
+        )
+        return list(map(SectionRow._make, rows))
