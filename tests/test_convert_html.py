@@ -134,6 +134,11 @@ def test_rows_that_hold_code_blocks_become_labelled_items():
     assert markdown(html) == "- **Task:** Build\n\n  **Command:**\n\n  ```\n  make\n    all\n  ```"
 
 
+def test_rows_with_code_blocks_stay_together_without_a_header():
+    page = rendered("<table><tr><td>Build<td><pre>make</pre><tr><td>Run<td><pre>go</pre></table>")
+    assert [item.text_content().split() for item in page.iter("li")] == [["Build", "make"], ["Run", "go"]]
+
+
 def test_a_layout_table_is_unwrapped():
     assert (
         markdown("<table><tr><td><h1>Guide</h1><p>Text</p></td><td>More</td></tr></table>") == "# Guide\n\nText\n\nMore"
@@ -190,6 +195,7 @@ def test_definitions_stand_under_their_terms_even_without_end_tags():
             '<script>a()</script><style>p{}</style><span class="sr-only">Skip</span><svg><text>x</text></svg>Text',
             "Text",
         ),
+        ('<i class="fa fa-check"></i> <i class="fa fa-book"></i>', "✓"),
         ('<div class="gutter"><p>A column</p></div>', "A column"),
     ],
 )

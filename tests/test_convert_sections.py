@@ -119,12 +119,20 @@ def test_a_class_member_is_an_entry(html, symbols, code):
     [
         ("<code>timeout</code>", ("timeout",)),
         ("open(path)", ("open",)),
+        ("<code>acme run</code>", ("acme run",)),
         ("2.1. pool_size", ("pool_size",)),
         ("Setup", ()),
     ],
 )
 def test_a_heading_that_is_a_name_defines_it(heading, symbols):
     assert convert(f"<h2>{heading}</h2>").sections[0].symbols == symbols
+
+
+def test_an_entry_without_text_takes_what_follows_it():
+    html = (
+        '<h1>A</h1><dl><dt id="a">one</dt><dd></dd></dl><p>First.</p><dl><dt id="b">two</dt><dd>Second.</dd></dl>End.'
+    )
+    assert outline(html)[1:] == [("a", ("A", "one"), "First."), ("b", ("A", "two"), "Second."), ("", ("A",), "End.")]
 
 
 USE = "Returns the text with some of its letters changed."

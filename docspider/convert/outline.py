@@ -34,6 +34,7 @@ class _Scope:
     heading: Heading
     path: tuple[str, ...]
     depth: int  # it ends with the container that it began in
+    lingers: bool = False  # an entry with no text of its own takes what follows, up to the next section
 
 
 @dataclass(slots=True)
@@ -68,7 +69,7 @@ class Outline:
 
     @property
     def in_entry(self) -> bool:
-        return self._scopes[-1].heading.kind != "text"
+        return any(scope.heading.kind != "text" and not scope.lingers for scope in self._scopes)
 
     def enter(self, marker: str = "") -> None:
         """Open a list item (`- `), a quotation or, with no marker, a mere scope."""
@@ -82,6 +83,9 @@ class Outline:
         self._indents.pop()
         depth = len(self._markers)
         self._begun = min(self._begun, depth)
+        last, draft = self._scopes[-1], self._draft
+        if last.depth > depth and last.heading.kind == "entry" and not last.lingers and draft and not draft.text:
+            last.depth, last.lingers = depth, True
         while self._scopes[-1].depth > depth:
             self._scopes.pop()
             self._draft = None
@@ -98,6 +102,8 @@ class Outline:
                 self._title, self._is_named = title, True
         self._has_heading = True
         depth = len(self._markers)
+        if self._scopes[-1].lingers:
+            self._scopes.pop()
         while self._scopes[-1].depth == depth and self._scopes[-1].heading.level >= heading.level:
             self._scopes.pop()
         parent = self._scopes[-1]

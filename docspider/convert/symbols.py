@@ -40,6 +40,8 @@ def defined_by_term(term: str, *, code: bool) -> tuple[str, ...]:
 def defined_by_heading(title: str, *, code: bool) -> tuple[str, ...]:
     """Only a heading that is one name, option or call defines anything. `code` says that all of it is code."""
     title = _NUMBER.sub("", title)
+    if code and re.fullmatch(r"[a-z][\w-]*(?: [a-z][\w-]*)+", title):
+        return (title,)  # a subcommand does not define the command
     one_name = (
         re.fullmatch(_NAME, title) and _LOOKS_LIKE_CODE.search(title) and not re.match(r"[A-Z][a-z]+[A-Z]", title)
     )

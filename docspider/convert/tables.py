@@ -36,8 +36,7 @@ def table(walker: Walker, element: HtmlElement) -> None:
     heads = next((at for at, row in enumerate(rows) if not _is_head(row)), 1 if len(rows) > 1 else 0)
     width = max(map(len, grid))
     has_blocks = first(element, "pre", "table", *HEADINGS) is not None
-    frames_one_block = has_blocks and sum(map(len, grid[heads:])) < 2
-    if frames_one_block or (not heads and (width < 2 or has_blocks)):
+    if _is_layout(element, grid[heads:], headed=heads > 0, has_blocks=has_blocks):
         block(walker, element)
         return
     walker.flush()
@@ -50,6 +49,14 @@ def table(walker: Walker, element: HtmlElement) -> None:
         _as_list(walker, header, body, is_reference=is_reference)
     else:
         _as_pipes(walker, header, body, is_reference=is_reference)
+
+
+def _is_layout(element: HtmlElement, body: Sequence[Row], *, headed: bool, has_blocks: bool) -> bool:
+    if headed:
+        return has_blocks and sum(map(len, body)) < 2  # a listing under its file's name
+    if max(map(len, body)) < 2:
+        return True
+    return has_blocks and (len(body) < 2 or first(element, "table", *HEADINGS) is not None)
 
 
 def _is_head(row: HtmlElement) -> bool:

@@ -17,6 +17,7 @@ Handler = Callable[["Walker", HtmlElement], None]
 
 _MAX_DEPTH = 80  # levels of recursion; Python allows 1,000 frames, and a level can take eight
 _BALANCED = re.compile(r"[^][]*+(?:\[[^][]*+\][^][]*+)*+")
+_ICONS = {"fa-check": "✓", "fa-times": "✗", "fa-xmark": "✗"}  # they are all that some cells say
 _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
 _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "\u200b", "↩", "↩︎", "\uf0c1"})
 
@@ -180,7 +181,8 @@ class Walker:
     def emphasis(self, element: HtmlElement) -> None:
         name = str(element.tag)
         name = _SAME_AS.get(name, name)
-        if element.tag == "i" and (element.get("aria-hidden") == "true" or "conum" in element.get("class", "")):
+        if element.tag == "i" and (names := element.get("class")) and not len(element) and not element.text:
+            self._run += (sign for icon, sign in _ICONS.items() if icon in names.split())
             return
         run, start = self._run, len(self._run)
         is_stress = name in ("em", "strong")
