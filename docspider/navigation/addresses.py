@@ -69,6 +69,12 @@ def version_in(folder: str) -> str:
     return named[1] if named else ""
 
 
+def version_of(path: Folders) -> str:
+    """The version that a folder stands for. `main` or `15` is one only below a language or a manual's folder."""
+    above, name = ("", "", *path)[-2:]
+    return version_in(name) or (name if may_be_version(name) and (is_language(above) or is_manual(above)) else "")
+
+
 def is_version(name: str) -> bool:
     return _VERSION.fullmatch(name) is not None
 

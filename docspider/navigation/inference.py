@@ -131,7 +131,11 @@ def _majority(here: Folders, found: Sequence[str]) -> Folders:
 def _ceiling(here: Folders, side: Sequence[str], links: Sequence[str]) -> tuple[Folders, bool]:
     """The deepest folder that names a version, a language or a manual, and whether all of it is the doc set."""
     # Links home say nothing, and neither do links to other products' doc sets, which have versions of their own.
-    side = [url for url in side if not _within(here, _path(url)) and not _is_neighbour(here, url)]
+    side = [
+        url
+        for url in side
+        if not (_within(here, _path(url)) or _is_neighbour(here, url) or _is_way_out(url, here, None))
+    ]
 
     def bounds(folder: Folders) -> bool:
         if side:
@@ -139,11 +143,8 @@ def _ceiling(here: Folders, side: Sequence[str], links: Sequence[str]) -> tuple[
         return folder != here or not links or any(_within(_path(url), folder) for url in links)
 
     for end in range(len(here), 0, -1):
-        name, above = here[end - 1], here[end - 2] if end > 1 else ""
-        is_version = bool(addresses.version_in(name)) or (
-            addresses.may_be_version(name) and (addresses.is_language(above) or addresses.is_manual(above))
-        )
-        if (is_version or addresses.is_language(name)) and bounds(here[:end]):
+        is_version = bool(addresses.version_of(here[:end]))
+        if (is_version or addresses.is_language(here[end - 1])) and bounds(here[:end]):
             inner = next((n for n in range(len(here), end, -1) if here[n - 1] in ("doc", "docs")), 0)
             return (here[:inner], False) if inner else (here[:end], is_version)
     manuals = (here[:end] for end, name in enumerate(here, 1) if addresses.is_manual(name))
@@ -176,10 +177,10 @@ def _is_way_out(url: str, here: Folders, built: Folders | None) -> bool:
     """Whether a link leads to the site's home page, its blog or the like."""
     path = _path(url)
     common = addresses.shared(here, path)
-    if common == path and urls.page_key(url) == urls.page_key(addresses.folder_url(url, path)):
+    if common == path and urls.page_key(addresses.folder_url(url, path)) in urls.near_keys(url):
         return len(path) < (max(1, len(here) - 1) if built is None else len(built))
-    names = addresses.flat(url).split("/")[len(common) + 1 :]
-    return common != here and addresses.is_elsewhere(names[0])
+    names = addresses.flat(url).split("/")[len(common) + 1 : len(common) + 2]
+    return common != here and any(map(addresses.is_elsewhere, names))
 
 
 def _is_sibling(url: str, here: Folders, built: Folders | None, *, alone: bool) -> bool:

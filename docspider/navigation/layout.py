@@ -6,9 +6,10 @@ Names only raise suspicion. A block is furniture when its text agrees, because m
 
 import re
 from dataclasses import dataclass, field
+from typing import Literal
 
 from docspider import urls
-from docspider.navigation.page import Element, Page, has, hrefs_in, select, size_of, text_of, words_in
+from docspider.navigation.page import Element, Page, has, hrefs_in, is_longer, select, size_of, text_of, words_in
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = frozenset(
@@ -27,16 +28,22 @@ _COMPONENTS = {"card", "panel", "table", "code", "accordion", "admonition"}  # t
 _DECORATION = {"toc", "outline", "toggle", "overlay", "backdrop", "button", "btn", "icon", "handle", "mask", "right"}
 _LANDMARKS = {"navigation", "banner", "contentinfo", "search", "dialog"}
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
+_TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab]"
 _STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n]"
 _CONTENT = re.compile(r"(main|page|docs?|body|md|markdown|primary)?[-_]?(content|contents|main|body|article)(-area)?")
 _CHORES = re.compile(
-    r"(skip to|jump to|back to top|return to (the )?top|edit (this page|on git)|was this (page|article) (help|use)ful"
-    r"|last (updated|modified)\b.{0,30}\d|copyright (©|\(c\)|\d{4})|© ?(copyright|\d{4})|built with \w+\W*$"
-    r"|powered by|generated (by|on|with) )",
+    r"skip to|(back|return) to (the )?top|edit (this page|on git)|was this (page|article) (help|use)ful"
+    r"|last (updated|modified)\b.{0,30}\d.{0,30}$",
     re.IGNORECASE,
 )
+_CREDITS = re.compile(
+    r"(copyright|©) ?(©|\(c\)|copyright|\d{4})|(built with|powered by|generated (by|on)) .{0,50}$", re.I
+)
+_STEP_TEXT = re.compile(r"\W*(?:Previous|Prev|Next)(?:$|[A-Z]|\s*[^\w\s.])")
 _CAPTION = 25  # characters, as in "Table of Contents"
 _SHORT = 400  # characters: a footer or a widget, but no longer a chapter
+
+Kind = Literal["sidebar", "navbar", "pager", "other"]
 
 
 @dataclass
@@ -63,7 +70,9 @@ def find_layout(page: Page, content: list[Element] | None = None) -> Layout:
         if not sorter.claims(element, inside=inside) and sorter.may_hold_furniture(element):
             pending += [(child, inside) for child in reversed(element)]
     if not content:
-        layout.content = _narrow(anchors[0] if anchors else page.body, layout.furniture, sorter.title)
+        root = anchors[0] if anchors else page.body
+        sorter.trim(root)
+        layout.content = _narrow(root, layout.furniture, sorter.title)
     return layout
 
 
@@ -71,7 +80,7 @@ class _Sorter:
     """Decides for one block after another, in the page's order, whether it is furniture and of what kind."""
 
     def __init__(self, page: Page, layout: Layout, anchors: list[Element]) -> None:
-        self.page, self.layout = page, layout
+        self.layout = layout
         self.has_main = bool(anchors)
         self.title = _title_of(page, anchors[0] if anchors else page.body)
         self.spine = {
@@ -102,42 +111,69 @@ class _Sorter:
             layout.unfilled = layout.unfilled or size_of(element) < _CAPTION
         return True
 
-    def _kind(self, element: Element, *, inside: bool) -> str:
+    def _kind(self, element: Element, *, inside: bool) -> Kind | None:
         if element.tag not in _BLOCKS:
-            return "other" if element.tag in ("a", "p") and not inside and _is_chore(element) else ""
-        outside = self.has_main and not inside
-        names = _names(element) & _NAMES
-        if names and _names(element) & _COMPONENTS:
+            return "other" if element.tag == "a" and not inside and _CHORES.match(text_of(element)) else None
+        names = _names(element)
+        if not names.isdisjoint(_COMPONENTS):
             names -= {"header", "footer"}
-        if not names and element.tag != "aside":
-            if (outside or self.before_title) and element.tag != "tr" and _is_link_list(element):
-                return "sidebar" if has(element, "li", "br", "div", "tr", "p") else "navbar"
-            return ""
-        if has(element, "pre") or _is_named_after_heading(element):
-            return ""
+        outside = self.has_main and not inside
+        if element.tag == "aside" or not names.isdisjoint(_NAMES):
+            if has(element, "pre") or _is_named_after_heading(element):
+                return None
+            return self._named_kind(element, names, inside=inside, outside=outside)
+        if (outside or self.before_title) and element.tag != "tr" and _is_link_list(element):
+            return "sidebar" if has(element, "li", "br", "div", "tr", "p") else "navbar"
+        return None
+
+    def _named_kind(self, element: Element, names: frozenset[str], *, inside: bool, outside: bool) -> Kind | None:
         size, linked = size_of(element), sum(map(size_of, element.iter("a", "button", "label", "select")))
+        links = len(hrefs_in(element))
+        short = size < _SHORT
         dense = linked >= 0.5 * size or (linked > 0 and size - linked < _CAPTION)
         landmark = element.tag == "nav" or element.get("role") in _LANDMARKS
-        if names & (_PAGER | _TRAIL) and (dense or landmark) and len(hrefs_in(element)) < 15:
+        only_child = _names(element[0]) if len(element) == 1 and isinstance(element[0].tag, str) else names
+        above_title = inside and self.before_title and next(element.iterancestors("header"), None) in self.spine
+        is_trail = above_title or (names | only_child) & _TRAIL
+        if (is_trail or names & _PAGER) and (dense or landmark) and links < 15:
             return "pager"
-        if size < _SHORT and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):
+        if short and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):
             return "pager"
-        if not inside and size < _SHORT and not hrefs_in(element) and _CHORES.search(text_of(element)):
+        if short and not inside and not links and _CREDITS.search(text_of(element)):
             return "other"
-        if names & _FOOTER and (outside or landmark or dense or size < _SHORT) and not has(element, "h1"):
-            return "other" if not inside or dense or element.tag == "footer" or _is_chore(element) else ""
+        if names & _FOOTER and (outside or landmark or dense or short) and not has(element, "h1"):
+            return "other" if not inside or dense or element.tag == "footer" else None
         if names & _NAVBAR and "sidebar" not in names:
-            on_top = self.before_title and has(element, "a", "input")
-            is_bar = not inside and (on_top or (dense and len(hrefs_in(element)) > 2))
-            return "navbar" if landmark or outside or is_bar else ""
+            is_bar = (self.before_title and has(element, "a", "input")) or (dense and links > 2)
+            return "navbar" if landmark or outside or (is_bar and not inside) else None
         if names & _SIDEBAR or element.tag == "aside":
             holds_menu = not inside and size < 20 * _SHORT and bool(select(element, "nav, div[role=navigation]"))
-            if landmark or outside or holds_menu or (dense and not _is_tabs(element)):
-                return "navbar" if _names(element) & {"tabs", "top", "global"} else "sidebar"
-            return ""
-        if names & _WIDGET and (landmark or outside or (size < _SHORT and (dense or _is_chore(element)))):
+            if landmark or outside or holds_menu or (dense and not select(element, _TABS)):
+                return "navbar" if names & {"tabs", "top", "global"} else "sidebar"
+            return None
+        if names & _WIDGET and (landmark or outside or (short and (dense or _CHORES.match(text_of(element))))):
             return "other"
-        return ""
+        return None
+
+    def trim(self, root: Element) -> None:
+        """Claim the nameless lines that end a page: its date, its credits, its previous and next links."""
+        claimed = set(self.layout.furniture)
+        pending = list(root.iterchildren("*"))
+        while pending:
+            element = pending.pop()
+            if element in claimed or not is_longer([element], 0):
+                continue
+            if element in self.spine or is_longer([element], _SHORT) or has(element, "pre", *_HEADINGS):
+                if element.tag not in _BLOCKS:
+                    return
+                pending = list(element.iterchildren("*"))
+                continue
+            text, links = text_of(element), [text_of(link) for link in element.iter("a")]
+            if links and all(map(_STEP_TEXT.match, links)) and sum(map(len, links)) > 0.8 * len(text):
+                self.layout.pagers.append(element)
+            elif not (_CHORES.match(text) or (not self.has_main and _CREDITS.match(text))):
+                return
+            self.layout.furniture.append(element)
 
 
 def _names(element: Element) -> frozenset[str]:
@@ -185,15 +221,6 @@ def _is_link_list(element: Element) -> bool:
     if len(hrefs_in(element)) < 2 or has(element, "pre", "footer", "nav", "aside", "header"):
         return False
     return sum(map(size_of, element.iter("a"))) >= 0.7 * size_of(element)
-
-
-def _is_tabs(element: Element) -> bool:
-    return bool(select(element, "[role=tab], [data-toggle=tab], [data-bs-toggle=tab]"))
-
-
-def _is_chore(element: Element) -> bool:
-    text = text_of(element)
-    return len(text) < _SHORT and _CHORES.match(text) is not None
 
 
 def _narrow(root: Element, furniture: list[Element], title: Element | None) -> list[Element]:

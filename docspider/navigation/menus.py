@@ -10,12 +10,15 @@ from cachetools import LRUCache
 from lxml import etree
 
 from docspider import urls
+from docspider.navigation import addresses
 from docspider.navigation.page import Element, Page, hrefs_in, text_of, words_in
 from docspider.records import Menu, MenuEntry, MenuRegion
 
 _LISTS = frozenset({"ul", "ol", "dl", "dd"})
 _NO_LABELS = frozenset({"script", "style", "svg", "input", "select", "form", "noscript", "template"})
-_CAPTION = re.compile(r"(table of |site |main |documentation )?(contents|menu|navigation|sidebar)\W*", re.IGNORECASE)
+_CAPTION = re.compile(
+    r"((table of|site|main|documentation|sidebar) )?(contents|menu|navigation|sidebar|search)\W*", re.IGNORECASE
+)
 _STEP = re.compile(r"\W*(next|prev|previous|up)\W*", re.IGNORECASE)
 _ABOUT_THE_PAGE = re.compile(r"(previous|next|related) topics?|this page", re.IGNORECASE)
 _LONGEST_LABEL = 80
@@ -32,7 +35,7 @@ _menus: LRUCache[tuple[int, ...], tuple[tuple[Entries, ...], Menu]] = LRUCache(m
 
 
 def read_entries(page: Page, container: Element, region: MenuRegion) -> Entries:
-    """A container's entries. One that an earlier page showed too is recognised without being walked again."""
+    """A container's entries; none if all leave the site. One that an earlier page showed is not walked again."""
     hrefs = "\n".join(hrefs_in(container))
     if not hrefs:
         return ()
@@ -43,7 +46,8 @@ def read_entries(page: Page, container: Element, region: MenuRegion) -> Entries:
         context = page.resolve("./" if _RELATIVE.search(hrefs) else "/")
     key = (context, region, hash(hrefs), hash(etree.tostring(container, method="text", encoding="unicode")))
     if key not in _seen:
-        _seen[key] = tidy(_walk(page, container, own, region))
+        entries, site = tidy(_walk(page, container, own, region)), addresses.host(page.url)
+        _seen[key] = entries if any(addresses.host(entry.url) == site for entry in entries) else ()
     return _seen[key]
 
 
@@ -89,8 +93,10 @@ def join(parts: Iterable[Entries]) -> Menu:
     if key not in _menus:
         entries: list[MenuEntry] = []
         for part in held:
-            listed = {entry.url for entry in entries}
-            if any(entry.url and entry.url not in listed for entry in part):
+            listed = {entry.url for entry in entries} - {""}
+            if part[0].region == "navbar":  # the side menu says better where a page belongs
+                entries += tidy(replace(entry, url="") if entry.url in listed else entry for entry in part)
+            elif any(entry.url and entry.url not in listed for entry in part):
                 entries += part
         lines = "".join(f"{entry.url} {entry.level} {entry.region} {entry.title}\n" for entry in entries)
         digest = hashlib.blake2b(lines.encode(errors="replace"), digest_size=12).hexdigest() if entries else ""
@@ -105,7 +111,7 @@ def _walk(page: Page, container: Element, own: list[Element], region: MenuRegion
         address, _, fragment = (href := link.get("href", "")).partition("#")
         url = page.resolve(href) if address or urls.is_route(fragment) else ""
         is_section = bool(fragment) and (not urls.is_route(fragment) or "?id=" in fragment)
-        if url and not (is_section and url in listed) and not _STEP.fullmatch(_title(link)):
+        if url and not (is_section and url in listed) and (title := _title(link)) and not _STEP.fullmatch(title):
             targets[link] = url
             listed.add(url)
     holders: set[Element] = set()
@@ -120,7 +126,7 @@ def _walk(page: Page, container: Element, own: list[Element], region: MenuRegion
         element, depth = pending.pop()
         if element in targets:
             depth += _CHILDLESS * bool({"brand", "logo", "home"} & words_in(element.get("class", "")))
-            yield MenuEntry(targets[element], _title(element) or element.get("aria-label", ""), depth, region)
+            yield MenuEntry(targets[element], _title(element), depth, region)
         elif element in holders:
             yield from _label(element.text or "", depth, region)
             pending += reversed(_children(element, depth, targets, holders))
@@ -134,12 +140,13 @@ def _children(
     """The children worth visiting, with their depths. What follows a label lies under it, list or not."""
     children = []
     linked = labelled = False
+    is_entry = parent.tag == "li" and any(child in targets for child in parent)
     for child in parent.iterchildren("*"):
         if child in targets or child in holders:
             nests = child.tag in _LISTS or (linked and parent.tag in ("li", "section", "details") and child in holders)
             children.append((child, depth + labelled + nests))
             linked = True
-        elif child.tag not in _NO_LABELS and not (linked and parent.tag == "li") and _may_label(child):
+        elif child.tag not in _NO_LABELS and not (is_entry or (linked and parent.tag == "li")) and _may_label(child):
             if _ABOUT_THE_PAGE.fullmatch(_title(child)):
                 break
             children.append((child, depth))
@@ -151,13 +158,19 @@ def _may_label(element: Element) -> bool:
     """Text that links to no place on the page, as the entries of a page's own outline do."""
     if any("#" in link.get("href", "")[:-1] and link.get("role") != "button" for link in element.iter("a")):
         return False
-    return element.tag not in _LISTS and any(map(str.isalnum, _title(element)))
+    title = _title(element)
+    return element.tag not in _LISTS and _is_label(title)
 
 
 def _label(text: str, depth: int, region: MenuRegion) -> Iterator[MenuEntry]:
     text = " ".join(text.split())
-    if any(map(str.isalnum, text)) and len(text) <= _LONGEST_LABEL and not _CAPTION.fullmatch(text):
+    if _is_label(text):
         yield MenuEntry("", text, depth, region)
+
+
+def _is_label(text: str) -> bool:
+    is_caption = _CAPTION.fullmatch(text) or _STEP.fullmatch(text)
+    return any(map(str.isalnum, text)) and len(text) <= _LONGEST_LABEL and not is_caption
 
 
 def _title(element: Element) -> str:

@@ -126,14 +126,15 @@ def _doubts(page: Page, scope: Scope) -> list[str]:
 def _site_title(page: Page, prefix: str) -> str:
     """A front page's title starts with the site's, and that of other pages ends with it."""
     parts = [part for part in _SEPARATOR.split(page.title) if not addresses.is_version(part)] or [""]
-    is_front = urls.page_key(page.url) == urls.page_key(prefix)
+    is_front = urls.page_key(prefix) in urls.near_keys(page.url)
     if is_front and parts[0].lower() not in ("home", "index", "introduction", "overview", "welcome"):
         return page.meta("og:site_name") or parts[0]
     return page.meta("og:site_name") or (parts[-1] if len(parts) > 1 and parts[0] != parts[-1] else "")
 
 
 def _version_in(prefix: str) -> str:
-    return next(filter(None, map(addresses.version_in, reversed(addresses.folders(prefix)))), "")
+    path = addresses.folders(prefix)
+    return next(filter(None, (addresses.version_of(path[:end]) for end in range(len(path), 0, -1))), "")
 
 
 def _other_versions(anatomy: Anatomy, scope: Scope, version: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ import re
 
 from docspider import urls
 from docspider.navigation.model import Reading
-from docspider.navigation.page import Element, Page, has, is_longer, select, text_of
+from docspider.navigation.page import Element, Page, has, is_longer, pieces_of, select, text_of
 
 _STUB = 300  # visible characters
 _NOTICE = 1000
@@ -47,7 +47,7 @@ def judge(page: Page, content: list[Element], *, has_menu: bool) -> Reading | No
     """A verdict on a login form, a bot check or a not-found page; None for anything else."""
     if is_longer(content, _NOTICE) or any(has(block, "pre") for block in content):
         return None
-    text = " ".join(map(text_of, content))
+    text = " ".join(word for block in content for piece in pieces_of(block) for word in piece.split())
     heading = next((text_of(found) for block in content for found in block.iter("h1", "h2")), "")
     password = any(select(block, "input[type=password]") for block in content)
     if _SIGN_IN.search(f"{page.title} {heading}"):

@@ -4,7 +4,7 @@ import html
 import re
 
 from docspider.navigation.generator import Generator
-from docspider.navigation.page import Page
+from docspider.navigation.page import Element, Page
 from docspider.navigation.scope import INDEX, LISTING
 from docspider.records import MenuEntry
 
@@ -17,8 +17,8 @@ _LISTS = re.compile(r"annotated_dup|namespaces(_dup)?|topics|modules|concepts|ex
 class DoxygenNavigation(Generator):
     name = "doxygen"
     signature = r"^Doxygen"
-    content = ("div.headertitle, div.contents",)
-    furniture = "div.toc, div.dynheader, div.dyncontent"
+    content = ("div.headertitle div.title, div.contents",)
+    furniture = "div.ingroups, div.toc, div.dynheader, div.dyncontent"
     navbar = "div.tabs, div.tabs2"
     has_menus = False
     assets = "/doxygen.css"
@@ -29,6 +29,12 @@ class DoxygenNavigation(Generator):
     hubs = (
         r"/(annotated|classes|hierarchy|inherits|files|pages|namespaces|modules|topics|examples|doxygen_crawl)\.html$"
     )
+
+    def find_content(self, page: Page) -> list[Element]:
+        content = super().find_content(page)
+        if content and content[0].get("class") == "title":
+            content[0].tag = "h1"
+        return content
 
     def version(self, page: Page) -> str:
         return page.text("#projectnumber")
