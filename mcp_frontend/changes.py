@@ -1,16 +1,17 @@
 """The answer of `compare_versions`."""
 
-from typing import TYPE_CHECKING
+import itertools
+from collections.abc import Iterator, Sequence
 
+from docspider import urls
+from docspider.comparison import Change
 from docspider.knowledge import Knowledge
 from docspider.terminal import count
 from mcp_frontend import wording
 
-if TYPE_CHECKING:
-    from docspider.comparison import Change
-
-_ROOM = 12_000  # characters
-_DIFFS_SHOWN = 12
+_ROOM = 10_000  # characters
+_FEW = 10  # changes that are shown with their diffs
+_NAMES_PER_PAGE = 8
 
 
 def compare_versions(knowledge: Knowledge, *, source: str, old: str, new: str, query: str) -> str:
@@ -18,25 +19,50 @@ def compare_versions(knowledge: Knowledge, *, source: str, old: str, new: str, q
     topic = f' about "{wording.short(query)}"' if query.strip() else ""
     subject = f"{found.source} {wording.short(found.old, 40)} → {wording.short(found.new, 40)}"
     notes = [wording.short(note, 300) for note in found.notes]
-    if not (changes := found.changes):
+    if not found.changes:
         return "\n".join([f"{subject}: no section{topic} changed.", *notes])
+    changes = found.changes if topic else sorted(found.changes, key=lambda change: not change.breaking)
+    # Of many changes on no one topic, a list that is whole says more than a few diffs.
+    detailed = wording.fitting(map(_with_diff, changes[:_FEW]), _ROOM * 2 // 3) if topic or len(changes) <= _FEW else []
+    listed = list(_overview(changes[len(detailed) :]))
+    shown = wording.fitting(listed, _ROOM // 4 if detailed else _ROOM)
     counts = f"{len(found.added)} added, {len(found.removed)} removed, {len(found.modified)} modified"
     verdict = f"yes, {count(len(found.evidence), 'section')}" if found.breaking else "no"
-    ordered = changes if topic else sorted(changes, key=lambda change: not change.breaking)
-    # A few changes are shown in full. Many are listed, since a list that is whole says more than diffs that are not.
-    detailed = _DIFFS_SHOWN if topic or len(ordered) <= _DIFFS_SHOWN else 0
-    lines = (_entry(change, with_diff=number < detailed) for number, change in enumerate(ordered))
-    shown = wording.fitting(lines, _ROOM)
-    head = "\n".join([f"{subject}, sections{topic}: {counts}. Breaking: {verdict}.", *notes])
-    parts = [head, wording.quoted("\n".join(shown))]
-    if len(shown) < len(ordered):
-        parts.append(f"Cut: {len(shown)} of {len(ordered)} changes. Narrow them with query, which also shows diffs.")
-    elif not detailed:
-        parts.append("Name a topic in query to see diffs.")
+    parts = ["\n".join([f"{subject}, sections{topic}: {counts}. Breaking: {verdict}.", *notes])]
+    parts.append(wording.quoted("\n".join(detailed + shown)))
+    if listed:
+        cut = f"Cut: {count(len(listed) - len(shown), 'more line')}. " if len(shown) < len(listed) else ""
+        parts.append(f"{cut}For {'the other ' * bool(detailed)}diffs, name a page, symbol or narrower topic in query.")
     return "\n\n".join(parts)
 
 
-def _entry(change: "Change", *, with_diff: bool) -> str:
-    mark = f" (breaking: {wording.short(change.breaking, 200)})" if change.breaking else ""
-    line = f"- {change.change}{mark}: {wording.heading_path(change.title, change.headings)} {change.url}"
-    return f"{line}\n````diff\n{change.diff}\n````" if with_diff and change.diff else line
+def _line(change: Change) -> str:
+    mark = f" (breaking: {wording.short(change.breaking, 360)})" if change.breaking else ""
+    mark = mark.replace(": section removed", "")
+    return f"- {change.change}{mark}: {wording.heading_path(change.title, change.headings)} {change.url}"
+
+
+def _with_diff(change: Change) -> str:
+    return f"{_line(change)}\n````diff\n{change.diff}\n````" if change.diff else _line(change)
+
+
+def _overview(changes: Sequence[Change]) -> Iterator[str]:
+    """A line for each changed signature and each deprecation, then one for each page and kind of change."""
+    pages: dict[tuple[str, str], list[Change]] = {}
+    for change in changes:
+        if change.breaking and change.change != "removed":
+            yield _line(change)
+        else:
+            pages.setdefault((change.change, urls.split_anchor(change.url)[0]), []).append(change)
+    for (kind, url), group in pages.items():
+        if len(group) == 1:
+            yield _line(group[0])
+            continue
+        paths = {change.headings for change in group}
+        outermost = [c for c in group if not any(c.headings[:n] in paths for n in range(2, len(c.headings)))]
+        names = dict.fromkeys(
+            wording.short(c.headings[-1], 50) for c in outermost if c.headings[-1:] != (c.title,) and c.headings
+        )
+        listed = "; ".join(itertools.islice(names, _NAMES_PER_PAGE)) + "; …" * (len(names) > _NAMES_PER_PAGE)
+        mark = " (breaking)" if kind == "removed" else ""
+        yield f"- {kind}{mark}: {len(group)} sections of {wording.short(group[0].title)} {url} ({listed})"

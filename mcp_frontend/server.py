@@ -13,7 +13,7 @@ from mcp.server import Server, ServerRequestContext
 from docspider import __version__
 from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError
 from docspider.knowledge import Knowledge
-from mcp_frontend import changes, excerpts, sources
+from mcp_frontend import changes, excerpts, sources, wording
 from mcp_frontend.fetching import Fetching
 from mcp_frontend.pages import PageReader
 from mcp_frontend.tools import Tool
@@ -70,7 +70,8 @@ class DocsServer(Server[Any]):
         try:
             text, failed = await self._answer(context, tool, tool.checked(call.arguments or {})), False
         except DocspiderError as error:
-            text, failed = str(error)[:_LONGEST_ERROR], True
+            message, _, details = str(error)[:_LONGEST_ERROR].partition("\n")  # further lines cite pages
+            text, failed = f"{message}\n{wording.quoted(details)}" if details else message, True
             if isinstance(error, NoIndexError | UnknownSourceError) and self._upkeep.crawling:
                 text += " A crawl is under way: try again shortly."
         except Exception as error:

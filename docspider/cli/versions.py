@@ -3,6 +3,7 @@
 import dataclasses
 import textwrap
 import time
+from collections.abc import Sequence
 
 import click
 
@@ -60,13 +61,34 @@ def diff_command(source: str, old: str, new: str, query: str | None, brief: bool
         return say_json(lists | {"breaking": found.breaking, "evidence": evidence} | about)
     for note in found.notes:
         say(note, err=True)
-    for change in found.changes:
-        lines = change.url, change.breaking and f"breaking: {change.breaking}", "" if brief else change.diff
+    for change, inner in _nested(found.changes):
+        within = f"with {'; '.join(part.headings[-1] for part in inner)}" if inner else ""
+        reasons = [f"breaking: {reason}" for reason in dict.fromkeys(c.breaking for c in (change, *inner)) if reason]
         say(f"{change.change}: {' > '.join(change.headings) or change.title}")
-        say(textwrap.indent("\n".join(filter(None, lines)), "  ") + "\n")
+        say(
+            textwrap.indent("\n".join(filter(None, (change.url, within, *reasons, "" if brief else change.diff))), "  ")
+        )
+        say()
     counts = f"{len(found.added)} added, {len(found.removed)} removed, {len(found.modified)} modified"
     verdict = f"Breaking: {count(len(found.evidence), 'section')}." if found.breaking else "Nothing breaking."
     return say(f"{found.source} {found.old} → {found.new}: {counts}. {verdict}")
+
+
+def _nested(changes: Sequence[Change]) -> list[tuple[Change, list[Change]]]:
+    """Each change, with the subsections that came or went with it."""
+    groups: list[tuple[Change, list[Change]]] = []
+    for change in changes:
+        outer = groups[-1][0] if groups else None
+        if (
+            outer
+            and outer.change == change.change != "modified"
+            and outer.title == change.title
+            and outer.headings == change.headings[:-1][: len(outer.headings)]
+        ):
+            groups[-1][1].append(change)
+        else:
+            groups.append((change, []))
+    return groups
 
 
 def _as_json(change: Change) -> dict[str, object]:

@@ -15,7 +15,8 @@ _LONGEST = 160  # characters of a quotation
 
 
 def of_removal(old: Part) -> str:
-    return "API entry removed" if old.section.symbols or old.section.kind == "entry" else "section removed"
+    entry = old.section.symbols and (old.section.kind != "text" or "(" in old.name)
+    return "API entry removed" if entry else "section removed"
 
 
 def of_addition(new: Part) -> str:
@@ -38,16 +39,16 @@ def of_modification(old: Part, new: Part) -> str:
 
 
 def _signature(part: Part) -> str:
-    """An entry's term, or the code block that opens it and declares its name, as Javadoc and manual pages have."""
-    symbols = part.section.symbols
-    opening, end = next(fences(part.text), (None, 0))
-    if opening and not part.text[: opening.start()].strip():
-        code = " ".join(part.text[opening.end() : end].rpartition("\n")[0].split())
-        name = re.split(r"\.|::", symbols[0])[-1] if symbols else ""
-        if _SYNOPSIS.fullmatch(part.name) or (name and name in code and "(" not in part.name):
-            return code
-    if len(part.section.headings[-1] if part.section.headings else "") > 200 and symbols:
-        return part.text.partition("\n")[0].strip("#` ")  # a heading this long is cut, and stands whole in the text
+    """An entry's term, or the code that opens a section and declares its name, as in Javadoc and manual pages."""
+    symbols, text = part.section.symbols, part.text.lstrip()
+    opening, end = next(fences(text), (None, 0))
+    if opening and not opening.start():
+        code = text[opening.end() : end].rpartition("\n")[0]
+    else:
+        code = line.strip("`") if re.fullmatch("`.*`", line := text.partition("\n")[0].lstrip("# ")) else ""
+    declares = symbols and re.split(r"\.|::", symbols[0])[-1] in code and ")" not in part.name
+    if code and (declares or _SYNOPSIS.fullmatch(part.name)):
+        return " ".join(code.split())
     return part.name if symbols else ""
 
 

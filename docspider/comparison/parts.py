@@ -22,6 +22,7 @@ _REFERENCE = re.compile(r"\b(Chapter|Appendix|Part|Section|Table|Figure|Example)
 _ITEM_NUMBER = re.compile(r"^([ >]*(?:[-*] )?)(?:[A-Z]|\d+)(?:\.\d+)*\\?\.(?=\s)", re.MULTILINE)
 _ADDRESS = re.compile(r"https?://[^\s)>\]]+")
 _VERSION = re.compile(r"v?\d+(?:\.(?:\d+|x))+|\d{4}-\d\d-\d\d|(?<=/)(?:v?\d{1,2}|latest|stable|[cC]urrent)(?=/|$)")
+_EMPTY = re.compile(r"[\s>]*(?:```+[\w+#.-]*)?")
 _TYPOGRAPHY = str.maketrans("‘’“”\xa0", "''\"\" ", "\u200b")
 
 
@@ -45,13 +46,13 @@ class Part:
 
     @functools.cached_property
     def lines(self) -> list[tuple[str, str]]:
-        """Each line that is not blank: as compared, and as written."""
+        """Each line but blanks and code fences: as compared, and as written."""
         text = self.text
         for label, masked in self.version_links.items():
             text = text.replace(label, masked)
         text = rewrite_prose(_ADDRESS.sub(lambda address: _VERSION.sub("*", address[0]), text), _evened)
         pairs = zip(text.split("\n"), self.text.split("\n"), strict=True)
-        return [(plain.rstrip(), written) for plain, written in pairs if written.strip(" >")]
+        return [(plain.rstrip(), written) for plain, written in pairs if not _EMPTY.fullmatch(written)]
 
     @functools.cached_property
     def content(self) -> str:

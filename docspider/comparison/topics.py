@@ -8,7 +8,8 @@ from docspider.search.query import STOP_WORDS
 from docspider.store import tokens
 
 _LONGEST_QUERY = 1000
-_HEADING_WEIGHT = 3
+# A shared stem alone is weak evidence in text full of code: "logging" would match each `console.log`.
+_IN_HEADING, _AS_SPELT, _BY_STEM = 1.0, 0.7, 0.2
 _NEAR_BEST = 0.4  # of the best score
 # Words with which people ask about changes, and which say nothing of the topic.
 _ASKING = "break breaking change changed changes difference differences migrate migration new upgrade version versions"
@@ -16,19 +17,23 @@ _ASKING = "break breaking change changed changes difference differences migrate 
 
 def narrow(whole: Comparison, query: str) -> Comparison:
     """The changes whose headings or changed lines use the query's words, the most relevant first."""
-    stemmer, words = tokens.Stemmer(), tokens.words(query[:_LONGEST_QUERY])
+    stemmer, query = tokens.Stemmer(), query[:_LONGEST_QUERY].strip()
     idle = {*STOP_WORDS, *_ASKING.split(), *tokens.words(f"{whole.old} {whole.new}")}
-    stems = [
-        f" {stem} " for stem in {*stemmer.line(" ".join([w for w in words if w.lower() not in idle] or words)).split()}
-    ]
-    needles = stems or [query.strip()]  # an operator has no words
-    spelt = stemmer.line if stems else str
-    texts = [(spelt(" ".join((change.title, *change.headings))), spelt(change.text)) for change in whole.changes]
+    words = [word for word in tokens.words(query) if word.lower() not in idle] or tokens.words(query)
+    headings = [" ".join((change.title, *change.headings)) for change in whole.changes]
+    texts = [change.text for change in whole.changes]
+    lowered = [text.casefold() for text in texts]
+    heading_stems, text_stems = ([*map(stemmer.line, side)] for side in (headings, texts))
     scores = [0.0] * len(texts)
-    for needle in needles:
-        counts = [_HEADING_WEIGHT * (needle in headings) + text.count(needle) for headings, text in texts]
-        rarity = math.log(1 + len(counts) / (1 + sum(map(bool, counts))))
-        scores = [score + rarity * count / (count + 1) for score, count in zip(scores, counts, strict=True)]
+    for word in dict.fromkeys(words or [query]):  # an operator has no words
+        stems, spelt = stemmer.line(word), word.casefold()
+        fits = [
+            _IN_HEADING * (stems in heading_stems[n] if stems else word in headings[n])
+            + (stems in text_stems[n]) * (_AS_SPELT if spelt in lowered[n] else _BY_STEM * bool(stems))
+            for n in range(len(texts))
+        ]
+        rarity = math.log(1 + len(fits) / (1 + sum(map(bool, fits))))
+        scores = [score + rarity * fit for score, fit in zip(scores, fits, strict=True)]
     least = _NEAR_BEST * max(scores, default=0)
-    ranked = sorted(zip(scores, whole.changes, strict=True), key=lambda pair: -pair[0])
+    ranked = sorted(zip(scores, whole.changes, strict=True), key=lambda pair: (-pair[0], not pair[1].breaking))
     return replace(whole, changes=tuple(change for score, change in ranked if score and score >= least))

@@ -16,7 +16,7 @@ from docspider.errors import ConfigError, DocspiderError, StoreError
 
 Progress = Callable[[int, int], None]  # pages done, pages known
 
-_GRACE_SECONDS = 10
+_GRACE_SECONDS = 1.5
 
 
 class Child:
@@ -46,12 +46,12 @@ class Child:
             raise self._failure() from None
 
     def stop(self) -> None:
-        """Let it finish the page in hand, and kill it if that takes too long."""
-        self._process.terminate()
-        try:
-            self._process.wait(_GRACE_SECONDS)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
+        """Ask it to finish the pages in hand, then to leave them, then kill it. Each is safe for the index."""
+        for end in (self._process.terminate, self._process.terminate, self._process.kill):
+            end()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(_GRACE_SECONDS)
+                return
 
     def _output(self) -> str:
         assert self._process.stdout

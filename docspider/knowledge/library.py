@@ -118,7 +118,7 @@ class Library:
 
         with self.index.snapshot() as snapshot:
             first, second = (self.catalog.select(snapshot.versions(), source, name)[0] for name in (old, new))
-            key = first.id, first.revision, second.id, second.revision
+            key = first, second  # with their revisions
             whole = self._comparisons.get(key, lambda: compare(snapshot, first, second))
         return narrow(whole, query) if query and query.strip() else whole
 

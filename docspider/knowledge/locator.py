@@ -124,14 +124,15 @@ def _fits(
             continue  # a long section's later parts
         seen.add((section.headings, section.anchor))
         symbols = [symbol.casefold() for symbol in section.symbols]
-        if name.removesuffix("()") in section.symbols:
+        member = any(symbol.endswith((f".{own}", f"::{own}")) for symbol in symbols)
+        if name.removesuffix("()") in section.symbols and not member:
             fit = 0
         elif not number and _spelling(title) == own:
             fit = _TITLE
+        elif member:
+            fit = 3
         elif own in symbols or (section.headings and _spelling(section.headings[-1]) == own):
             fit = 2
-        elif any(symbol.endswith((f".{own}", f"::{own}")) for symbol in symbols):
-            fit = 3
         else:
             continue
         path = map(_spelling, (title, *section.headings[:-1]))
