@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from docspider import __version__
+from docspider import __version__, logs
 from docspider.cli.commands import COMMANDS, GROUPS
 from docspider.errors import DocspiderError, did_you_mean
 from docspider.terminal import printable, use_utf8
@@ -23,6 +23,8 @@ class LazyGroup(click.Group):
             return None
         module = importlib.import_module(f"docspider.cli.{COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_") + "_command")
+        if not any(parameter.name == "log_format" for parameter in command.params):
+            command.params.append(logs.option(from_environment=False))
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
@@ -45,7 +47,7 @@ class LazyGroup(click.Group):
             raise failure from error
 
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=LazyGroup, params=[logs.option()], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="docspider")
 def cli() -> None:
     """Crawl documentation sites into a local index that coding agents query."""

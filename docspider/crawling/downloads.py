@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
-from docspider import urls
+from docspider import telemetry, urls
 from docspider.config import Source
 from docspider.crawling.frontier import MAX_REDIRECTS
 from docspider.crawling.report import Traffic
@@ -63,15 +63,19 @@ class Downloads:
         if download is None:
             self._session.converter.start()
             self.traffic.requests += 1
-            download = await self._session.client.get(
-                url,
-                dataclasses.replace(self.source, timeout=self.render_timeout) if render else self.source,
-                etag=unless_same_as.etag if unless_same_as else "",
-                last_modified=unless_same_as.last_modified if unless_same_as else "",
-                accept=_MARKDOWN_FIRST if markdown else "",
-                render=render,
-                redirected_from=redirected_from,
-            )
+            expected = "browser" if render else "h2" if self.source.http2 and url.startswith("https:") else "http/1.1"
+            with telemetry.fetching(self.source.name, expected) as exchange:
+                download = await self._session.client.get(
+                    url,
+                    dataclasses.replace(self.source, timeout=self.render_timeout) if render else self.source,
+                    etag=unless_same_as.etag if unless_same_as else "",
+                    last_modified=unless_same_as.last_modified if unless_same_as else "",
+                    accept=_MARKDOWN_FIRST if markdown else "",
+                    render=render,
+                    redirected_from=redirected_from,
+                )
+                failed = download.challenged or (download.status >= 400 and download.status not in GONE)
+                exchange.answered(download.protocol, len(download.body), download.seconds, failed=failed)
             self.traffic.bytes += len(download.body)
             self.traffic.seconds.append(download.seconds)
         if self._holding and download.status != 304:

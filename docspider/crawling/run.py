@@ -1,11 +1,13 @@
 """One run of the spider, from the checks before it to the last vector after it. A process can make only one."""
 
 import gc
+import logging
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from scrapy.settings import Settings as ScrapySettings
 
+from docspider import telemetry
 from docspider.config import Config
 from docspider.crawling import progress
 from docspider.crawling.jobs import Job
@@ -22,6 +24,8 @@ from docspider.terminal import count
 if TYPE_CHECKING:
     from scrapy.crawler import CrawlerProcessBase
 
+logger = logging.getLogger(__name__)
+
 
 def run(config: Config, jobs: Sequence[Job], process: "CrawlerProcessBase | None" = None) -> list[Report]:
     """Raises ConfigError and StoreError if the run cannot start. All that goes wrong later is in the reports."""
@@ -29,7 +33,9 @@ def run(config: Config, jobs: Sequence[Job], process: "CrawlerProcessBase | None
     full = any(not job.pages for job in jobs)
     gc.freeze()  # the imported modules need not be searched for cycles again and again
     gc.set_threshold(20_000, 20, 20)
-    with Writer(config.settings) as writer, progress.display() as display:
+    if not any(job.preview for job in jobs):
+        telemetry.start(config.settings)
+    with telemetry.span("docspider.crawl"), Writer(config.settings) as writer, progress.display() as display:
         vectors = Backfill(config.settings, on_progress=display.step, download=full)
         session = Session(config.settings, writer, vectors, display)
         files.write_pending(writer, session.unwritten)  # what a kill or a full disk left undone
@@ -44,6 +50,9 @@ def run(config: Config, jobs: Sequence[Job], process: "CrawlerProcessBase | None
         finally:
             session.converter.close()
             vectors.cancel()
+    for report in session.reports if logger.isEnabledFor(logging.INFO) else ():  # as it is for structured logs
+        figures = {key: value for key, value in report.as_json().items() if not isinstance(value, list | tuple | dict)}
+        logger.info("%s: the crawl %s", report.label, "ended" if report.ok else "failed", extra={"fields": figures})
     return session.reports
 
 
@@ -56,7 +65,8 @@ def _process() -> "CrawlerProcessBase":
 
     settings = ScrapySettings()
     settings.setmodule("docspider.settings", priority="project")
-    return AsyncCrawlerProcess(settings, install_root_handler=False)
+    settings.set("LOG_INSTALL_ROOT_HANDLER", False)
+    return AsyncCrawlerProcess(settings)
 
 
 def _refused(jobs: Sequence[Job]) -> dict[int, ConfigError]:

@@ -1,0 +1,123 @@
+"""OpenTelemetry traces and metrics. Until `start` finds an endpoint, nothing here imports or does anything."""
+
+import atexit
+import contextlib
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from docspider.config import Settings
+
+if TYPE_CHECKING:
+    from docspider.instruments import Instruments
+    from docspider.knowledge.library import Library
+
+logger = logging.getLogger(__name__)
+
+_instruments: "Instruments | None" = None
+_tried = False
+_lock = threading.Lock()
+
+
+@dataclass
+class Exchange:
+    """One request, which its maker describes as it learns more."""
+
+    transport: str
+    size: int = 0
+    seconds: float = 0.0  # 0: the time that passed
+    failed: bool = False
+
+    def answered(self, transport: str, size: int, seconds: float, *, failed: bool) -> None:
+        self.transport, self.size, self.seconds, self.failed = transport, size, seconds, failed
+
+
+def start(settings: Settings, *, own_process: bool = False) -> None:
+    """Export from now on, if the user has set an endpoint. With `own_process`, libraries' spans are exported too."""
+    global _instruments, _tried
+    wanted = settings.otlp_endpoint or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
+    if not wanted or os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
+        return
+    with _lock:
+        if not _tried:
+            _tried = True
+            try:
+                from docspider.instruments import Instruments
+            except ImportError:
+                logger.warning("An OTLP endpoint is set, but exporting needs: pip install 'docspider[telemetry]'")
+                return
+            _instruments = Instruments(settings.otlp_endpoint)
+            atexit.register(stop)
+        if _instruments:
+            _instruments.observe_index(settings.database)
+            if own_process:
+                _instruments.serve_libraries()
+
+
+def stop() -> None:
+    """Send what is left."""
+    global _instruments
+    instruments, _instruments = _instruments, None
+    if instruments:
+        instruments.close()
+
+
+def observe(library: "Library") -> None:
+    """Report its hit rates, for as long as it lives."""
+    start(library.settings)
+    if _instruments:
+        _instruments.libraries.add(library)
+
+
+def span(name: str, **attributes: str | int) -> contextlib.AbstractContextManager[object]:
+    return _instruments.span(name, attributes) if _instruments else contextlib.nullcontext()
+
+
+def lineage() -> dict[str, str]:
+    """The environment variables that make a child process continue the current trace."""
+    return _instruments.lineage() if _instruments else {}
+
+
+@contextlib.contextmanager
+def searching(mode: str) -> Iterator[None]:
+    began = time.monotonic()
+    with span("knowledge.search", mode=mode):
+        yield
+    if _instruments:
+        _instruments.search_latency.record(time.monotonic() - began, {"mode": mode})
+
+
+@contextlib.contextmanager
+def fetching(source: str, transport: str) -> Iterator[Exchange]:
+    """Around the download of a page. An exception counts as a failure."""
+    exchange, began = Exchange(transport), time.monotonic()
+    try:
+        with span("knowledge.fetch", source=source):
+            yield exchange
+    except Exception:
+        exchange.failed = True
+        raise
+    finally:
+        if _instruments:
+            exchange.seconds = exchange.seconds or time.monotonic() - began
+            _instruments.fetch_duration.record(exchange.seconds, {"source": source, "transport": exchange.transport})
+            note_request(source, exchange)
+
+
+def note_request(source: str, exchange: Exchange) -> None:
+    if _instruments:
+        about = {"source": source, "transport": exchange.transport}
+        _instruments.requests.add(1, about)
+        _instruments.failures.add(int(exchange.failed), about)
+        _instruments.latency.record(exchange.seconds, about)
+        _instruments.bytes.add(exchange.size, about)
+
+
+def note_message(source: str, transport: str, size: int) -> None:
+    """Something that a feed sent on a connection that was already open."""
+    if _instruments:
+        _instruments.bytes.add(size, {"source": source, "transport": transport})
