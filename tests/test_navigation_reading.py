@@ -61,6 +61,10 @@ KINDS = [
     ("page", page(f'<div class="sidebar"></div><h1>Kettle</h1>{PROSE}')),
     ("page", page(f'<h1>Moving</h1>{PROSE}<script>location.href = "other"</script>')),
     ("page", page("<h1>Status</h1><p>Hot.</p>", head='<meta http-equiv="refresh" content="30">')),
+    ("page", page("<h1>Status</h1><p>Hot.</p>", head='<meta http-equiv="refresh" content="1800; url=logout">')),
+    ("page", page('<h1>Setup</h1><p>Plug it in.</p><script>if (isOld) location.href = "sorry"</script>')),
+    ("page", page(f"<h1>Loading water</h1><p>Hold the kettle under the tap until it is full.</p>{SCRIPT}")),
+    ("page", page(f"<h1>Templates</h1><p>Write <code>{{{{ litres }}}}</code>.</p>{SCRIPT}")),
     ("hub", page('<a href="setup">Setup</a><br><a href="faq">FAQ</a>', "menu.html")),
     ("hub", page(f'{MENU}<iframe src="body.html"></iframe>')),
     ("skipped", page("")),
@@ -217,11 +221,17 @@ def test_an_index_that_repeats_its_chapters_teaches_no_furniture():
     assert learn(survey(samples[0], SOURCE), [*samples, samples[0], samples[0]], SOURCE).furniture == ()
 
 
-def test_a_menu_that_pages_share_is_walked_once(monkeypatch):
+@pytest.mark.parametrize("prefix", ["/manual/", "../"])
+def test_a_menu_that_pages_share_is_walked_once(monkeypatch, prefix):
+    def showing(own):
+        hrefs = ["./" if n == own and prefix == "../" else f"{prefix}{n}/" for n in range(300)]
+        items = [f'<li><a href="{href}">Topic {n} {prefix}</a></li>' for n, href in enumerate(hrefs)]
+        items.insert(own, f'<li><a href="#part">Part of {own}</a></li>')
+        return page(f"<nav><ul>{''.join(items)}</ul></nav><main><h1>{own}</h1></main>", f"{own}/")
+
     walks = []
     monkeypatch.setattr(menus, "_walk", lambda *arguments, walk=menus._walk: walks.append(1) or walk(*arguments))
-    menu = "<nav><ul>" + "".join(f'<li><a href="/manual/{n}/">Topic {n}</a></li>' for n in range(300)) + "</ul></nav>"
-    readings = [read(page(f"{menu}<main><h1>{n}</h1></main>", f"{n}/"), Profile(), SOURCE) for n in range(3)]
+    readings = [read(showing(n), Profile(), SOURCE) for n in range(3)]
     assert len({reading.menu.digest for reading in readings}) == len(walks) == 1
     assert (len(readings[2].menu.entries), readings[2].links) == (300, ())
 
@@ -318,6 +328,16 @@ SEGMENTS = st.lists(st.sampled_from(["..", ".", "", "a", "b:c", "?x/y", "#/r", "
 def test_shortcuts_in_resolving_change_no_address(path, href):
     base = urls.resolve(ROOT, f"x/y/{path}")
     assert Page(Fetched(base, b"")).resolve(href) == (urls.resolve(base, href) or "")
+
+
+@given(
+    st.lists(SEGMENTS, min_size=2, max_size=2), st.lists(st.sampled_from(["a", "./a", "../a", "../../a", "/a", "?a"]))
+)
+def test_a_remembered_menu_never_stands_for_one_that_leads_elsewhere(paths, hrefs):
+    menu = "<nav>" + "".join(f'<a href="{href}">Topic</a>' for href in hrefs) + "</nav><h1>Page</h1>"
+    for base in (urls.resolve(ROOT, f"x/{path}") for path in paths):
+        entries = read(Fetched(base, menu.encode()), Profile(), SOURCE).menu.entries
+        assert {entry.url for entry in entries} == {urls.resolve(base, href) for href in hrefs}
 
 
 PIECES = ["<nav>", "</nav>", "<main>", "<ul><li>", '<a href="a">', '<a href="#/b">', "</a>", "<h1>", "</h1>", "text"]

@@ -28,7 +28,7 @@ def infer_prefixes(anatomy: Anatomy) -> tuple[str, ...]:
     steps = _own(page, [*anatomy.steps, *anatomy.frames])
     links = _own(page, page.resolve_all(hrefs_in(page.body)))
     here = _folders_of_start(page.url, [*side, *top, *links])
-    if root and _within(here, addresses.folders(root)):
+    if root and addresses.host(root) == addresses.host(page.url) and _within(here, addresses.folders(root)):
         return (addresses.folder_url(page.url, _edition_below(addresses.folders(root), here, side)),)
 
     side, top, steps, links = (_same_edition(here, found) for found in (side, top, steps, links))

@@ -121,14 +121,16 @@ class _Sorter:
         if element.tag == "aside" or not names.isdisjoint(_NAMES):
             if has(element, "pre") or _is_named_after_heading(element):
                 return None
-            return self._named_kind(element, names, inside=inside, outside=outside)
+            kind = self._named_kind(element, names, inside=inside, outside=outside)
+            if kind or inside or is_longer([element], _SHORT):
+                return kind
+            return "other" if _CREDITS.search(text_of(element)) else None
         if (outside or self.before_title) and element.tag != "tr" and _is_link_list(element):
             return "sidebar" if has(element, "li", "br", "div", "tr", "p") else "navbar"
         return None
 
     def _named_kind(self, element: Element, names: frozenset[str], *, inside: bool, outside: bool) -> Kind | None:
-        size, linked = size_of(element), sum(map(size_of, element.iter("a", "button", "label", "select")))
-        links = len(hrefs_in(element))
+        size, linked, links = size_of(element), size_of(element, linked=True), len(hrefs_in(element))
         short = size < _SHORT
         dense = linked >= 0.5 * size or (linked > 0 and size - linked < _CAPTION)
         landmark = element.tag == "nav" or element.get("role") in _LANDMARKS
@@ -139,8 +141,6 @@ class _Sorter:
             return "pager"
         if short and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):
             return "pager"
-        if short and not inside and not links and _CREDITS.search(text_of(element)):
-            return "other"
         if names & _FOOTER and (outside or landmark or dense or short) and not has(element, "h1"):
             return "other" if not inside or dense or element.tag == "footer" else None
         if names & _NAVBAR and "sidebar" not in names:
@@ -220,7 +220,7 @@ def _is_named_after_heading(element: Element) -> bool:
 def _is_link_list(element: Element) -> bool:
     if len(hrefs_in(element)) < 2 or has(element, "pre", "footer", "nav", "aside", "header"):
         return False
-    return sum(map(size_of, element.iter("a"))) >= 0.7 * size_of(element)
+    return size_of(element, linked=True) >= 0.7 * size_of(element)
 
 
 def _narrow(root: Element, furniture: list[Element], title: Element | None) -> list[Element]:

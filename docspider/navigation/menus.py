@@ -26,7 +26,8 @@ _CHILDLESS = 100  # a depth that nothing lies under, for the link on the site's 
 
 _OWN_ENTRY = "@href='' or @href='#' and (contains(@class,'current') or contains(@class,'active') or @aria-current)"
 _OWN_LINKS = etree.XPath(f"descendant::a[{_OWN_ENTRY}]")
-_RELATIVE = re.compile(r"^(?!/|https?:)", re.MULTILINE)
+_TITLES = etree.XPath("descendant::a[not(starts-with(@href, '#'))]/descendant::text()", smart_strings=False)
+_RELATIVE = re.compile(r"\n(?!/|https?:)(?:\./)?")
 
 Entries = tuple[MenuEntry, ...]
 
@@ -36,19 +37,27 @@ _menus: LRUCache[tuple[int, ...], tuple[tuple[Entries, ...], Menu]] = LRUCache(m
 
 def read_entries(page: Page, container: Element, region: MenuRegion) -> Entries:
     """A container's entries; none if all leave the site. One that an earlier page showed is not walked again."""
-    hrefs = "\n".join(hrefs_in(container))
+    hrefs = hrefs_in(container)
     if not hrefs:
         return ()
     own = cast("list[Element]", _OWN_LINKS(container))
-    if own or "\n?" in f"\n{hrefs}" or "\n#" in f"\n{hrefs}":
-        context = page.base
-    else:
-        context = page.resolve("./" if _RELATIVE.search(hrefs) else "/")
-    key = (context, region, hash(hrefs), hash(etree.tostring(container, method="text", encoding="unicode")))
+    titles = "".join(cast("list[str]", _TITLES(container)))
+    key = (page.url if own else "", region, hash(_anchored(page, hrefs)), hash(titles))
     if key not in _seen:
         entries, site = tidy(_walk(page, container, own, region)), addresses.host(page.url)
         _seen[key] = entries if any(addresses.host(entry.url) == site for entry in entries) else ()
     return _seen[key]
+
+
+def _anchored(page: Page, hrefs: list[str]) -> str:
+    """Links as one text that is the same wherever on the site they are shown, made without resolving each."""
+    text = "\n" + "\n".join(hrefs)
+    if "\n?" in text or "\n#" in text:
+        return page.base + text
+    for steps in range(page.base.count("/"), 0, -1):
+        text = text.replace("\n" + "../" * steps, "\n" + page.resolve("../" * steps))
+    folder = page.resolve("./")
+    return page.resolve("/") + _RELATIVE.sub(lambda _: f"\n{folder}", text)
 
 
 def under(page: Page, title: str, entries: Entries) -> Entries:

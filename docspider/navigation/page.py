@@ -18,6 +18,10 @@ Element = HtmlElement
 _VISIBLE_TEXT = etree.XPath(
     "descendant::text()[not(parent::script or parent::style or parent::noscript)]", smart_strings=False
 )
+_LINKED_TEXT = etree.XPath(
+    "descendant::text()[ancestor::a[@href] or ancestor::button or ancestor::label or ancestor::select]",
+    smart_strings=False,
+)
 _UTILITY_CLASS = re.compile(r"[:\[(]|^-?(top|right)-")
 _HREFS = etree.XPath("descendant-or-self::a/@href[not(starts-with(., '#')) or contains(., '/')]", smart_strings=False)
 
@@ -149,9 +153,10 @@ def text_of(element: Element) -> str:
     return " ".join("".join(pieces_of(element)).split())
 
 
-def size_of(element: Element) -> int:
-    """How many characters a reader would see, spaces aside."""
-    return len("".join("".join(pieces_of(element)).split()))
+def size_of(element: Element, *, linked: bool = False) -> int:
+    """How many characters a reader would see, spaces aside; with `linked`, only those in links and controls."""
+    pieces = cast("list[str]", _LINKED_TEXT(element)) if linked else pieces_of(element)
+    return len("".join("".join(pieces).split()))
 
 
 def is_longer(elements: Iterable[Element], size: int) -> bool:

@@ -152,6 +152,8 @@ def _why_unfinished(anatomy: Anatomy, content: list[Element], menu: Menu) -> str
     page = anatomy.page
     if page.fetched.rendered or anatomy.source.render == "never" or not page.url.startswith("http"):
         return ""
+    if anatomy.known_content and anatomy.generator.root(page):
+        return ""  # a generator whose markup is known has written all that there is
     if verdicts.is_shell(page, content):
         return "an empty shell"
     if not has(page.root, "script"):
@@ -174,7 +176,7 @@ def _is_empty(anatomy: Anatomy, content: list[Element]) -> bool:
         return True
     if anatomy.known_content or any(has(block, "h1", "h2", "h3", "pre") for block in content):
         return False
-    return sum(size_of(link) for block in content for link in block.iter("a")) >= 0.9 * sum(map(size_of, content))
+    return sum(size_of(block, linked=True) for block in content) >= 0.9 * sum(map(size_of, content))
 
 
 def _variant(anatomy: Anatomy, html: Document, section_words: int) -> Document | None:

@@ -55,7 +55,7 @@ def _is_repeated(element: Element, repeated: set[str]) -> bool:
 
 
 def _is_links(element: Element) -> bool:
-    return len(hrefs_in(element)) > 1 and sum(map(size_of, element.iter("a"))) >= 0.7 * size_of(element)
+    return len(hrefs_in(element)) > 1 and size_of(element, linked=True) >= 0.7 * size_of(element)
 
 
 def _rule(element: Element) -> Rule:

@@ -9,8 +9,9 @@ from docspider.navigation.page import Element, Page, has, is_longer, pieces_of, 
 _STUB = 300  # visible characters
 _NOTICE = 1000
 
-_REFRESH = re.compile(r"""\s*[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
-_RELOCATION = re.compile(r"""\blocation(?:\.href)?\s*(?:=|\.(?:replace|assign)\()\s*["']([^"'\n]+)["']\s*(\+)?""")
+_REFRESH = re.compile(r"""\s*(?:10|\d)?(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_RELOCATION = re.compile(r"""\blocation(?:\.href)?\s*(?:=|\.(?:replace|assign)\()\s*["']([^"'\n]+)["']""")
+_CONDITION = re.compile(r"\bif\b|\bfunction \w|addEventListener")
 _SIGN_IN = re.compile(r"\b(log ?in|sign[ -]?in|log ?on|single sign-on|authenticat\w+ required|anmeld\w+)\b", re.I)
 _CHALLENGE = re.compile(
     r"(confirm|verify|verifying|prove|making sure)( that)? you('| a)re (not )?(an? )?(real )?(person|human|bot|robot)"
@@ -24,7 +25,7 @@ _NOT_FOUND = re.compile(
     r"|\W*(error )?404( error)?\W*|(404\W*)?this page (could not be found|does ?n[o']t exist)\W*",
     re.IGNORECASE,
 )
-_WAITING = re.compile(r"\W*(loading|please wait)\b|.*\b(enable|requires?|needs?) javascript", re.IGNORECASE)
+_WAITING = re.compile(r"\W*(loading|please wait)\b.{0,30}$|.*\b(enable|requires?|needs?) javascript", re.IGNORECASE)
 _MOUNTS = "div#root, div#app, div#__next, div#__nuxt, div#___gatsby, app-root"
 
 
@@ -38,9 +39,9 @@ def find_redirect(page: Page) -> str:
         if target and (next(meta.iterancestors("noscript"), None) is None or target[1] in page.script):
             return _elsewhere(page, target[1])
     target = _RELOCATION.search(page.script)
-    if target and len(page.script) < _NOTICE and not has(page.body, "form", "pre", "nav", "button"):
-        return _elsewhere(page, target[1])
-    return ""
+    if not target or _CONDITION.search(page.script, 0, target.start()) or len(page.script) > _NOTICE:
+        return ""
+    return "" if has(page.body, "form", "pre", "nav", "button") else _elsewhere(page, target[1])
 
 
 def judge(page: Page, content: list[Element], *, has_menu: bool) -> Reading | None:
@@ -67,7 +68,7 @@ def judge(page: Page, content: list[Element], *, has_menu: bool) -> Reading | No
 
 def is_shell(page: Page, content: list[Element]) -> bool:
     """Whether scripts have yet to put the content there."""
-    if is_longer(content, _STUB) or not has(page.root, "script"):
+    if is_longer(content, _STUB) or not has(page.root, "script") or any(has(block, "pre", "code") for block in content):
         return False
     text = " ".join(map(text_of, content)).strip()
     if not text or _WAITING.match(text) or "{{" in text:
