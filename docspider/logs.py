@@ -75,6 +75,6 @@ def option(*, from_environment: bool = True) -> click.Option:
         show_envvar=from_environment,
         is_eager=True,
         expose_value=False,
-        callback=lambda _context, _parameter, value: value and use(value),
+        callback=lambda _context, _parameter, value: use(value) if value else None,
         help="With json, each line on stderr is one object.",
     )

@@ -1,0 +1,191 @@
+"""Merging a pack into the index."""
+
+import functools
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from docspider import urls
+from docspider.config import Config, Settings
+from docspider.crawling import evidence
+from docspider.crawling.report import Report
+from docspider.embeddings import files as model_files
+from docspider.embeddings import models
+from docspider.records import Document
+from docspider.sharing import records, sources
+from docspider.sharing.container import PackError
+from docspider.sharing.pack import Pack, PackedPage, PackedVectors
+from docspider.store import locks, transfer, vectors, visits
+from docspider.store.content import Content
+from docspider.store.rows import PageRow, VersionRow
+from docspider.store.writer import Writer
+
+
+@dataclass
+class Merged:
+    """What became of one version."""
+
+    source: str
+    version: str
+    pages: int = 0
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    skipped: str = ""  # why the version was left as it is
+    vectors_left: str = ""  # the model of vectors that were of no use here
+
+
+def merge(pack: Pack, writer: Writer, config: Config, *, force: bool = False) -> list[Merged]:
+    """All of the pack or none of it. `force` lets it replace what is newer, or another site's."""
+    done: list[Merged] = []
+    current: _VersionMerge | None = None
+    with locks.crawling(config.settings, pack.header.source), writer.transaction():
+        for part in pack.parts():
+            if isinstance(part, records.Version):
+                done += [current.finish()] if current else []
+                current = _VersionMerge(writer, config, pack.header, part, force=force)
+            elif current and not current.merged.skipped:
+                current.take(part)
+        return done + ([current.finish()] if current else [])
+
+
+class _VersionMerge:
+    def __init__(
+        self, writer: Writer, config: Config, header: records.Header, packed: records.Version, *, force: bool
+    ) -> None:
+        self._writer, self._header, self._packed, self._force = writer, header, packed, force
+        self.merged = Merged(header.source, packed.name)
+        old = self._row()
+        if old and not force:
+            if not urls.same_host(old.config.url, packed.url):
+                raise PackError(
+                    f"{old.source} {old.name} is from {old.config.url} here, and from {packed.url} in the pack. "
+                    "To replace it, use --force"
+                )
+            if old.crawled_at > packed.crawled_at:
+                self.merged.skipped = "the index has a later crawl; --force replaces it"
+        own = bool(old and old.remembered and urls.same_host(old.config.url, packed.url))
+        source = sources.local_source(header.source, packed, old.config if old else None, config.defaults)
+        if not self.merged.skipped:
+            version_id = transfer.put_version(writer.connection, source, packed.name, header.title, keep_config=own)
+            transfer.set_crawl_times(writer.connection, version_id, packed.started_at, packed.crawled_at)
+            writer.set_profile(version_id, sources.local_survey(packed.survey).to_json())
+            writer.set_toc(version_id, packed.toc)
+            writer.set_incomplete(version_id, packed.incomplete)
+        row = self._row()
+        assert row
+        self._version = row
+        self._unseen = {page.key: page for page in writer.pages(row.id)}
+        self._unvisited = visits.load(writer.connection, row.id)
+        self._dead: set[str] = set()
+        self._inbound: dict[int, int] = {}
+
+    def take(self, part: records.Visits | PackedPage | PackedVectors) -> None:
+        if isinstance(part, records.Visits):
+            self._take_visits(part)
+        elif isinstance(part, PackedPage):
+            self._take_page(part)
+        elif not (
+            _is_our_model(self._writer.settings, part.model)
+            and vectors.adopt(self._writer.connection, part.model, part.dimension, part.rows)
+        ):
+            self.merged.vectors_left = part.model
+
+    def finish(self) -> Merged:
+        writer, merged, version = self._writer, self.merged, self._version
+        if not merged.skipped:
+            self._drop_what_is_gone()
+            writer.set_inbound(version.id, self._inbound)
+        merged.pages, size = writer.measure(version.id)
+        if merged.added or merged.changed or merged.removed:
+            writer.tidy(version.id)
+            figures = {name: getattr(merged, name) for name in ("pages", "added", "changed", "unchanged", "removed")}
+            report = Report(version.source, version.config.url, "import", version.name, size_bytes=size, **figures)
+            writer.end_crawl(self._crawl_id, report.as_json())
+        return merged
+
+    @functools.cached_property
+    def _crawl_id(self) -> int:
+        """An import enters the history with its first change."""
+        return self._writer.begin_crawl(self._version.id)
+
+    def _row(self) -> VersionRow | None:
+        return transfer.version_named(self._writer, self._header.source, self._packed.name)
+
+    def _take_visits(self, batch: records.Visits) -> None:
+        for packed in batch.visits:
+            links = visits.pack_links(*packed.links) if packed.links else b""
+            visit = visits.Visit(packed.url, packed.outcome, packed.detail, packed.visited_at, packed.menu, links)
+            old = self._unvisited.pop(visit.url, None)
+            if self._force or not old or old.visited_at < visit.visited_at:
+                visits.put(self._writer.connection, self._version.id, visit)
+            if visit.outcome == "dead":
+                self._dead.add(urls.page_key(visit.url))
+        for digest, entries in batch.menus.items():
+            transfer.put_menu(self._writer.connection, self._version.id, digest, visits.pack_menu(entries))
+
+    def _take_page(self, packed: PackedPage) -> None:
+        writer, page = self._writer, packed.page
+        old = self._unseen.pop(urls.page_key(page.url), None)
+        if old and not self._force and (old.fetched_at > page.fetched_at or self._is_stored(old, page)):
+            self._inbound[old.id] = page.inbound
+            self.merged.unchanged += 1
+            return
+        content = Content.of(packed.fetched, Document(page.title, page.markdown, page.sections))
+        is_file = page.url.startswith("file:")
+        via = "text" if is_file else page.via  # a crawl never asks after text
+        change = writer.put_page(
+            self._version,
+            page.url,
+            content,
+            fetched_at=page.fetched_at,
+            ttl=math.inf if via == "text" else self._version.config.ttl_of(page.url, fetched=via == "fetch"),
+            via=via,
+            etag=page.etag,
+            last_modified=page.last_modified,
+            base=self._packed.url if is_file else self._packed.survey.base,
+            crawl_id=None if old and old.content_hash == content.content_hash else self._crawl_id,
+        )
+        page_id = transfer.set_changed(writer.connection, self._version.id, page.url, page.changed_at)
+        self._inbound[page_id] = page.inbound
+        setattr(self.merged, change, getattr(self.merged, change) + 1)
+
+    def _is_stored(self, old: PageRow, page: records.Page) -> bool:
+        """`docspider reindex` changes a page without changing when it was fetched."""
+        return (old.fetched_at, old.title) == (page.fetched_at, page.title) and (
+            (self._writer.markdown(old.id), self._writer.sections(old.id)) == (page.markdown, list(page.sections))
+        )
+
+    def _drop_what_is_gone(self) -> None:
+        """What was fetched or pasted here, or stored since the pack was made, is not the pack's to drop."""
+        made = math.inf if self._force else self._header.created_at
+        gone = [
+            page
+            for page in self._unseen.values()
+            if page.fetched_at <= made
+            and (
+                page.via == "crawl" or page.url.startswith("file:") or (page.via == "fetch" and page.key in self._dead)
+            )
+        ]
+        if self._packed.incomplete and not self._force and evidence.too_many(len(gone), self._version.pages):
+            raise PackError(
+                f"its crawl is incomplete ({self._packed.incomplete[:200]}), and it lacks {len(gone):,} of the "
+                f"{self._version.pages:,} pages that are stored. To drop those, use --force"
+            )
+        for page in gone:
+            self._writer.remove_page(page, crawl_id=self._crawl_id)
+        self.merged.removed = len(gone)
+        kept = self._unseen.keys() - {page.key for page in gone}
+        stale = [url for url in self._unvisited if urls.page_key(url) not in kept]
+        visits.forget(self._writer.connection, self._version.id, stale)
+
+
+def _is_our_model(settings: Settings, name: str) -> bool:
+    """Whether queries here would be embedded by that model, as far as can be told before it is downloaded."""
+    if not models.enabled(settings):
+        return True
+    if settings.embeddings_url:
+        return name == settings.embeddings
+    found = model_files.find(settings)
+    return name == found.name() if found else name.rpartition("@")[0] == Path(settings.embeddings).name

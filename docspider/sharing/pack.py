@@ -1,0 +1,116 @@
+"""Reading a pack, which is a stranger's input."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import ValidationError
+
+from docspider.config import Settings
+from docspider.errors import ConfigError, DocspiderError
+from docspider.records import Fetched
+from docspider.sharing import records, sources
+from docspider.sharing.container import DAMAGED, Container, PackError
+from docspider.sharing.manifest import page_id
+from docspider.store import bodies
+
+KEY_BYTES = 8
+_PARTS_PER_PAGE = 4  # a page's frames may be so many times max_page_size: its text stands in them more than once
+
+
+@dataclass(frozen=True)
+class PackedPage:
+    page: records.Page
+    fetched: Fetched
+
+
+@dataclass(frozen=True)
+class PackedVectors:
+    model: str
+    dimension: int
+    rows: list[tuple[bytes, bytes]]
+
+
+Part = records.Version | records.Visits | PackedPage | PackedVectors
+
+
+@contextlib.contextmanager
+def refusing(path: Path) -> Iterator[None]:
+    """Say which pack a failure is about."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        why = f"it is not valid ({'.'.join(map(str, first['loc']))[:100] or 'a record'}: {first['msg'][:200]})"
+    except (PackError, ConfigError) as error:
+        why = str(error).removesuffix(".")
+    except OSError as error:
+        why = f"it cannot be read ({error.strerror or error})"
+    else:
+        return
+    raise DocspiderError(f"{path} was refused, and nothing was changed: {why}.")
+
+
+class Pack:
+    """Use it within `refusing`. Memory holds the manifest and one part at a time."""
+
+    def __init__(self, file: BinaryIO, settings: Settings) -> None:
+        self._container = Container(file, _PARTS_PER_PAGE * settings.max_page_size)
+        header = records.decode(_following(self._container.frames()))
+        if not isinstance(header, records.Header):
+            raise PackError(DAMAGED)
+        self.header = header
+
+    def verify(self) -> None:
+        for _ in self.parts():
+            pass
+
+    def parts(self) -> Iterator[Part]:
+        """Each version, followed by what belongs to it. Only reaching the end proves that the pack is sound."""
+        listed = {entry.id: entry for entry in records.LISTED.validate_python(self.header.manifest.get("sources"))}
+        frames, versions = self._container.frames(), list[str]()
+        _following(frames)
+        while not isinstance(record := records.decode(_following(frames)), records.End):
+            match record:
+                case records.Version() if record.name.lower() not in versions:
+                    versions.append(record.name.lower())
+                    sources.accepted_keys(record)
+                    yield record
+                case records.Visits() if versions:
+                    yield record
+                case records.Page() if versions:
+                    entry = listed.pop(page_id(self.header.source, versions[-1], record.url), None)
+                    found = bodies.sha256(record.markdown.encode()), len(record.sections)
+                    if not entry or found != (f"sha256:{entry.sha256}", entry.chunks):
+                        raise PackError(f"{record.url} does not match its manifest. Export the pack again")
+                    yield PackedPage(record, _fetched(record.url, _following(frames)))
+                case records.Vectors() if versions:
+                    yield _vectors(record, _following(frames))
+                case _:
+                    raise PackError(DAMAGED)
+        if listed or not versions or next(frames, None) is not None:
+            raise PackError(DAMAGED)
+
+
+def _following(frames: Iterator[bytes]) -> bytes:
+    if (frame := next(frames, None)) is None:
+        raise PackError(DAMAGED)
+    return frame
+
+
+def _fetched(url: str, frame: bytes) -> Fetched:
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        fetched = bodies.deserialise(url, frame)
+        if (type(fetched.content_type), type(fetched.rendered)) == (str, bool) and bodies.serialise(fetched) == frame:
+            return fetched
+    raise PackError(DAMAGED)
+
+
+def _vectors(record: records.Vectors, frame: bytes) -> PackedVectors:
+    size = KEY_BYTES + record.dimension
+    if not frame or len(frame) != record.count * size:
+        raise PackError(DAMAGED)
+    rows = (frame[start : start + size] for start in range(0, len(frame), size))
+    return PackedVectors(record.model, record.dimension, [(row[:KEY_BYTES], row[KEY_BYTES:]) for row in rows])

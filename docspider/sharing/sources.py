@@ -1,0 +1,57 @@
+"""Which of a source's settings travel in a pack.
+
+They say what the doc set is and how to read it. How to reach it (credentials, proxy, certificates, plain HTTP,
+robots.txt, a feed, local files) is never written to a pack and never taken from one.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from docspider import globs
+from docspider.config import Source
+from docspider.config.tables import SOURCE_KEYS, checked
+from docspider.crawling.survey import Survey
+from docspider.sharing.records import Version
+
+SHARED_KEYS = (
+    *("version", "default_version", "navigation", "generator", "selectors", "scope", "include", "exclude"),
+    *("max_depth", "max_pages", "render", "markdown", "ttl", "fetched_ttl", "ttl_patterns", "retention"),
+    *("delay", "requests_per_minute"),
+)
+
+
+def shared_keys(source: Source) -> dict[str, Any]:
+    return {key: getattr(source, key) for key in SHARED_KEYS}
+
+
+def shared_start(source: Source) -> dict[str, Any]:
+    """The kind and address. Local files travel as pages that have no place to be read from again."""
+    if source.kind == "files":
+        return {"kind": "pages", "url": globs.fixed_part(source.url).as_uri().rstrip("/") + "/"}
+    return {"kind": source.kind, "url": source.url}
+
+
+def accepted_keys(version: Version) -> dict[str, Any]:
+    """Raises ConfigError for a wrong value."""
+    return checked({key: version.keys[key] for key in SHARED_KEYS if key in version.keys}, SOURCE_KEYS, "its settings")
+
+
+def local_source(name: str, version: Version, own: Source | None, defaults: Mapping[str, Any]) -> Source:
+    """What an imported version is crawled with here. `own` is what it had before. A pack can only slow the pace."""
+    base = own if own and own.url == version.url else Source(**{**defaults, "name": name, "url": version.url})
+    source = dataclasses.replace(base, kind=version.kind, **accepted_keys(version))
+    rates = filter(None, (base.requests_per_minute, source.requests_per_minute))
+    return dataclasses.replace(source, delay=max(base.delay, source.delay), requests_per_minute=min(rates, default=0))
+
+
+def local_survey(survey: Survey) -> Survey:
+    """With this machine's own regular expressions for the site's generator, in place of a stranger's."""
+    profile = survey.profile
+    if not profile.scope.skips:
+        return survey
+    from docspider.navigation.registry import generators
+
+    generator = generators().get(profile.generator)
+    scope = dataclasses.replace(profile.scope, skips=generator.skips if generator else ())
+    return dataclasses.replace(survey, profile=dataclasses.replace(profile, scope=scope))

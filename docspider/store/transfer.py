@@ -1,0 +1,46 @@
+"""What only packs need of the database."""
+
+from docspider import urls
+from docspider.config.model import Source
+from docspider.config.tables import source_to_json
+from docspider.store.connection import Connection
+from docspider.store.reader import Queries
+from docspider.store.rows import VersionRow
+
+
+def version_named(queries: Queries, source: str, name: str) -> VersionRow | None:
+    row = queries.connection.execute(
+        "SELECT v.id FROM versions v JOIN sources s ON s.id = source_id WHERE s.name = ? AND v.name = ?", (source, name)
+    ).fetchone()
+    return next((version for version in queries.versions() if row and version.id == row[0]), None)
+
+
+def put_version(connection: Connection, source: Source, name: str, title: str, *, keep_config: bool) -> int:
+    """Unlike a crawl, this makes no version a remembered one, and touches no other version. Returns its id."""
+    [(source_id,)] = connection.execute(
+        """INSERT INTO sources (name, title) VALUES (?, ?)
+           ON CONFLICT DO UPDATE SET title = iif(title = '', excluded.title, title) RETURNING id""",
+        (source.name, title),
+    ).fetchall()
+    [(version_id,)] = connection.execute(
+        """INSERT INTO versions (source_id, name, config) VALUES (?1, ?2, ?3)
+           ON CONFLICT DO UPDATE SET config = iif(?4, config, excluded.config), remembered = remembered AND ?4
+           RETURNING id""",
+        (source_id, name, source_to_json(source), keep_config),
+    ).fetchall()
+    return int(version_id)
+
+
+def set_crawl_times(connection: Connection, version_id: int, started_at: float, crawled_at: float) -> None:
+    query = "UPDATE versions SET started_at = ?, crawled_at = ? WHERE id = ?"
+    connection.execute(query, (started_at, crawled_at, version_id))
+
+
+def set_changed(connection: Connection, version_id: int, url: str, at: float) -> int:
+    """Returns the page's id."""
+    query = "UPDATE pages SET changed_at = ? WHERE key = ? AND version_id = ? RETURNING id"
+    return int(connection.execute(query, (at, urls.page_key(url), version_id)).fetchall()[0][0])
+
+
+def put_menu(connection: Connection, version_id: int, digest: str, packed: bytes) -> None:
+    connection.execute("INSERT OR IGNORE INTO menus VALUES (?, ?, ?)", (version_id, digest, packed))
