@@ -12,6 +12,18 @@ settings.load_profile("quick")
 OVERRIDES = ("SEED_URLS", "NAVIGATION_MODE", "CRAWL_MAX_DEPTH", "CRAWL_MAX_PAGES", "RECRAWL_INTERVAL", "INIT_ON_START")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped here. {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """An empty data folder. Tests also run in an empty folder, so that none sees the shipped seeds.toml."""

@@ -1,7 +1,7 @@
 """The `docspider` command: arguments and output."""
 
 import importlib
-import logging
+import os
 from typing import Any
 
 import click
@@ -55,5 +55,5 @@ def cli() -> None:
 
 def main() -> None:
     use_utf8()
-    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    logs.use(os.environ.get(logs.VARIABLE) or "text")
     cli(prog_name="docspider", windows_expand_args=False)  # `load-dir` remembers the pattern itself

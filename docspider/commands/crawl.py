@@ -31,9 +31,10 @@ class Command(crawl.Command):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
         use_utf8()
-        if self.settings is not None and os.environ.get(logs.VARIABLE, "").lower() == "json":
+        log_format = os.environ.get(logs.VARIABLE, "text").lower()
+        if self.settings is not None and (log_format == "json" or not (opts.loglevel or opts.nolog)):
             self.settings.set("LOG_INSTALL_ROOT_HANDLER", False, priority="cmdline")
-            logs.use("json", file=self.settings["LOG_FILE"])
+            logs.use(log_format, file=self.settings["LOG_FILE"])
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         try:

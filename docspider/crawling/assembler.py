@@ -46,17 +46,18 @@ class Assembler:
         """Raises FetchError if a part cannot be had, since the page without it would pass for a changed one."""
         fetched = Fetched(url, download.body, download.content_type, variant=variant)
         if self._source.render == "always" and "html" in (download.content_type or "html"):
-            fetched = await self._rendered(fetched)
-        for _ in range(ROUNDS):
+            page = await self._rendered(fetched, convert=convert)
+        else:
             page = await self.analyse(fetched, convert=convert)
+        for _ in range(ROUNDS):
             reading = page.analysis.reading
             if reading.kind == "needs_attachments":
                 bodies = await asyncio.gather(*map(self._attachment, reading.wanted))
-                attachments = {**fetched.attachments, **dict(zip(reading.wanted, bodies, strict=True))}
-                fetched = dataclasses.replace(fetched, attachments=attachments)
+                attachments = {**page.fetched.attachments, **dict(zip(reading.wanted, bodies, strict=True))}
+                page = await self.analyse(dataclasses.replace(page.fetched, attachments=attachments), convert=convert)
             elif reading.kind == "needs_browser":
                 try:
-                    fetched = await self._rendered(fetched)
+                    page = await self._rendered(page.fetched, convert=convert)
                 except FetchError as error:
                     return await self._without_browser(page, error, convert=convert)
             elif reading.kind == "page" and convert and not variant:
@@ -78,12 +79,15 @@ class Assembler:
             return b""
         raise refusal(download)
 
-    async def _rendered(self, fetched: Fetched) -> Fetched:
+    async def _rendered(self, fetched: Fetched, *, convert: bool) -> Assembled:
         download = await self._downloads.page(fetched.url, render=True)
+        if download.location:
+            return Assembled(fetched, Analysis(Reading(kind="redirect", redirect=download.location), None, b"", b""))
         if download.status != 200:
             raise refusal(download)
         content_type = download.content_type or "text/html; charset=utf-8"
-        return dataclasses.replace(fetched, body=download.body, content_type=content_type, rendered=download.rendered)
+        seen = dataclasses.replace(fetched, body=download.body, content_type=content_type, rendered=download.rendered)
+        return await self.analyse(seen, convert=convert)
 
     async def _without_browser(self, page: Assembled, error: FetchError, *, convert: bool) -> Assembled:
         """On a machine without a browser, a page that only lacks its menu is still worth having."""

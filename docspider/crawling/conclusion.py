@@ -5,7 +5,7 @@ import time
 
 from docspider import urls
 from docspider.crawling import evidence, toc
-from docspider.crawling.frontier import MAX_QUERY_VARIANTS
+from docspider.crawling.frontier import LOOP, MAX_QUERY_VARIANTS
 from docspider.crawling.report import Report
 from docspider.crawling.session import Session
 from docspider.crawling.survey import recipe
@@ -28,6 +28,8 @@ def describe(walk: Walk) -> None:
                 report.unchanged += walk.answers.get(entry.key) == "unchanged"
             case visit if visit.outcome in ("failed", "refused"):
                 report.failed[visit.url] = visit.detail
+            case visit if visit.outcome == "redirect" and frontier.in_loop(entry):
+                report.failed[visit.url] = LOOP
             case visit if visit.outcome in ("dead", "missing"):
                 report.dead[visit.url] = visit.detail
             case visit if visit.outcome in ("skipped", "duplicate"):

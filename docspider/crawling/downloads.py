@@ -31,8 +31,8 @@ class Downloads:
         self.traffic = traffic
         self.render_timeout = source.timeout
         self._session = session
-        self._held: dict[tuple[str, bool], Download] = {}
-        self._shared: dict[str, asyncio.Task[Download]] = {}
+        self._held: dict[tuple[str, bool, bool], Download] = {}
+        self._shared: dict[str, asyncio.Future[Download]] = {}
         self._holding = False
 
     @contextlib.contextmanager
@@ -44,9 +44,6 @@ class Downloads:
         finally:
             self._holding = False
 
-    def release(self, url: str) -> None:
-        self._held.pop((url, False), None)
-
     async def page(
         self,
         url: str,
@@ -57,10 +54,10 @@ class Downloads:
         markdown: bool = False,
     ) -> Download:
         """Any status, or FetchError. `markdown` asks for it by content negotiation."""
-        download = self._held.pop((url, render), None)
-        if download is None and "#" in url and not render:
+        if "#" in url and not render:
             return await self.shared(url.partition("#")[0])
-        if download is None:
+        download = self._held.pop((url, render, markdown), None)
+        if download is None or (download.status == 304 and not unless_same_as):
             self._session.converter.start()
             self.traffic.requests += 1
             expected = "browser" if render else "h2" if self.source.http2 and url.startswith("https:") else "http/1.1"
@@ -78,8 +75,11 @@ class Downloads:
                 exchange.answered(download.protocol, len(download.body), download.seconds, failed=failed)
             self.traffic.bytes += len(download.body)
             self.traffic.seconds.append(download.seconds)
-        if self._holding and download.status != 304:
-            self._held[url, render] = download
+        if self._holding:
+            self._held[url, render, markdown] = download
+            if download.status == 200 and "html" in download.content_type and not render:  # perhaps the routes' shell
+                self._shared[url] = asyncio.get_running_loop().create_future()
+                self._shared[url].set_result(download)
         return download
 
     async def shared(self, url: str) -> Download:

@@ -13,6 +13,7 @@ from docspider.store.visits import Visit
 
 MAX_QUERY_VARIANTS = 50  # of one path, among links that no menu or sitemap lists
 MAX_REDIRECTS = 10
+LOOP = "it redirects in a loop"
 
 
 class Tier(IntEnum):
@@ -129,7 +130,7 @@ class Frontier:
         if visit.outcome == "redirect":
             trail = (*entry.redirects, entry.url)
             if visit.detail in trail or len(trail) > MAX_REDIRECTS:
-                entry.visit = Visit(entry.url, "refused", "it redirects in a loop")
+                entry.visit = Visit(entry.url, "refused", LOOP)
             elif urls.page_key(visit.detail) == entry.key:
                 self._by_url[visit.detail] = entry
                 entry.spellings = [visit.detail, *(url for url in entry.spellings if url != visit.detail)]
@@ -155,6 +156,10 @@ class Frontier:
                 break
             entry = self.entries.get(urls.page_key(entry.visit.detail), entry)
         return entry
+
+    def in_loop(self, entry: Entry) -> bool:
+        last = self.end_of(entry).visit
+        return bool(last and last.outcome == "redirect" and urls.page_key(last.detail) in self.entries)
 
     def addresses(self) -> Iterator[str]:
         return iter(self._by_url)

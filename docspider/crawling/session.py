@@ -27,7 +27,7 @@ class Session:
         self._vectors = vectors
         self.converter = Converter()
         self.items: asyncio.Queue[Item | None] = asyncio.Queue(WAITING_ITEMS)  # None ends them
-        self.tasks: list[asyncio.Task[Any]] = []
+        self.tasks: list[asyncio.Future[Any]] = []
         self.reports = display.reports
         self.unwritten: dict[str, str] = {}  # file → cause
         self.failure = ""  # why the whole run was stopped

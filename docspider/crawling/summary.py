@@ -27,6 +27,10 @@ def _lines(report: Report) -> Iterator[str]:
         "failed": len(report.failed),
     }
     said = ", ".join(f"{number:,} {what}" for what, number in figures.items() if number)
+    if report.kind == "sitemap" and not report.error:
+        fetched = report.added + report.changed + report.unchanged
+        said = f"{fetched:,} fetched, {report.cached:,} cached, {len(report.failed) + len(report.dead):,} failed"
+        said += f", {report.removed:,} removed" if report.removed else ""
     if report.pages or said or not report.error:
         held = f"{count(report.pages, 'file' if report.kind == 'files' else 'page')}, {byte_size(report.size_bytes)}"
         yield f"{report.label}: {held} ({said or 'nothing to do'}) in {report.seconds:.1f} s"

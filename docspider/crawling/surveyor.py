@@ -9,7 +9,7 @@ import time
 from docspider import urls
 from docspider.crawling.assembler import Assembled
 from docspider.crawling.downloads import refusal
-from docspider.crawling.frontier import MAX_REDIRECTS
+from docspider.crawling.frontier import LOOP, MAX_REDIRECTS
 from docspider.crawling.session import Session
 from docspider.crawling.survey import Survey, recipe
 from docspider.crawling.visitor import Visitor, judge
@@ -38,7 +38,7 @@ class Surveyor:
         if self._source.navigation == "auto":
             listings = [*await self._session.client.sitemaps(survey.start, self._source), *profile.sitemaps]
         if self._source.versions:
-            profile = dataclasses.replace(profile, other_versions=await self._versions(profile))
+            profile = dataclasses.replace(profile, other_versions=await self._versions(survey))
         return dataclasses.replace(
             survey,
             profile=profile,
@@ -70,7 +70,7 @@ class Surveyor:
             if visit.outcome != "redirect":
                 raise FetchError(visit.detail, "status")
             before, url = url, visit.detail
-        raise FetchError("it redirects in a loop", "status")
+        raise FetchError(LOOP, "status")
 
     async def _profile(self, start: Assembled) -> Survey:
         converter, assembler = self._session.converter, self._visitor.assembler
@@ -114,9 +114,11 @@ class Surveyor:
             return survey.fallback
         return page.analysis.content.text_hash if page.analysis.content and page.analysis.reading.kind == "page" else ""
 
-    async def _versions(self, profile: Profile) -> dict[str, str]:
+    async def _versions(self, survey: Survey) -> dict[str, str]:
+        profile = survey.profile
         versions = dict(profile.other_versions)
-        for url in profile.version_lists:
+        above, folder, _ = survey.start.rpartition(f"/{profile.version or self._source.version or 'latest'}/")
+        for url in profile.version_lists or ([f"{above}/versions.json"] if folder else []):
             with contextlib.suppress(FetchError, ConversionError):
                 download = await self._downloads.follow(url)
                 if download.status == 200:

@@ -96,7 +96,6 @@ class Visitor:
         negotiate = self._source.markdown and not url.endswith(".md")
         download = await self.downloads.page(url, unless_same_as=stored, redirected_from=before, markdown=negotiate)
         if negotiate and "text/markdown" in download.content_type and self._source.kind != "pages":
-            self.downloads.release(url)
             return await self.downloads.page(url, unless_same_as=stored, redirected_from=before), download.body
         return download, b""
 

@@ -98,7 +98,8 @@ class FilesCrawl:
             return True
         answer = judge(await self._assembler.analyse(fetched))
         if answer.content is None:
-            self._report.skipped[answer.visit.detail or "empty"].append(str(path))
+            reason = "binary" if answer.visit.outcome == "skipped" else answer.visit.detail or "empty"
+            self._report.skipped[reason].append(str(path))
             return False
         item = PageItem(
             version=self._version,

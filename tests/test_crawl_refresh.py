@@ -1,0 +1,220 @@
+import json
+import shutil
+
+import pytest
+from commands import ask, crawl, found, let_hours_pass, manual, run, sql, stored, write_seeds
+from loopback import Reply, page, redirect
+
+LOGIN = '<html><title>Sign in</title><form method="post"><input name="user"><input type="password"></form></html>'
+CHALLENGE = f"<html><title>Just a moment</title><p>Confirm you are a person</p><script>{'x=1;' * 5000}</script></html>"
+
+
+def written(home):
+    return {path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in (home / "docs").rglob("*.*")}
+
+
+def test_pages_cost_no_request_until_four_fifths_of_their_ttl_and_then_only_a_revalidation(site, home):
+    start = manual(site)
+    site["/manual/p1.html"] = Reply(page("No validators", '<p>A <a href="dead">dead link</a>.</p>'), etag=False)
+    crawl(start)
+    site.take_paths()
+    files, revision = written(home), sql("SELECT revision FROM versions")
+
+    let_hours_pass(19)
+    assert crawl()["cached"] == 4
+    assert not site.take_paths()
+
+    let_hours_pass(0.3)
+    assert crawl()["unchanged"] == 4
+    assert sorted(seen.path for seen in site.requests if seen.status == 304) == [
+        "/manual/",
+        "/manual/p0.html",
+        "/manual/p2.html",
+    ]
+    assert {name.partition(".")[2] for name, _ in written(home).items() - files.items()} == {"meta.json"}
+    assert sql("SELECT revision FROM versions") == revision
+
+
+def test_a_pattern_gives_pages_a_ttl_of_their_own(site):
+    patterns = '{ "*/p0*" = "6h", "/p1" = "7d" }'
+    write_seeds(f'[[source]]\nname = "a"\nurl = "{manual(site)}"\nttl_patterns = {patterns}\n')
+    crawl()
+    site.take_paths()
+
+    let_hours_pass(5)
+    crawl()
+    assert site.take_paths() == ["/robots.txt", "/manual/p0.html"]
+    let_hours_pass(24)
+    assert crawl()["cached"] == 1
+    assert "/manual/p1.html" not in site.take_paths()
+
+
+def test_a_recrawl_adds_changes_and_removes_and_records_each(site, home):
+    start = manual(site, 4)
+    site["/manual/p0.html"] = page("Animals", '<p>The walrus. <a href="linked.html">More</a></p>')
+    site["/manual/linked.html"] = page("Linked")
+    crawl(start)
+    sql("UPDATE changes SET at = at - 7200")
+    site["/manual/p0.html"] = page("Animals", '<p>The heron. <a href="new.html">More</a></p>')
+    site["/manual/new.html"] = site["/manual/moved.html"] = page("New")
+    site["/manual/moved.html"] = page("Moved")
+    site["/manual/p1.html"], site["/manual/p2.html"] = Reply(status=410), redirect("moved.html")
+
+    let_hours_pass(24)
+    crawl()
+
+    changes = {(row["change"], row["url"].removeprefix(start)) for row in ask("changes", "--since", "1h", "--json")}
+    assert changes == {
+        *(("added", name) for name in ("new.html", "moved.html")),
+        ("changed", "p0.html"),
+        *(("removed", name) for name in ("p1.html", "p2.html", "linked.html")),
+    }
+    assert {path.stem for path in (home / "docs").rglob("*.md")} == {"index", "p0", "p3", "new", "moved"}
+    assert len(list((home / "docs").rglob("*.json"))) == 5
+    assert crawl("--force")["unchanged"] == 5
+    assert (found("walrus"), found("linked"), found("heron")) == ([], [], [f"{start}p0.html"])
+    assert "expected a duration" in ask("changes", "--since", "yesterday", code=2)
+
+
+def test_pages_that_fail_in_any_way_keep_their_copies_and_those_behind_them(site):
+    start = manual(site, 19)
+    site["/manual/p0.html"] = page("Hub", '<p>Only <a href="behind.html">here</a>.</p>')
+    site["/manual/behind.html"], site["/account"] = page("Behind"), LOGIN
+    write_seeds(f'[[source]]\nname = "a"\nurl = "{start}"\ntimeout = 3\nretries = 0\n')
+    crawl()
+    before = stored()
+    failures = [
+        (Reply(delay=9), "within 3 s"),
+        (Reply(status=403), "403"),
+        (Reply(status=500), "500"),
+        (redirect("/account?next=x", 302), "login required"),
+        (redirect("https://sso.example.invalid/login", 302), "login required"),
+        (redirect("https://parked.example.invalid/", 302), "redirects away"),
+        (LOGIN, "login required"),
+        (CHALLENGE, "blocked"),
+        ("", "no content"),
+    ]
+    for number, (reply, _) in enumerate(failures):
+        site[f"/manual/p{number}.html"] = reply
+
+    report = crawl("--refresh", code=1)
+
+    assert stored() == before
+    assert report["kept"] == len(failures)
+    for row, (_, cause) in zip(report["failed"], failures, strict=True):
+        assert cause in row["reason"], row
+    assert "ALERT fetch_success" in ask("status", "--check", code=1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (Reply(status=503), "503"),
+        (Reply(status=404), "404"),
+        (LOGIN, "login required"),
+        (page("Maintenance", "<p>We will be back soon.</p>"), "no longer links"),
+    ],
+    ids=["outage", "wiped", "login wall", "maintenance page"],
+)
+def test_repeated_refreshes_of_a_site_that_is_down_lose_nothing(site, reply, cause):
+    crawl(manual(site))
+    before = stored()
+    site.routes, site.fallback = {"/robots.txt": ""}, reply
+
+    for _ in range(2):
+        assert cause in crawl("--refresh", code=1)["error"]
+
+    assert stored() == before
+    assert found("word2x")
+
+
+@pytest.mark.parametrize("how", ["404", "unlinked"])
+def test_a_mass_removal_needs_permission(site, how):
+    start = manual(site, 20)
+    crawl(start)
+    for number in range(9, 20):
+        del site[f"/manual/p{number}.html"]
+    if how == "unlinked":
+        manual(site, 9)
+
+    assert "11 of 21 pages seem to be gone" in crawl("--refresh", code=1)["error"]
+    assert len(stored()) == 21
+    assert crawl("--refresh", "--allow-removals")["removed"] == 11
+
+
+def test_a_page_stays_while_the_sitemap_that_lists_it_fails(site):
+    start = manual(site)
+    site["/manual/legacy"] = page("Legacy")
+    site["/robots.txt"], site["/map.txt"] = f"Sitemap: {site.url('/map.txt')}", f"{start}legacy\n"
+    assert crawl(start)["pages"] == 5
+
+    site["/map.txt"] = Reply(status=503)
+    assert crawl("--refresh")["pages"] == 5
+
+    site["/map.txt"], site["/manual/legacy"] = f"{start}\n", Reply(status=410)
+    assert crawl("--refresh")["removed"] == 1
+    assert not found("legacy")
+
+
+def test_new_selectors_apply_to_stored_pages_without_downloading_them(site):
+    start = manual(site)
+    site["/manual/p1.html"] = page("Promo", '<p>Real text.</p><p class="sale">Buy now.</p>')
+    table = f'[[source]]\nname = "a"\nurl = "{start}"\n'
+    write_seeds(table)
+    crawl()
+    site.take_paths()
+
+    write_seeds(table + 'selectors = { remove = ".sale" }\n')
+    crawl()
+
+    assert "Buy now" not in stored(site)["/manual/p1.html"]
+    assert "/manual/p1.html" not in site.take_paths()
+
+
+def test_a_crawl_brings_back_deleted_files_and_fills_a_new_docs_folder(site, home, tmp_path):
+    crawl(manual(site))
+    before = stored()
+    shutil.rmtree(home / "docs")
+    write_seeds('[settings]\ndocs_dir = ".claude/docs"\n')
+
+    crawl()
+
+    assert stored() == before
+    assert ask("pages", "--json")[0]["path"].startswith(str(tmp_path / "cwd" / ".claude" / "docs"))
+
+
+def versioned(site, *names):
+    site["/docs/versions.json"] = json.dumps([{"version": name, "title": name, "aliases": []} for name in names])
+    for name in names:
+        manual(site, 2, f"/docs/{name}/")
+    return site.url(f"/docs/{names[0]}/")
+
+
+def versions_stored():
+    return sorted({row["version"] for row in ask("pages", "--json")})
+
+
+def test_versions_are_detected_selected_and_bounded(site):
+    start = versioned(site, "1.9", "1.10", "1.8")
+    assert crawl(start, "--name", "lib")["version"] == "1.9"
+
+    write_seeds(f'[[source]]\nname = "lib"\nurl = "{start}"\ndelay = 0\nversions = ["1.8", "1.9"]\n')
+    run("crawl")
+    assert versions_stored() == ["1.8", "1.9"]
+
+    write_seeds(f'[[source]]\nname = "lib"\nurl = "{start}"\ndelay = 0\nversions = "latest"\nmax_versions = 2\n')
+    assert "Version 1.8 was removed" in run("crawl").stdout
+    assert versions_stored() == ["1.10", "1.9"]
+
+
+def test_a_remembered_source_keeps_following_the_latest_version(site):
+    start = versioned(site, "1.0", "2.0")
+    assert crawl(start, "--versions", "latest")["version"] == "2.0"
+
+    versioned(site, "1.0", "2.0", "3.0")
+    assert crawl("--refresh")["version"] == "3.0"
+    versioned(site, "1.0", "2.0", "3.0", "4.0")
+    assert crawl("--refresh")["version"] == "4.0"
+    site.take_paths()
+    assert crawl()["cached"] == 3
+    assert not site.take_paths()
