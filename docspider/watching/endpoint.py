@@ -1,0 +1,117 @@
+"""A feed's address, reached by the same rules as its source's pages."""
+
+import contextlib
+import re
+import ssl
+from collections.abc import Iterator
+from typing import Self
+
+import httpx2
+from h2.exceptions import H2Error
+from httpx2.websockets import HTTPXWSException, WebSocketUpgradeError
+
+from docspider import urls
+from docspider.config import Source
+from docspider.errors import ConfigError, FetchError
+from docspider.middlewares import access
+
+SILENCE = 300.0  # seconds after which a request that hears nothing is made again, in case its connection is dead
+
+
+def as_http(url: str) -> str:
+    """A `ws://` or `wss://` address is asked for the other transports too."""
+    return urls.resolve("", re.sub(r"^ws", "http", url, flags=re.IGNORECASE)) or url
+
+
+class Endpoint:
+    """Raises ConfigError if the source may not use the address. Redirects are not followed."""
+
+    def __init__(self, url: str, source: Source) -> None:
+        self.url = as_http(url)
+        self.source = source
+        self.speaks_http2 = self.advertises_http3 = self.answered = False
+        if access.needs_https(self.url, source):
+            raise ConfigError(f"The feed at {urls.origin(url)} is not encrypted. Use HTTPS, or set allow_http = true.")
+        headers = {"User-Agent": source.user_agent, "Accept-Encoding": "identity"}
+        if urls.origin(self.url) == urls.origin(source.url):
+            headers |= access.credentials(source)
+        proxy = access.proxy_for(urls.origin(self.url), source)
+        if proxy and not proxy.lower().startswith(("http://", "https://")):
+            raise ConfigError("The environment's proxy is not an HTTP proxy. Set HTTPS_PROXY to one that is.")
+
+        def client(*, http2: bool) -> httpx2.AsyncClient:
+            return httpx2.AsyncClient(
+                headers={name.encode(): value.encode(errors="surrogateescape") for name, value in headers.items()},
+                verify=access.tls_context(source.ca_file, http2=http2),
+                http2=http2,
+                proxy=proxy or None,
+                trust_env=False,
+                event_hooks={"response": [self._learn]},
+                timeout=httpx2.Timeout(source.timeout, read=SILENCE),
+                limits=httpx2.Limits(max_keepalive_connections=0),  # so that reconnecting never reuses a dead one
+            )
+
+        self.http1, self.http2 = client(http2=False), client(http2=True)
+
+    async def _learn(self, response: httpx2.Response) -> None:
+        self.answered = True
+        self.speaks_http2 |= response.http_version == "HTTP/2"
+        self.advertises_http3 |= bool(re.search(r"(?:^|,)\s*h3(?:-\w+)?=", response.headers.get("Alt-Svc", "")))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.http1.aclose()
+        await self.http2.aclose()
+
+
+def refusal(response: httpx2.Response) -> FetchError:
+    """Why an answer is not the one that a transport needs."""
+    status = f"HTTP {response.status_code}"
+    if response.status_code in (401, 403):
+        return FetchError(f"{status}; credentials go only to the origin of the source's own address", "login")
+    if response.has_redirect_location:
+        return FetchError(f"{status}; give the address that it redirects to", "status")
+    if response.is_success:
+        return FetchError("it answers with an ordinary document", "status")
+    return FetchError(status, "unreachable" if response.is_server_error else "status")
+
+
+class NoConnectionError(FetchError):
+    """The server cannot be reached, whatever the transport."""
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Turn the libraries' failures into FetchError. Their own text is left out, since it can quote secrets."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException = error
+        while isinstance(cause, ExceptionGroup):  # a WebSocket has tasks of its own
+            cause = cause.exceptions[0]
+        if failure := _explain(cause):
+            raise failure from None
+        raise
+
+
+def _explain(error: BaseException) -> FetchError | None:
+    if isinstance(error, FetchError):
+        return error
+    if isinstance(error, WebSocketUpgradeError):
+        return refusal(error.response)
+    if isinstance(error, httpx2.ProxyError):
+        return NoConnectionError("the proxy refused the request; check its address and login")
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        inner: BaseException | None = error
+        while inner and not isinstance(inner, ssl.SSLCertVerificationError):
+            inner = inner.__cause__ or inner.__context__
+        if inner:
+            return NoConnectionError("its certificate is not trusted; for a private CA, set ca_file", "tls")
+        return NoConnectionError("no connection could be made; check the address and that the server is running")
+    if isinstance(error, TimeoutError | httpx2.TimeoutException):
+        return FetchError("it did not answer in time", "timeout")
+    if isinstance(error, httpx2.HTTPError | HTTPXWSException | H2Error | OSError | UnicodeError):
+        return FetchError(f"the connection broke off ({type(error).__name__})")
+    return None

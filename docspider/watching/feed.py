@@ -1,0 +1,122 @@
+"""Staying connected to a feed, by the best transport that works."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from docspider import telemetry
+from docspider.errors import FetchError
+from docspider.watching.endpoint import Endpoint, NoConnectionError, explained
+from docspider.watching.ledger import Ledger
+from docspider.watching.messages import is_chatter
+from docspider.watching.probe import probe
+from docspider.watching.transports import TRANSPORTS, Cursor
+
+logger = logging.getLogger(__name__)
+
+OPENING_SECONDS = 10.0
+STEADY_SECONDS = 10.0  # a connection that ends sooner, having brought nothing, has failed
+RECONNECT_SECONDS = 1.0  # between the starts of two connections
+OUTAGE_SECONDS = 2.0  # between attempts while the server is down
+REFUSED_SECONDS = 60.0  # likewise while it turns every transport away
+REVIEW_SECONDS = 600.0  # of polling, before looking for something better
+CHANCES = 2  # for a transport that opens and then fails
+
+
+class Feed:
+    """Calls `on_message` with each message, and with an empty one when some may have been missed."""
+
+    def __init__(self, endpoint: Endpoint, ledger: Ledger, on_message: Callable[[str], None]) -> None:
+        self._endpoint, self._ledger, self._on_message = endpoint, ledger, on_message
+        self._source = endpoint.source.name
+        self._cursor = Cursor()
+        self._transport = ""  # that is being tried, or in use
+        self._announced = ""
+        self._failed: dict[str, FetchError] = {}  # since one last opened
+        self._interrupted = False
+        self._began = 0.0
+        self._open = self._useful = False
+        self._deadline = asyncio.timeout(None)
+
+    async def follow(self) -> None:
+        """For ever."""
+        while True:
+            if not await self._round():
+                continue
+            if not self._interrupted or self._announced:
+                self._log(logging.WARNING, "the feed is unavailable: %s", next(iter(self._failed.values())))
+            self._interrupted, self._announced = True, ""
+            lasting = all(error.cause in ("status", "login", "tls") for error in self._failed.values())
+            self._failed.clear()  # when all fail, that says nothing about any
+            await asyncio.sleep(REFUSED_SECONDS if lasting else OUTAGE_SECONDS)
+
+    async def _round(self) -> bool:
+        """Use each transport in turn for as long as it works. Whether all have failed."""
+        refused = await probe(self._endpoint, self._cursor)
+        ranked = self._ledger.ranked(self._endpoint.url, TRANSPORTS)
+        for transport in sorted(ranked, key=lambda name: refused[name] is not None):
+            try:
+                await self._stay_with(transport)
+                return False
+            except FetchError as error:
+                self._failed[transport] = error
+                self._interrupted |= bool(self._announced)
+                if isinstance(error, NoConnectionError):
+                    break
+        return True
+
+    async def _stay_with(self, transport: str) -> None:
+        """Returns when polling is up for review."""
+        chances = CHANCES
+        while chances:
+            await self._connect(transport)
+            lasted = time.monotonic() - self._began
+            if transport == "polling" and self._deadline.expired():
+                return
+            chances = CHANCES if self._useful or lasted >= STEADY_SECONDS else chances - 1
+            await asyncio.sleep(RECONNECT_SECONDS - lasted)
+        raise FetchError("it keeps closing the connection")
+
+    async def _connect(self, transport: str) -> None:
+        """One connection, from start to end. Raises FetchError if it never opens."""
+        self._transport, self._began, self._open, self._useful = transport, time.monotonic(), False, False
+        try:
+            with explained():
+                async with asyncio.timeout(OPENING_SECONDS) as self._deadline:
+                    await TRANSPORTS[transport](self._endpoint, self._cursor, self)
+        except FetchError:
+            if not self._open:
+                failure = telemetry.Exchange(transport, seconds=time.monotonic() - self._began, failed=True)
+                telemetry.note_request(self._source, failure)
+                raise
+
+    def opened(self) -> None:
+        if self._open or self._deadline.expired():
+            return
+        transport, latency, self._open = self._transport, time.monotonic() - self._began, True
+        self._deadline.reschedule(
+            asyncio.get_running_loop().time() + REVIEW_SECONDS if transport == "polling" else None
+        )
+        for other, error in self._failed.items():
+            self._ledger.note(self._endpoint.url, other, latency=None)
+            self._log(logging.WARNING, "%s failed: %s", other, error)
+        self._failed.clear()
+        self._ledger.note(self._endpoint.url, transport, latency=latency)
+        telemetry.note_request(self._source, telemetry.Exchange(transport, seconds=latency))
+        if self._announced != transport:
+            self._log(logging.INFO, "listening by %s", transport)
+        resumes = transport == "polling" or (transport == "sse" and self._cursor.event_id)
+        if self._interrupted and not resumes:
+            self._on_message("")
+        self._announced, self._interrupted = transport, False
+
+    def heard(self, text: str, event: str = "") -> None:
+        self._useful = True
+        telemetry.note_message(self._source, self._transport, len(text.encode(errors="replace")))
+        if not is_chatter(text, event):
+            self._on_message(text)
+
+    def _log(self, level: int, message: str, *arguments: object) -> None:
+        fields = {"source": self._source, "transport": self._transport}
+        logger.log(level, f"%s: {message}", self._source, *arguments, extra={"fields": fields})

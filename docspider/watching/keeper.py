@@ -1,0 +1,161 @@
+"""Keeping one source fresh. Its crawls run one after the other, each in a child process."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from docspider import telemetry
+from docspider.config import Config, Source
+from docspider.crawling.survey import Survey
+from docspider.errors import DocspiderError
+from docspider.knowledge.children import Commands
+from docspider.store.reader import Index
+from docspider.terminal import printable
+from docspider.watching import messages
+
+logger = logging.getLogger(__name__)
+
+QUIET_SECONDS = 1.0  # without a message, that end a burst
+LONGEST_BURST = 10.0
+MOST_PAGES = 100  # more are refreshed by a crawl
+RETRY_SECONDS = (10, 30, 120, 600, 1800)  # after a crawl that could not start, or whose start page failed
+LONGEST_SLEEP = 60.0  # a timer stands still while a laptop sleeps, so look at the clock now and then
+
+Turn = Callable[[], contextlib.AbstractAsyncContextManager[None]]
+
+
+@dataclass
+class Wanted:
+    """What the messages so far ask of one version."""
+
+    whole: bool = False
+    pages: dict[str, None] = field(default_factory=dict)
+    new: dict[str, None] = field(default_factory=dict)  # in scope, but not stored
+
+
+def period(sources: Sequence[Source], config: Config) -> float:
+    """Seconds between crawls. A page falls due with 20% of its TTL left, and must be confirmed within that."""
+    ttls = [ttl for source in sources for ttl in (source.ttl, source.fetched_ttl, *source.ttl_patterns.values())]
+    return min(config.settings.recrawl_interval, max(0.15 * min(ttls), LONGEST_SLEEP))
+
+
+class Keeper:
+    """Each full crawl runs within `turn()`."""
+
+    def __init__(self, name: str, commands: Commands, index: Index, turn: Turn) -> None:
+        self.name, self.period = name, LONGEST_SLEEP
+        self._commands, self._index, self._turn = commands, index, turn
+        self._wanted: dict[str, Wanted] = {}  # by version, as the source gives it
+        self._news = asyncio.Event()
+        self._setbacks = 0
+
+    def hear(self, source: Source, text: str) -> None:
+        wanted = self._wanted.setdefault(source.version, Wanted())
+        named = {} if wanted.whole else self._in_scope(source, messages.addresses(text, source.url))
+        for url, stored in named.items():
+            (wanted.pages if stored else wanted.new)[url] = None
+        if not named or len(wanted.pages) + len(wanted.new) > MOST_PAGES:
+            self._wanted[source.version] = Wanted(whole=True)
+        self._news.set()
+
+    async def keep(self) -> None:
+        """For ever."""
+        last = 0.0
+        while True:
+            if self._wanted:
+                await self._burst_over()
+                version = next(iter(self._wanted))
+                if not await self._refresh(version, self._wanted.pop(version)) and await self._back_off():
+                    self._wanted[version] = Wanted(whole=True)
+            if not 0 <= time.time() - last < self.period:
+                last = time.time()
+                if not await self._crawl(self.name) and self._setbacks < len(RETRY_SECONDS):
+                    last += min(0, RETRY_SECONDS[self._setbacks] - self.period)
+                    self._setbacks += 1
+            if not self._wanted:
+                await self._next_news(min(last + self.period - time.time(), LONGEST_SLEEP))
+
+    def _in_scope(self, source: Source, addresses: Sequence[str]) -> dict[str, bool]:
+        """Those that belong to the source, each with whether it is stored."""
+        found: dict[str, bool] = {}
+        with contextlib.suppress(DocspiderError), self._index.snapshot() as snapshot:
+            rows = [row for row in snapshot.versions() if row.source.lower() == self.name.lower()]
+            rows = [row for row in rows if source.version.lower() in ("", row.name.lower())]
+            scopes = [Survey.from_json(snapshot.profile(row.id)).profile.scope for row in rows]
+            for url in addresses:
+                stored = any(page.version_id == row.id for page in snapshot.find_pages(url) for row in rows)
+                if stored or any(scope.prefixes and not scope.rejects(url) for scope in scopes):
+                    found[url] = stored
+                if len(found) > MOST_PAGES:
+                    break
+        return found
+
+    async def _next_news(self, seconds: float) -> bool:
+        self._news.clear()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._news.wait(), seconds)
+        return self._news.is_set()
+
+    async def _burst_over(self) -> None:
+        end = time.monotonic() + LONGEST_BURST
+        while await self._next_news(QUIET_SECONDS) and time.monotonic() < end:
+            pass
+
+    async def _back_off(self) -> bool:
+        """Whether to try again. After the last try, what is left waits for its TTL."""
+        if self._setbacks >= len(RETRY_SECONDS):
+            return False
+        self._setbacks += 1
+        await asyncio.sleep(RETRY_SECONDS[self._setbacks - 1])
+        return True
+
+    async def _refresh(self, version: str, wanted: Wanted) -> bool:
+        """A fetch follows no link and removes no page, so a new or failing page calls for a crawl."""
+        if not (wanted.whole or wanted.new) and await self._fetch(version, list(wanted.pages)):
+            return True
+        if not await self._crawl(f"{self.name}@{version}" if version else self.name, "--refresh"):
+            return False
+        unlinked = list(wanted.new)
+        with contextlib.suppress(DocspiderError), self._index.snapshot() as snapshot:
+            unlinked = [url for url in unlinked if not snapshot.find_pages(url)]
+        if unlinked:
+            await self._fetch(version, unlinked)
+        return True
+
+    async def _fetch(self, version: str, pages: list[str]) -> bool:
+        which = [f"--name={self.name}", *([f"--version={version}"] if version else [])]
+        receipts = (await self._run("fetch", "--json", "--refresh", *which, "--", *pages)).get("pages", [])
+        for receipt in receipts:
+            level = logging.WARNING if receipt["error"] else logging.INFO
+            self._log(level, f"{receipt['url']}: {receipt['error'] or receipt['status']}", receipt)
+        return bool(receipts) and not any(receipt["error"] for receipt in receipts)
+
+    async def _crawl(self, target: str, *flags: str) -> bool:
+        """Whether it ran to its end, even if some pages failed."""
+        async with self._turn():
+            reports = (await self._run("crawl", "--json", *flags, "--", target)).get("sources", [])
+        for report in reports:
+            figures = {key: report[key] for key in ("pages", "added", "changed", "removed", "failed_count")}
+            said = "{pages:,} pages, {added:,} added, {changed:,} changed, {removed:,} removed, {failed_count:,} failed"
+            notes = [report["error"], *report["limits"], *report["warnings"]]
+            message = "; ".join(filter(None, ["" if report["busy"] else said.format_map(figures), *notes]))
+            level = logging.INFO if report["ok"] else logging.WARNING
+            self._log(level, message, figures | {key: report[key] for key in ("version", "ok", "requests")})
+        ran = bool(reports) and not any(report["error"] or report["busy"] for report in reports)
+        self._setbacks = 0 if ran else self._setbacks
+        return ran
+
+    async def _run(self, *arguments: str) -> dict[str, Any]:
+        try:
+            with telemetry.span(f"docspider.watch.{arguments[0]}", source=self.name):
+                return await asyncio.to_thread(self._commands.start(*arguments).report)
+        except DocspiderError as error:
+            self._log(logging.ERROR, str(error), {})
+            return {}
+
+    def _log(self, level: int, message: str, fields: dict[str, Any]) -> None:
+        logger.log(level, "%s: %s", self.name, printable(message), extra={"fields": fields | {"source": self.name}})

@@ -1,0 +1,38 @@
+"""What a feed's message says. It may be plain text, JSON or XML."""
+
+import contextlib
+import html
+import json
+import re
+
+from docspider import urls
+
+_CHATTER = frozenset({"open", "connected", "keepalive", "keep-alive", "heartbeat", "ping", "pong"})
+_ADDRESS = re.compile(r"""https?://[^\s"'<>\\]+|(?<![^\s"'>(\[,=])/[^\s"'<>\\]+""", re.IGNORECASE)
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+
+
+def is_chatter(text: str, event: str = "") -> bool:
+    """Whether it only keeps the connection alive."""
+    names = [event, text.strip()]
+    with contextlib.suppress(ValueError, AttributeError, RecursionError):
+        fields = json.loads(text)
+        names += [str(fields.get("event")), str(fields.get("type"))]
+    return not (text.strip() or event not in ("", "message")) or any(name.lower() in _CHATTER for name in names)
+
+
+def addresses(text: str, site: str) -> list[str]:
+    """The addresses that it names in full, or by their path on `site`."""
+    if text.lstrip().startswith("<"):
+        text = html.unescape(text)
+    elif text.lstrip().startswith(("{", "[", '"')):
+        with contextlib.suppress(ValueError, RecursionError):
+            json.loads(text)
+            text = "\n".join(map(json.loads, _JSON_STRING.findall(text)))
+    found = (urls.resolve(site, _trimmed(address)) for address in _ADDRESS.findall(text))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _trimmed(address: str) -> str:
+    """Without the punctuation of the sentence around it."""
+    return address.rstrip(".,;:!?]" + ("" if "(" in address else ")"))

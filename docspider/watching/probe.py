@@ -1,0 +1,42 @@
+"""Finding out what an endpoint offers, by trying every transport at once."""
+
+import asyncio
+import dataclasses
+
+from docspider.errors import FetchError
+from docspider.watching.endpoint import Endpoint, explained
+from docspider.watching.transports import TRANSPORTS, Cursor
+
+SECONDS = 0.9
+
+
+class _Trial:
+    """A listener that hangs up as soon as its transport works."""
+
+    def __init__(self, deadline: asyncio.Timeout) -> None:
+        self.works = False
+        self._deadline = deadline
+
+    def opened(self) -> None:
+        self.works = True
+        if not self._deadline.expired():
+            self._deadline.reschedule(0)
+
+    def heard(self, text: str, event: str = "") -> None:
+        """The feed's real listener will get it too."""
+
+
+async def probe(endpoint: Endpoint, cursor: Cursor, *, seconds: float = SECONDS) -> dict[str, FetchError | None]:
+    """For each transport, why it does not work, or None if it does. The endpoint notes its HTTP versions itself."""
+
+    async def attempt(name: str) -> FetchError | None:
+        trial = _Trial(deadline := asyncio.timeout(seconds))
+        try:
+            with explained():
+                async with deadline:
+                    await TRANSPORTS[name](endpoint, dataclasses.replace(cursor), trial)
+        except FetchError as error:
+            return None if trial.works else error
+        return None
+
+    return dict(zip(TRANSPORTS, await asyncio.gather(*map(attempt, TRANSPORTS)), strict=True))

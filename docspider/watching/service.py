@@ -1,0 +1,108 @@
+"""`docspider watch`: a keeper for each source, and a listener for each feed."""
+
+import asyncio
+import collections
+import contextlib
+import functools
+import importlib.util
+import logging
+import signal
+from collections.abc import AsyncIterator, Callable, Sequence
+from urllib.parse import urlsplit
+
+from docspider.config import Config, Source
+from docspider.config.tables import source_to_json
+from docspider.crawling.plan import Planner
+from docspider.errors import ConfigError, DocspiderError
+from docspider.knowledge.children import Commands
+from docspider.store.reader import Index
+from docspider.watching.keeper import Keeper, period
+from docspider.watching.ledger import Ledger
+
+logger = logging.getLogger(__name__)
+
+RELOAD_SECONDS = 60.0
+CRAWLS_AT_ONCE = 3
+
+
+def require_extra() -> None:
+    if not all(map(importlib.util.find_spec, ("httpx2", "h2", "wsproto"))):
+        raise ConfigError("Feeds need an extra. Run: pip install 'docspider[watch]'")
+
+
+class Service:
+    """Watches the named sources, or all. `load` gives the configuration as it is now."""
+
+    def __init__(self, load: Callable[[], Config], names: Sequence[str]) -> None:
+        self._load, self._names = load, names
+        self._config = load()
+        self._commands = Commands(self._config)
+        self._index = Index(self._config.settings.database)
+        self._ledger = Ledger(self._config.settings.home)
+        self._hosts: dict[str, asyncio.Lock] = collections.defaultdict(asyncio.Lock)
+        self._crawls = asyncio.Semaphore(CRAWLS_AT_ONCE)
+        self._keepers: dict[str, Keeper] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    async def run(self) -> None:
+        """Until SIGTERM or Ctrl-C. Raises DocspiderError if it cannot start."""
+        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+        try:
+            self._arrange(self._config)
+            while not stopping.is_set():
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(stopping.wait(), RELOAD_SECONDS)
+                    break
+                try:
+                    self._arrange(self._load())
+                except DocspiderError as error:
+                    logger.error("The sources stay as they were: %s", error)
+        finally:
+            for task in self._tasks.values():
+                task.cancel()
+            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+            self._commands.stop()
+            self._index.close()
+
+    def _arrange(self, config: Config) -> None:
+        """Start and stop tasks to match the configuration, and start again any that has died."""
+        by_name = collections.defaultdict(list)
+        with contextlib.closing(Planner(config)) as planner:
+            for job in planner.crawl(self._names, {}):
+                by_name[job.source.name.lower()].append(job.source)
+        if any(source.changes for sources in by_name.values() for source in sources):
+            require_extra()
+        wanted = {}
+        for name, sources in by_name.items():
+            turn = functools.partial(self._turn, urlsplit(sources[0].url).netloc)
+            keeper = self._keepers.setdefault(name, Keeper(sources[0].name, self._commands, self._index, turn))
+            keeper.period = period(sources, config)
+            wanted[name] = keeper.keep
+            for source in filter(lambda source: source.changes, sources):
+                wanted[source_to_json(source)] = functools.partial(self._listen, source, keeper)
+        for key in self._tasks.keys() - wanted.keys():
+            self._tasks.pop(key).cancel()
+        for key, work in wanted.items():
+            if key not in self._tasks or self._tasks[key].done():
+                self._tasks[key] = asyncio.create_task(work())
+                self._tasks[key].add_done_callback(_report_death)
+
+    @contextlib.asynccontextmanager
+    async def _turn(self, host: str) -> AsyncIterator[None]:
+        """One full crawl per host at a time, because separate processes do not share a host's pace."""
+        async with self._hosts[host], self._crawls:
+            yield
+
+    async def _listen(self, source: Source, keeper: Keeper) -> None:
+        from docspider.watching.endpoint import Endpoint
+        from docspider.watching.feed import Feed
+
+        async with Endpoint(source.changes, source) as endpoint:
+            await Feed(endpoint, self._ledger, functools.partial(keeper.hear, source)).follow()
+
+
+def _report_death(task: asyncio.Task[None]) -> None:
+    if not task.cancelled() and (error := task.exception()):
+        logger.error("%s", error, exc_info=None if isinstance(error, DocspiderError) else error)
