@@ -23,6 +23,9 @@ class Embedder(Protocol):
     name: str  # recorded with the vectors
     batch: int  # passages worth asking for at once
 
+    def reads(self, text: str) -> bool:
+        """Whether it knows the text's script."""
+
     def query(self, text: str) -> "NDArray[np.float32]": ...
 
     def passages(self, texts: Sequence[str]) -> "NDArray[np.float32]": ...

@@ -41,6 +41,9 @@ class Endpoint:
             raise EmbeddingError(f"{self._key_env} holds characters that no key has. Set it again.")
         self._tls = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
+    def reads(self, text: str) -> bool:
+        return True
+
     def query(self, text: str) -> NDArray[np.float32]:
         """Never retried: somebody is waiting, and keywords can answer."""
         return self._embed([self._query_prefix + text], (), QUERY_TIMEOUT).reshape(-1)

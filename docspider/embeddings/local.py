@@ -13,6 +13,8 @@ from docspider.embeddings.base import EmbeddingError, prefixes
 from docspider.embeddings.files import TOKENIZER, ModelFiles
 
 TOKENS = 64
+LAST_LATIN = "\u024f"
+MULTILINGUAL_BYTES = 2_500_000  # of a tokenizer; English ones take about 1 MB
 THREADS = min(4, os.cpu_count() or 1)
 
 
@@ -31,6 +33,7 @@ class LocalModel:
         try:
             tokenizer = Tokenizer.from_file(files.folder / TOKENIZER)
             tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=TOKENS)
+            self._multilingual = (files.folder / TOKENIZER).stat().st_size > MULTILINGUAL_BYTES
             self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
             self._inputs = [wanted.name for wanted in self._session.get_inputs()]
@@ -40,6 +43,10 @@ class LocalModel:
                 f"The model in {files.folder} does not run ({str(error).splitlines()[0][:200]}). "
                 "Replace that folder, or delete it if docspider downloaded it."
             ) from error
+
+    def reads(self, text: str) -> bool:
+        letters = [letter for letter in text if letter.isalpha()]
+        return self._multilingual or sum(letter > LAST_LATIN for letter in letters) * 3 <= len(letters)
 
     def query(self, text: str) -> NDArray[np.float32]:
         return self._embed(self._query_prefix + text)

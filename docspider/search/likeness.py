@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from docspider.search.signals import Cosines
 from docspider.store import ids
 
 ROWS_AT_ONCE = 512  # as floats, they stay in the processor's cache
@@ -47,16 +48,15 @@ class Likeness:
         top = np.argpartition(-cosines, limit)[:limit] if limit < len(cosines) else slice(None)
         return [int(section_id) for section_id in section_ids[top]]
 
-    def of_sections(self, section_ids: Sequence[int]) -> dict[int, float]:
+    def around(self, section_ids: Sequence[int]) -> dict[int, Cosines]:
         """Sections that have no vector yet are left out."""
-        at = self._ids.searchsorted(section_ids).clip(max=len(self._ids) - 1)
-        wanted = set(section_ids)
-        pairs = zip(self._ids[at].tolist(), self._cosines[at].tolist(), strict=True)
-        return {section_id: cosine for section_id, cosine in pairs if section_id in wanted}
-
-    def of_page(self, page_id: int) -> list[float]:
-        """In reading order."""
-        first, last = ids.section_range(page_id, page_id)
-        start, end = self._ids.searchsorted((first, last + 1))
-        cosines: list[float] = self._cosines[start:end].tolist()
-        return cosines
+        wanted = np.array(section_ids, dtype=np.int64)
+        at = self._ids.searchsorted(wanted).clip(max=len(self._ids) - 1)
+        at = at[self._ids[at] == wanted]
+        pages = self._ids[at] >> ids.SECTION_BITS
+        starts, ends = (self._ids.searchsorted(page << ids.SECTION_BITS) for page in (pages, pages + 1))
+        neighbours = (self._cosines[np.maximum(at - 1, starts)] + self._cosines[np.minimum(at + 1, ends - 1)]) / 2
+        spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
+        means = {(start, end): float(self._cosines[start:end].sum()) / (end - start) for start, end in set(spans)}
+        found = map(Cosines, self._cosines[at].tolist(), neighbours.tolist(), map(means.__getitem__, spans))
+        return dict(zip(self._ids[at].tolist(), found, strict=True))

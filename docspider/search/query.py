@@ -27,6 +27,8 @@ _LETTERS = rf"[^\W{tokens.UNSPACED}]+"
 _CHUNK = re.compile(
     rf"[{tokens.UNSPACED}]+|(?:(?<!\w)(?:--?|@\{{|[.$@\\%:]))?{_LETTERS}(?:(?:[-.#/]|::|->){_LETTERS})*"
 )
+_ADORNED = re.compile(r"\w[+^~#*]+$|^[#<{\[]+\w")  # `C++`, `HEAD^`, `<div>`
+_PROSE_MARKS = "`'\"“”(),.;:?!"
 _CODE = re.compile(r"^\W|_|\w[.#:>]+[^\W\d]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
 
 
@@ -50,8 +52,7 @@ class Query:
     names: tuple[str, ...]  # what may be the name of something, as typed
     literals: tuple[str, ...]  # whose punctuation or case matters
     phrases: tuple[str, ...]  # in quotes
-    stems: tuple[str, ...]  # of all words, in order, each as in a `Stemmer.line`
-    pairs: tuple[str, ...]  # the stems of neighbouring words
+    runs: tuple[str, ...]  # of neighbouring words, each as a `Stemmer.line`
     is_prose: bool  # a sentence, as against a few keywords
 
 
@@ -74,15 +75,15 @@ def parse(text: str, stemmer: tokens.Stemmer) -> Query:
         if same not in terms or terms[same].weight < term.weight:
             terms[same] = term
     code = [chunk for chunk in content if _CODE.search(chunk) or f"{chunk}(" in text]
+    adorned = [word for raw in text.split() if _ADORNED.search(word := raw.strip(_PROSE_MARKS))]
     quoted = (western or eastern for western, eastern in _QUOTED.findall(text))
     return Query(
         text=text,
         terms=tuple(sorted(terms.values(), key=lambda term: -term.weight)[:MOST_TERMS]),
         names=tuple(dict.fromkeys(code + operators + (chunks if len(chunks) == 1 else [])))[:MOST_TERMS],
-        literals=tuple(dict.fromkeys(code + operators))[:MOST_TERMS],
+        literals=tuple(dict.fromkeys(code + operators + adorned))[:MOST_TERMS],
         phrases=tuple(phrase for phrase in quoted if _is_phrase(phrase)),
-        stems=tuple(stemmer.line(word) for word in tokens.words(text)),
-        pairs=tuple(_pairs(text, stemmer))[:MOST_TERMS],
+        runs=tuple(map(stemmer.line, _runs(tokens.words(text)[:MOST_TERMS]))),
         is_prose=len(content) < len(chunks) and len(chunks) > 3,
     )
 
@@ -102,10 +103,10 @@ def _is_phrase(quoted: str) -> bool:
     return len(tokens.words(quoted)) > 1 if " " in quoted else bool(_UNSPACED.search(quoted))
 
 
-def _pairs(text: str, stemmer: tokens.Stemmer) -> Iterator[str]:
-    for pair in itertools.pairwise(tokens.words(text)):
-        if not any(word.lower() in STOP_WORDS for word in pair):
-            yield stemmer.line(" ".join(pair))
+def _runs(words: Sequence[str]) -> Iterator[str]:
+    """Any three words in a row, and two if neither is a stop word."""
+    yield from (" ".join(words[n : n + 3]) for n in range(len(words) - 2))
+    yield from (f"{a} {b}" for a, b in itertools.pairwise(words) if STOP_WORDS.isdisjoint((a.lower(), b.lower())))
 
 
 def _operators(chunk: str) -> list[str]:

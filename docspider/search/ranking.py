@@ -13,52 +13,43 @@ FUSION: Mapping[Mode, Mapping[str, float]] = {
     "semantic": {"similarity": 1.0},
 }
 
-_K = {
-    "words": 6,
-    "defines": 3.3,
-    "changelog": -2,
-    "length": 3.6,
-    "page words": 3,
-    "links": 3,
-    "word order": 3.3,
-    "literal": 2.7,
-    "title": 2.5,
-    "opening": 2.5,
-    "entry": -0.85,
-    "bm25": 2.8,
+# Fitted by benchmarks/weights.py. A point is a factor of e in the odds that a section is the answer.
+_MODES: tuple[Mode, ...] = ("hybrid", "keyword", "semantic")
+_WEIGHTS = {
+    "similarity": (12.4, 0, 20.5),
+    "neighbours": (3.5, 0, 3.3),
+    "page similarity": (2.5, 0, 0.9),
+    "words": (5.1, 9.8, 0),
+    "page words": (2.1, 2.7, 0),
+    "title": (0, 3.0, 0),
+    "opening": (0, 2.2, 0),
+    "word order": (6.5, 5.5, 0),
+    "defines": (2.5, 4.8, 0),
+    "literal": (5.9, 2.6, 0),
+    "length": (2.7, 2.3, 3.4),
+    "stub": (-4.0, -4.2, -3.6),
+    "entry": (-1.2, -0.6, -0.9),
+    "links": (2.1, 2.4, 1.4),
+    "changelog": (-2.3, -2.7, -3.4),
 }
-WEIGHTS: Mapping[Mode, Mapping[str, float]] = {
-    "keyword": _K,
-    "hybrid": {**_K, "similarity": 20.0},
-    "semantic": {"similarity": 20.0},
-}
+WEIGHTS = {mode: {name: row[n] for name, row in _WEIGHTS.items() if row[n]} for n, mode in enumerate(_MODES)}
 SAME_PAGE = -1.0  # for each better section of the same page
 
 
 def fuse(candidates: Sequence[Candidate], wanted: Wanted, mode: Mode) -> list[Candidate]:
-    return _scored(candidates, _retrieval(candidates), FUSION[mode])
+    similarity = [cosines.section for cosines in signals.cosines(candidates)]
+    return _scored(candidates, {"bm25": [c.bm25 for c in candidates], "similarity": similarity}, FUSION[mode])
 
 
 def rerank(candidates: Sequence[Candidate], wanted: Wanted, mode: Mode) -> list[Candidate]:
     if not candidates:
         return []
-    ranked = _scored(candidates, _retrieval(candidates) | signals.measure(candidates, wanted), WEIGHTS[mode])
+    ranked = _scored(candidates, signals.measure(candidates, wanted), WEIGHTS[mode])
     better: Counter[int] = Counter()
     for candidate in ranked:
         candidate.parts["same page"] = SAME_PAGE * better[candidate.row.page_id]
         better[candidate.row.page_id] += 1
     return _in_order(ranked)
-
-
-def _retrieval(candidates: Sequence[Candidate]) -> dict[str, list[float]]:
-    """A section that still waits for its vector is taken to be as like the query as the tenth best."""
-    known = sorted((c.similarity for c in candidates if c.similarity is not None), reverse=True)
-    guess = known[:10][-1] if known else 0.0
-    return {
-        "bm25": [c.bm25 for c in candidates],
-        "similarity": [guess if c.similarity is None else c.similarity for c in candidates],
-        "page similarity": [guess if c.page_similarity is None else c.page_similarity for c in candidates],
-    }
 
 
 def _scored(

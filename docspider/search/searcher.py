@@ -156,17 +156,13 @@ class Searcher:
         by_words = {} if mode == "semantic" else keyword.candidates(matcher, wanted.query, wanted.terms, count, among)
         section_ids = sorted({*by_words, *(likeness.best(count, among, UNRELATED) if likeness else ())})
         rows = matcher.sections(section_ids)
-        cosines = likeness.of_sections(section_ids) if likeness else {}
-        pages = (
-            {id_: max(likeness.of_page(id_), default=None) for id_ in {row.page_id for row in rows}} if likeness else {}
-        )
+        cosines = likeness.around(section_ids) if likeness else {}
         return [
             Candidate(
                 row,
                 self._sections.get((row.key, row.symbols), functools.partial(Stemmed.of, row, self._stemmer)),
                 by_words.get(row.id, 0.0),
                 cosines.get(row.id),
-                pages.get(row.page_id),
             )
             for row in rows
         ]

@@ -40,6 +40,10 @@ class Semantic:
 
     def likeness(self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str) -> "Likeness":
         embedder = self._model(snapshot)
+        if not embedder.reads(text):
+            raise EmbeddingError(
+                "The model reads only the Latin script. DOCSPIDER_EMBEDDINGS can name a multilingual one."
+            )
         from docspider.search.likeness import Likeness
 
         matrices = [self._matrix(snapshot, version) for version in sorted(versions, key=lambda version: version.id)]

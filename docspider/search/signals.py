@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from docspider.search.keyword import Weighted
 from docspider.search.query import Query
@@ -12,6 +13,8 @@ from docspider.store import tokens
 from docspider.store.matching import SectionRow, Size
 
 OPENING = 250  # characters of a `Stemmer.line`: about 30 words
+STUB = 40  # words; a shorter section seldom explains anything
+KEYWORDS_SIMILARITY = 0.6  # a model makes less of names and keywords than of a sentence
 WORD_LENGTH = 6.5  # characters, with the space
 
 _CHANGELOG = re.compile(
@@ -27,14 +30,25 @@ class Wanted:
     size: Size  # of what is searched
 
 
+class Cosines(NamedTuple):
+    """How like the query a section is, and on average its two neighbours, and all sections of its page."""
+
+    section: float
+    neighbours: float
+    page: float
+
+
 @dataclass(slots=True)
 class Candidate:
     row: SectionRow
     stemmed: Stemmed
     bm25: float  # FTS5's, as a share of the best; 0 if it was not among the best
-    similarity: float | None
-    page_similarity: float | None
+    cosines: Cosines | None  # None without a vector
     parts: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def similarity(self) -> float | None:
+        return self.cosines.section if self.cosines else None
 
     @property
     def score(self) -> float:
@@ -48,7 +62,12 @@ def measure(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[f
     best_page = max(page_words.values()) or 1.0
     changelog = {page_id: float(_is_changelog(row, wanted.query)) for page_id, row in rows.items()}
     words, title, opening = zip(*(_words(candidate, wanted) for candidate in candidates), strict=True)
+    similarity, neighbours, page = zip(*cosines(candidates), strict=True)
+    trust = 1.0 if wanted.query.is_prose else KEYWORDS_SIMILARITY
     return {
+        "similarity": [trust * cosine for cosine in similarity],
+        "neighbours": list(neighbours),
+        "page similarity": list(page),
         "words": list(words),
         "title": list(title),
         "opening": list(opening),
@@ -56,10 +75,17 @@ def measure(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[f
         "word order": _word_order(candidates, wanted.query),
         **_names(candidates, wanted),
         "length": [math.log(5 + c.stemmed.words) / 5 for c in candidates],
-        "entry": [float(c.row.kind != "text") for c in candidates],
+        "stub": [max(0.0, 1 - math.log(5 + c.stemmed.words) / math.log(5 + STUB)) for c in candidates],
+        "entry": [float(wanted.query.is_prose and c.row.kind == "entry") for c in candidates],
         "links": [math.log1p(c.row.inbound) / 4 for c in candidates],
         "changelog": [changelog[c.row.page_id] for c in candidates],
     }
+
+
+def cosines(candidates: Sequence[Candidate]) -> list[Cosines]:
+    """A section that still waits for its vector is taken to be as like the query as the tenth best."""
+    best = sorted((c.cosines for c in candidates if c.cosines), reverse=True)[:10] or [Cosines(0, 0, 0)]
+    return [candidate.cosines or best[-1] for candidate in candidates]
 
 
 def _words(candidate: Candidate, wanted: Wanted) -> tuple[float, float, float]:
@@ -91,7 +117,7 @@ def _page_words(row: SectionRow, wanted: Wanted) -> float:
 
 def _word_order(candidates: Sequence[Candidate], query: Query) -> list[float]:
     lines = (f"{c.stemmed.title}|{c.stemmed.heading}|{c.stemmed.text}" for c in candidates)
-    return [sum(pair in line for pair in query.pairs) / (len(query.pairs) + 1) for line in lines]
+    return [sum(map(line.__contains__, query.runs)) / (len(query.runs) + 2) for line in lines]
 
 
 def _names(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[float]]:
