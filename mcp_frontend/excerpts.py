@@ -21,11 +21,12 @@ def query_knowledge(
     searched = knowledge.resolve(source, version)
     limit = min(limit, max(max_tokens // _LEAST_TOKENS, 1))
     room, excerpt_tokens = max_tokens * CHARACTERS_PER_TOKEN, max_tokens - _FRAME_TOKENS * (limit + 1)
+    notes: list[str] = []
     for _ in range(2):  # again only if long links or warnings took more room than usual
         results = knowledge.query(
             query, source=source, version=version, limit=limit, max_tokens=max(excerpt_tokens, 30)
         )
-        notes = wording.fitting(_notes(results, searched), room // 2)
+        notes = notes or wording.fitting(_notes(results, searched), room // 2)  # some are given only once
         blocks = [_block(hit, hit.text) for hit in results.hits]
         if (excess := len(answer := _answer(notes, blocks, results.hits, can_read=can_read)) - room) <= 0:
             return answer

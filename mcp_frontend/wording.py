@@ -58,11 +58,15 @@ def fitting(lines: Iterable[str], room: int) -> list[str]:
 
 
 def shallowest(lines: Sequence[tuple[int, str]], room: int) -> list[str]:
-    """The lines of an outline, each with its level, to the greatest depth that fits, else the start of the top."""
-    levels = sorted({level for level, _ in lines}, reverse=True)
-    kept: list[str] = []
-    for depth in levels:
-        kept = ["  " * (level - levels[-1]) + line for level, line in lines if level <= depth]
-        if sum(map(len, kept)) + len(kept) <= room:
-            break
-    return fitting(kept, room)
+    """The lines of an outline, each with its level, to the greatest depth that fits.
+
+    If that depth would leave most of the room empty, the start of the next is shown too.
+    """
+    top = min((level for level, _ in lines), default=0)
+    indented = ["  " * (level - top) + line for level, line in lines]
+    order = sorted(range(len(lines)), key=lambda number: lines[number][0])
+    kept = order[: len(fitting((indented[number] for number in order), room))]
+    if len(kept) < len(order):
+        whole = [number for number in kept if lines[number][0] < lines[order[len(kept)]][0]]
+        kept = whole if sum(len(indented[number]) for number in whole) > room // 4 else kept
+    return [indented[number] for number in sorted(kept)]

@@ -59,6 +59,7 @@ def test_sections_are_added_removed_and_modified_with_links_and_a_diff():
             "# Chapter 4. Keys\n\n## 4.1. Rotate\n\nSee Section 4.10 and Table 4.2.\n\n## 4.2 Revoke\n\nNow.",
             id="renumbered",
         ),
+        pytest.param("# G\n\nSee [Section 2.0.4](a).", "# G\n\nSee [Section 3.0.4](a).", id="a number like a version"),
         pytest.param(
             "# G\n\nLast updated 2024-01-05 10:11:12 +0100, on March 3, 2024. © 2024 Acme",
             "# G\n\nLast updated 2025-06-18 09:00:00 +0200, on 14 June 2025. © 2020-2025 Acme",
@@ -89,7 +90,7 @@ def test_what_says_the_same_is_no_change(old, new):
         (
             ENTRY.format("wait", ""),
             ENTRY.format("timeout", ""),
-            "signature changed: pool.close(wait) → pool.close(timeout)",
+            "signature changed: `pool.close(wait)` → `pool.close(timeout)`",
         ),
         (ENTRY.format("a, " * 90 + "wait", ""), ENTRY.format("a, " * 90 + "timeout", ""), "a, timeout)"),
         (ENTRY.format("", ""), ENTRY.format("", " Deprecated since 2.0."), "deprecated: Deprecated since 2.0."),
@@ -97,7 +98,7 @@ def test_what_says_the_same_is_no_change(old, new):
         (
             "# C\n\n## Synopsis\n\n```\nCOPY a\n```",
             "# C\n\n## Synopsis\n\n```\nCOPY a TO b\n```",
-            "COPY a → COPY a TO b",
+            "`COPY a` → `COPY a TO b`",
         ),
         ("# G\n\nText.", "# G\n\nText.\n\n## News\n\nThe fax gateway is deprecated.", "The fax gateway is deprecated."),
     ],

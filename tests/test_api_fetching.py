@@ -83,6 +83,14 @@ def test_past_half_its_ttl_a_page_is_served_and_revalidated_behind(site, knowled
     assert "Heron" in knowledge.read(url).text
 
 
+def test_a_page_that_two_sources_hold_is_refreshed_in_the_one_that_was_asked(site, knowledge):
+    for source in ("first", "second"):
+        store({site.url("/keys.html"): "# Keys\n\nWalrus."}, source=source, **QUICK)
+    site["/keys.html"] = page("Keys", "<p>Heron.</p>")
+    assert knowledge.refresh("Keys", source="second").changed == 1
+    assert [hit.source for hit in knowledge.search("heron")] == ["second"]
+
+
 def test_refresh_asks_now_and_clear_deletes_only_what_is_named(site, knowledge):
     store({site.url("/keys.html"): "# Keys\n\nWalrus."}, **QUICK)
     store({"https://other.example/": "# Other\n\nText."}, source="other")

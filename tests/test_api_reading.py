@@ -3,20 +3,27 @@ import contextlib
 import json
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from converted import convert
 from hypothesis import given
 from hypothesis import strategies as st
+from loopback import page as html_page
 from stored import store
 
 import docspider
 from docspider import DocspiderError, FetchError, Knowledge, NotStoredError
 from docspider.cli import cli
+from docspider.config import load_config
 from docspider.errors import ConfigError
 from docspider.knowledge.markup import without_links
+from docspider.records import Fetched
+from docspider.store.content import Content
+from docspider.store.writer import Writer
 
 KEYS, POOL = "https://docs.example/keys.html", "https://docs.example/pool.html"
 PAGES = {
@@ -84,6 +91,23 @@ def test_any_target_gives_a_page_or_an_explained_error(knowledge, start, rest):
 def test_wrong_options_are_named(knowledge, options):
     with pytest.raises(ConfigError, match=next(iter(options))):
         knowledge.get(KEYS, **options)
+
+
+def test_a_name_means_its_entry_or_page_before_a_heading_that_mentions_it():
+    entry = '<dt id="{0}" class="sig sig-object py"><code>{0}()</code></dt><dd>{1}</dd>'
+    html = html_page(
+        "pools — Lending connections to many workers",
+        f"<dl class='py'>{entry.format('db.Pool.close', '<p>Ends it.</p>')}</dl>"
+        f"<dl class='py'>{entry.format('db.drain', '')}</dl><p>Empties it.</p>",
+    )
+    row = store({KEYS: "# News\n\nText.\n\n## pools\n\nFaster.\n\n## `Pool.close()` is slow\n\nSorry."})
+    fetched = Fetched(POOL, html.encode())
+    with Writer(load_config().settings) as writer, writer.transaction():
+        writer.put_page(row, POOL, Content.of(fetched, convert(html)), fetched_at=time.time(), ttl=60)
+    knowledge = Knowledge(offline=True)
+    assert knowledge.get("pools").url == POOL
+    assert knowledge.get("Pool.close").text.endswith("Ends it.")
+    assert knowledge.get("db.drain").text.endswith("Empties it.")
 
 
 def test_an_address_of_one_version_reads_its_page_in_another():

@@ -141,7 +141,9 @@ def test_many_changes_are_listed_by_page_and_a_topic_shows_its_diffs():
     store({"https://d.example/2/r": changed, "https://d.example/2/api": entry.format("wait")}, version="2")
     whole = ask("compare_versions", source="demo", old=1, new=2)
     assert len(whole) < 1000
-    assert whole.index("signature changed: pool.close() → pool.close(wait)") < whole.index("400 sections of Reference")
+    assert whole.index("signature changed: `pool.close()` → `pool.close(wait)`") < whole.index(
+        "400 sections of Reference"
+    )
     assert "\n+ Marker7x that" in ask("compare_versions", source="demo", old="1", new="2", query="Marker7x")
 
 

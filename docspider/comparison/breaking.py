@@ -29,7 +29,7 @@ def of_modification(old: Part, new: Part) -> str:
     reasons = []
     before, after = _signature(old), _signature(new)
     if before and after and "".join(before.split()) != "".join(after.split()):
-        reasons.append(f"signature changed: {_around(before, after)} → {_around(after, before)}")
+        reasons.append(f"signature changed: `{_around(before, after)}` → `{_around(after, before)}`")
     earlier, later = (
         [line for line in (part.name, *part.text.split("\n")) if _DEPRECATED.search(line)] for part in (old, new)
     )

@@ -96,7 +96,7 @@ def _version_links(markdown: str, named: re.Pattern[str]) -> dict[str, str]:
     labels = {}
 
     def note(label: str, _: str) -> str:
-        if named.search(label):
+        if named.search(_REFERENCE.sub("", label)):  # "Section 15.4" does not name version 15
             labels[label] = named.sub("*", label)
         return label
 

@@ -21,7 +21,7 @@ class Wanted:
     url: str
     since: float  # a download that ended after this `time.monotonic()` will do
     priority: int = 0
-    source: str = ""  # where to store a page that is new; empty: by its address
+    source: str = ""  # where to store it; empty: by its address
     version: str = ""
 
 

@@ -1,5 +1,6 @@
 """Finding the stored page that an address or a section's name means."""
 
+import enum
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +20,15 @@ from docspider.store.rows import PageRow, VersionRow
 
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _LONGEST_TARGET = 4000
-_TITLE = 1  # the fit of a page's title: after a symbol as it is spelt, before a heading
+
+
+class Fit(enum.IntEnum):
+    """The ways to bear a name, best first."""
+
+    ENTRY = enum.auto()  # an API entry for it, as it is spelt
+    TITLE = enum.auto()  # the page's, with or without its subtitle
+    HEADING = enum.auto()
+    MEMBER = enum.auto()  # `close` for `Pool.close`
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,6 @@ class Place:
     row: PageRow
     anchor: str = ""
     section: int | None = None  # its number on the page, if it was found by name
-    superseded: bool = False  # its address now serves a later version
 
 
 def is_address(target: str) -> bool:
@@ -87,19 +95,18 @@ class Locator:
             holder = wanted
         elif version and holder.name not in versions.matching([row.name for row in copies], version):
             return Place(wanted, _counterpart(snapshot, copies[holder], holder, wanted), anchor)
-        superseded = any(row.source == holder.source and row.started_at > holder.started_at for row in copies)
-        return Place(holder, copies[holder], anchor, superseded=superseded)
+        return Place(holder, copies[holder], anchor)
 
 
 def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Place:
     *parents, own = [_spelling(part) for part in re.split(r" [>›] ", name)]
-    found: dict[int, list[tuple[Place, Section]]] = {}
+    found: dict[Fit, list[tuple[Place, Section]]] = {}
     for version in chosen:
         for row in filter(None, map(snapshot.page, lookup.pages_naming(snapshot.connection, version.id, own, parents))):
             sections = snapshot.sections(row.id)
             for fit, number in _fits(sections, row.title, parents, own, name):
                 section = sections[number]
-                place = Place(version, row) if fit == _TITLE else Place(version, row, section.anchor, number)
+                place = Place(version, row) if fit == Fit.TITLE else Place(version, row, section.anchor, number)
                 found.setdefault(fit, []).append((place, section))
     if not found:
         raise NotStoredError(f"No page or section is named {name[:200]!r}. Search for it, and use its address.")
@@ -116,8 +123,8 @@ def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Pla
 
 def _fits(
     sections: Sequence[Section], title: str, parents: list[str], own: str, name: str
-) -> Iterator[tuple[int, int]]:
-    """How well each section that bears the name does so, 0 being best, and its number."""
+) -> Iterator[tuple[Fit, int]]:
+    """How each section that bears the name does so, and its number."""
     seen = set()
     for number, section in enumerate(sections):
         if (section.headings, section.anchor) in seen:
@@ -125,14 +132,15 @@ def _fits(
         seen.add((section.headings, section.anchor))
         symbols = [symbol.casefold() for symbol in section.symbols]
         member = any(symbol.endswith((f".{own}", f"::{own}")) for symbol in symbols)
-        if name.removesuffix("()") in section.symbols and not member:
-            fit = 0
-        elif not number and _spelling(title) == own:
-            fit = _TITLE
-        elif member:
-            fit = 3
-        elif own in symbols or (section.headings and _spelling(section.headings[-1]) == own):
-            fit = 2
+        defines = ("." in own or "::" in own) if member else name.removesuffix("()") in section.symbols
+        if defines and section.kind != "text":
+            fit = Fit.ENTRY
+        elif not number and own in map(_spelling, (title, re.split(" [—–-] ", title)[0])):
+            fit = Fit.TITLE
+        elif member and not defines:
+            fit = Fit.MEMBER
+        elif defines or own in symbols or (section.headings and _spelling(section.headings[-1]) == own):
+            fit = Fit.HEADING
         else:
             continue
         path = map(_spelling, (title, *section.headings[:-1]))

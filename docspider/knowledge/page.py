@@ -71,4 +71,7 @@ class ParsedPage:
             if len(later.headings) == depth and later.anchor != first.anchor:
                 break
             end += 1
+        if first.kind == "entry" and not any(section.text for section in self.sections[number:end]):
+            # A bare term is explained by what follows it.
+            end = next((n + 1 for n in range(end, len(self.sections)) if self.sections[n].text), end)
         return self.markdown[first.start : self.sections[end - 1].end], self.sections[number:end]

@@ -16,7 +16,9 @@ from docspider.knowledge.locator import Locator, Place, is_address
 from docspider.knowledge.page import Page
 from docspider.knowledge.stats import ReadLog
 from docspider.store.reader import Index, Snapshot
+from docspider.store.rows import VersionRow
 from docspider.terminal import span
+from docspider.versions import sort_key
 
 _BACKGROUND = -(2**31)  # a priority below any that a caller would give
 
@@ -105,7 +107,7 @@ class Reading:
         excused = [NoIndexError] if read.may_fetch and is_address(read.target) else []
         with contextlib.suppress(*excused), self._index.snapshot() as snapshot:
             if place := self._locator.locate(snapshot, read.target, read.source, read.version):
-                wanted = self._plan_stored(read, place)
+                wanted = self._plan_stored(snapshot, read, place)
                 if serve and (wanted is None or wanted.priority == _BACKGROUND):
                     read.page = self._page(snapshot, read, place, confirmed=False, error=read.obstacle)
                 return wanted
@@ -122,21 +124,21 @@ class Reading:
             source = checked_value(source, values.name, "source")
         return Wanted(url, read.began, read.priority, source, version)
 
-    def _plan_stored(self, read: Read, place: Place) -> Wanted | None:
+    def _plan_stored(self, snapshot: Snapshot, read: Read, place: Place) -> Wanted | None:
         row, age = place.row, time.time() - place.row.fetched_at
-        obstacle = ""
-        if not read.may_fetch:
-            obstacle = "Fetching is off."
-        elif not row.url.startswith(("http://", "https://")):
-            obstacle = "It is a local file: run `docspider load-dir` again."
-        elif place.superseded:
-            obstacle = f"Its address no longer serves version {place.version.name}."
-        if age >= (row.ttl if read.max_staleness is None else read.max_staleness):
-            read.obstacle = obstacle
-            return None if obstacle else Wanted(row.url, read.began, read.priority)
-        if age > row.ttl / 2 and not obstacle:
-            return Wanted(row.url, read.began - REMEMBERED_SECONDS, _BACKGROUND)  # a site that is down gets a rest
-        return None
+        too_old = age >= (row.ttl if read.max_staleness is None else read.max_staleness)
+        if not too_old and age <= row.ttl / 2:
+            return None
+        sharing = {page.version_id for page in snapshot.find_pages(row.url)} - {row.version_id}
+        rivals = [other for other in snapshot.versions() if other.id in sharing]
+        if obstacle := _obstacle(read, place, rivals):
+            read.obstacle = obstacle if too_old else ""
+            return None
+        # Naming the source keeps a page out of other sources' batches, so do it only where the address does not tell.
+        home = (place.version.source, place.version.name) if rivals else ("", "")
+        if too_old:
+            return Wanted(row.url, read.began, read.priority, *home)
+        return Wanted(row.url, read.began - REMEMBERED_SECONDS, _BACKGROUND, *home)  # a site that is down gets a rest
 
     def _after_download(self, read: Read) -> Page:
         assert read.download
@@ -150,10 +152,6 @@ class Reading:
                 anchor = place.anchor if place else urls.split_anchor(read.target)[1]
                 place = self._locator.locate(snapshot, urls.cite(outcome.url, anchor), outcome.source, outcome.version)
             if place:
-                # The download may have gone to another source that holds the same address.
-                elapsed = time.monotonic() - read.began + REMEMBERED_SECONDS
-                if not outcome.error and time.time() - place.row.fetched_at > elapsed:
-                    outcome = Outcome(f"Its address is now stored under {outcome.source} {outcome.version}.")
                 return self._page(snapshot, read, place, confirmed=not outcome.error, error=outcome.error)
         error = outcome.error or "It was removed at once."
         raise FetchError(
@@ -183,3 +181,14 @@ class Reading:
             fresh=not error,
             error=error,
         )
+
+
+def _obstacle(read: Read, place: Place, rivals: Sequence[VersionRow]) -> str:
+    """Why a stored page cannot be fetched again. `rivals` are the other versions that hold its address."""
+    own = place.version
+    if not read.may_fetch:
+        return "Fetching is off."
+    if not place.row.url.startswith(("http://", "https://")):
+        return "It is a local file: run `docspider load-dir` again."
+    later = [other for other in rivals if other.source == own.source and sort_key(other.name) > sort_key(own.name)]
+    return f"Its address no longer serves version {own.name}." if later else ""

@@ -17,7 +17,7 @@ def pages_naming(connection: Connection, version_id: int, name: str, parents: Se
              AND length(s.heading) <= :longest
            UNION SELECT s.id >> :bits FROM sections_fts JOIN sections s ON s.id = sections_fts.rowid
            WHERE sections_fts MATCH :title AND sections_fts.rowid BETWEEN :first AND :last
-             AND length(s.title) <= :longest
+             AND (length(s.title) <= :longest OR instr(lower(s.title), :subtitled) = 1)
            UNION SELECT rowid >> :bits FROM sections_fts
            WHERE sections_fts MATCH :symbol AND rowid BETWEEN :first AND :last""",
         {
@@ -25,6 +25,7 @@ def pages_naming(connection: Connection, version_id: int, name: str, parents: Se
             "title": f"title: {_phrase(name)}{under}",
             "symbol": f"marks: {_phrase(tokens.mark(name))}{under}",
             "longest": len(name) + _NUMBERING,
+            "subtitled": f"{name} ",
             "bits": ids.SECTION_BITS,
             **dict(zip(("first", "last"), ids.section_range(*ids.page_range(version_id)), strict=True)),
         },
