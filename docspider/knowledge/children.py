@@ -92,7 +92,7 @@ class Commands:
         self._private_hosts = private_hosts
         self._children: list[Child] = []
         self._stopped = False
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal handler may call `stop` in the middle of `start`
 
     def start(self, *arguments: str, on_progress: Progress | None = None) -> Child:
         home = self._config.settings.home
