@@ -19,7 +19,7 @@ OPENING_SECONDS = 10.0
 STEADY_SECONDS = 10.0  # a connection that ends sooner, having brought nothing, has failed
 RECONNECT_SECONDS = 1.0  # between the starts of two connections
 OUTAGE_SECONDS = 2.0  # between attempts while the server is down
-REFUSED_SECONDS = 60.0  # likewise while it turns every transport away
+REFUSED_SECONDS = 60.0  # what that grows to while it turns every transport away
 REVIEW_SECONDS = 600.0  # of polling, before looking for something better
 CHANCES = 2  # for a transport that opens and then fails
 
@@ -41,15 +41,18 @@ class Feed:
 
     async def follow(self) -> None:
         """For ever."""
+        pause = OUTAGE_SECONDS
         while True:
             if not await self._round():
                 continue
-            if not self._interrupted or self._announced:
+            if not self._interrupted or self._announced:  # once for each outage
+                pause = OUTAGE_SECONDS
                 self._log(logging.WARNING, "the feed is unavailable: %s", next(iter(self._failed.values())))
             self._interrupted, self._announced = True, ""
             lasting = all(error.cause in ("status", "login", "tls") for error in self._failed.values())
             self._failed.clear()  # when all fail, that says nothing about any
-            await asyncio.sleep(REFUSED_SECONDS if lasting else OUTAGE_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, REFUSED_SECONDS) if lasting else OUTAGE_SECONDS
 
     async def _round(self) -> bool:
         """Use each transport in turn for as long as it works. Whether all have failed."""

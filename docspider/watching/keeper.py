@@ -110,7 +110,7 @@ class Keeper:
         if self._setbacks >= len(RETRY_SECONDS):
             return False
         self._setbacks += 1
-        await asyncio.sleep(RETRY_SECONDS[self._setbacks - 1])
+        await self._next_news(RETRY_SECONDS[self._setbacks - 1])
         return True
 
     async def _refresh(self, version: str, wanted: Wanted) -> bool:

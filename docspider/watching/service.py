@@ -99,7 +99,11 @@ class Service:
         from docspider.watching.endpoint import Endpoint
         from docspider.watching.feed import Feed
 
-        async with Endpoint(source.changes, source) as endpoint:
+        try:
+            endpoint = Endpoint(source.changes, source)
+        except ConfigError as error:
+            raise ConfigError(f"{source.name}: its feed is not in use: {error}") from None
+        async with endpoint:
             await Feed(endpoint, self._ledger, functools.partial(keeper.hear, source)).follow()
 
 
