@@ -67,6 +67,8 @@ KINDS = [
     ("page", page(f"<h1>Templates</h1><p>Write <code>{{{{ litres }}}}</code>.</p>{SCRIPT}")),
     ("hub", page('<a href="setup">Setup</a><br><a href="faq">FAQ</a>', "menu.html")),
     ("hub", page(f'{MENU}<iframe src="body.html"></iframe>')),
+    ("page", page('<h1>Appendix</h1><noscript><iframe src="toc.html"></iframe></noscript>')),
+    ("page", page(f'<h1>Kettle</h1>{PROSE}<script src="sidebar.js"></script>', head='<link rel="next" href="two">')),
     ("skipped", page("")),
 ]
 
@@ -101,6 +103,28 @@ def test_a_page_whose_menu_needs_a_browser_is_usable_without_one():
 def test_a_stub_is_a_redirect(fetched):
     reading = read(fetched, Profile(), SOURCE)
     assert (reading.kind, reading.redirect) == ("redirect", ROOT + "new/")
+
+
+def test_each_guides_first_page_is_rendered_for_its_menu_only_if_the_start_page_was():
+    start = page(f"{MENU}<h1>Kettle</h1>")
+    guide, chapter = (page(f"<nav></nav><h1>Care</h1>{PROSE}{SCRIPT}", f"care/{name}.html") for name in ("index", "a"))
+    static, scripted = survey(start, SOURCE), survey(replace(start, rendered=True), SOURCE)
+    kinds = [read(guide, static, SOURCE).kind, read(guide, scripted, SOURCE).kind, read(chapter, scripted, SOURCE).kind]
+    assert kinds == ["page", "needs_browser", "page"]
+
+
+def test_a_menu_in_the_header_that_holds_the_title_is_the_navbar():
+    reading = as_start(page(f"<header><h1>Kettle</h1>{MENU}</header>{PROSE}"))
+    assert [entry.region for entry in reading.menu.entries] == ["navbar", "navbar"]
+
+
+def test_sections_after_the_article_and_tab_labels_stay():
+    tabs = '<div class="nav" role="navigation"><div role="tablist"><button role="tab">Linux</button></div></div>'
+    tabs += '<div class="tab-content"><div role="tabpanel">Run it.</div></div>'
+    body = f"<main><article><h1>Kettle</h1>{PROSE}{tabs}</article><div><h2>Limits</h2><p>Two litres.</p></div></main>"
+    markdown = as_start(page(body)).document.markdown
+    assert "Linux" in markdown
+    assert "Two litres." in markdown
 
 
 def test_a_frameset_leads_to_its_frames_and_is_not_kept():

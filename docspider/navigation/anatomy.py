@@ -1,6 +1,5 @@
 """A page's parts, from the user's selectors, else its generator's, else its structure."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -10,13 +9,12 @@ from lxml import etree
 from docspider.config.model import Source
 from docspider.navigation import menus, registry, repetition
 from docspider.navigation.generator import Generator
-from docspider.navigation.layout import Layout, find_layout
+from docspider.navigation.layout import STEP_TEXT, Layout, find_layout
 from docspider.navigation.menus import Entries
 from docspider.navigation.model import GENERIC, Profile
 from docspider.navigation.page import Element, Page, hrefs_in, outermost, remove, select, text_of
 
 _STEPS = ("prev", "previous", "next", "up")
-_STEP_TEXT = re.compile(r"\W*(next|prev|previous)( page| chapter| section| topic)?\s*([^\w\s.]|$)", re.IGNORECASE)
 _WORDED_STEPS = etree.XPath("descendant::a[@href][contains(., 'ext') or contains(., 'rev')]")
 _MARKED_STEPS = etree.XPath("descendant::a[@rel='prev' or @rel='next' or @rel='up' or @accesskey]/@href")
 
@@ -74,7 +72,7 @@ class Anatomy:
         hrefs += map(str, cast("list[str]", _MARKED_STEPS(self.page.body)))
         if not hrefs:
             worded = cast("list[Element]", _WORDED_STEPS(self.page.body))
-            hrefs += [link.get("href", "") for link in worded if _STEP_TEXT.match(text_of(link))]
+            hrefs += [link.get("href", "") for link in worded if STEP_TEXT.match(text_of(link))]
         hrefs += [href for pager in self.layout.pagers for href in hrefs_in(pager)]
         return self.page.resolve_all(hrefs)
 

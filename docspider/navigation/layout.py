@@ -6,7 +6,9 @@ Names only raise suspicion. A block is furniture when its text agrees, because m
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, cast
+
+from lxml import etree
 
 from docspider import urls
 from docspider.navigation.page import Element, Page, has, hrefs_in, is_longer, select, size_of, text_of, words_in
@@ -30,6 +32,7 @@ _LANDMARKS = {"navigation", "banner", "contentinfo", "search", "dialog"}
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
 _TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab]"
 _STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n]"
+_SEQUEL = etree.XPath("following::*[self::h2 or self::h3 or self::table or self::dl]")
 _CONTENT = re.compile(r"(main|page|docs?|body|md|markdown|primary)?[-_]?(content|contents|main|body|article)(-area)?")
 _CHORES = re.compile(
     r"skip to|(back|return) to (the )?top|edit (this page|on git)|was this (page|article) (help|use)ful"
@@ -37,9 +40,9 @@ _CHORES = re.compile(
     re.IGNORECASE,
 )
 _CREDITS = re.compile(
-    r"(copyright|©) ?(©|\(c\)|copyright|\d{4})|(built with|powered by|generated (by|on)) .{0,50}$", re.I
+    r"(copyright|©) ?(©|\(c\)|copyright|\d{4})|(built with|powered by|generated (by|on)) .{0,50}$", re.IGNORECASE
 )
-_STEP_TEXT = re.compile(r"\W*(?:Previous|Prev|Next)(?:$|[A-Z]|\s*[^\w\s.])")
+STEP_TEXT = re.compile(r"\W*(?i:(previous|prev|next)( page| chapter| section| topic)?)(?:$|[A-Z]|\s*[^\w\s.])")
 _CAPTION = 25  # characters, as in "Table of Contents"
 _SHORT = 400  # characters: a footer or a widget, but no longer a chapter
 
@@ -119,7 +122,7 @@ class _Sorter:
             names -= {"header", "footer"}
         outside = self.has_main and not inside
         if element.tag == "aside" or not names.isdisjoint(_NAMES):
-            if has(element, "pre") or _is_named_after_heading(element):
+            if has(element, "pre") or _is_named_after_heading(element) or (inside and select(element, _TABS)):
                 return None
             kind = self._named_kind(element, names, inside=inside, outside=outside)
             if kind or inside or is_longer([element], _SHORT):
@@ -135,8 +138,8 @@ class _Sorter:
         dense = linked >= 0.5 * size or (linked > 0 and size - linked < _CAPTION)
         landmark = element.tag == "nav" or element.get("role") in _LANDMARKS
         only_child = _names(element[0]) if len(element) == 1 and isinstance(element[0].tag, str) else names
-        above_title = inside and self.before_title and next(element.iterancestors("header"), None) in self.spine
-        is_trail = above_title or (names | only_child) & _TRAIL
+        in_header = next(element.iterancestors("header"), None) in self.spine
+        is_trail = (inside and in_header and self.before_title) or (names | only_child) & _TRAIL
         if (is_trail or names & _PAGER) and (dense or landmark) and links < 15:
             return "pager"
         if short and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):
@@ -149,7 +152,8 @@ class _Sorter:
         if names & _SIDEBAR or element.tag == "aside":
             holds_menu = not inside and size < 20 * _SHORT and bool(select(element, "nav, div[role=navigation]"))
             if landmark or outside or holds_menu or (dense and not select(element, _TABS)):
-                return "navbar" if names & {"tabs", "top", "global"} else "sidebar"
+                on_top = names & {"tabs", "top", "global"} or (in_header and "toc" not in names)
+                return "navbar" if on_top else "sidebar"
             return None
         if names & _WIDGET and (landmark or outside or (short and (dense or _CHORES.match(text_of(element))))):
             return "other"
@@ -169,7 +173,7 @@ class _Sorter:
                 pending = list(element.iterchildren("*"))
                 continue
             text, links = text_of(element), [text_of(link) for link in element.iter("a")]
-            if links and all(map(_STEP_TEXT.match, links)) and sum(map(len, links)) > 0.8 * len(text):
+            if links and all(map(STEP_TEXT.match, links)) and sum(map(len, links)) > 0.8 * len(text):
                 self.layout.pagers.append(element)
             elif not (_CHORES.match(text) or (not self.has_main and _CREDITS.match(text))):
                 return
@@ -235,12 +239,16 @@ def _narrow(root: Element, furniture: list[Element], title: Element | None) -> l
         return [root]
     sizes = {element: size_of(element) for element in furniture}
 
+    def is_content(part: Element) -> bool:
+        line = (part, *part.iterancestors())
+        return root in line and sizes.keys().isdisjoint(line)
+
     def net(block: Element) -> int:
         return size_of(block) - sum(size for part, size in sizes.items() if block in part.iterancestors())
 
     whole, code = net(root), len(list(root.iter("pre")))
     for element in reversed(candidates[:12]):
-        if element in sizes or any(parent in sizes for parent in element.iterancestors()):
+        if not is_content(element) or any(map(is_content, cast("list[Element]", _SEQUEL(element)))):
             continue
         holds_title = title is None or element in title.iterancestors()
         lost = whole - net(element)

@@ -29,6 +29,7 @@ class Profile:
     warnings: tuple[str, ...] = ()
     wants_samples: int = 0  # how many more pages `learn` should be shown
     follows_links: bool = False  # the menus that the navigation mode asks for were not found
+    rendered: bool = False  # the start page needed a browser
     furniture: tuple[tuple[str, str], ...] = ()  # the XPath and the text of repeated blocks; no text means any
 
     def to_json(self) -> str:

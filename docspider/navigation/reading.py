@@ -17,6 +17,7 @@ from docspider.navigation.scope import INDEX
 from docspider.records import Document, Fetched, Menu
 
 _LONG_MENU = 100  # links; past this it pays not to resolve a menu's links again as the page's
+_CAPTION = 40  # characters that may stand beside a frame without making a page of it
 _MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
 
 
@@ -55,7 +56,8 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
     content = anatomy.strip()
     if verdict := verdicts.judge(page, content, has_menu=has_menu):
         return verdict
-    if has(page.root, "frameset") or (anatomy.frames and not is_longer(content, 40)):
+    has_title = any(has(block, "h1", "h2") for block in content)
+    if has(page.root, "frameset") or (anatomy.frames and not has_title and not is_longer(content, _CAPTION)):
         return replace(reading, kind="hub", reason="frames")
     if unfinished := _why_unfinished(anatomy, content, reading.menu):
         reading = replace(reading, kind="needs_browser", reason=unfinished, shell=True)
@@ -126,10 +128,8 @@ def _front_page(anatomy: Anatomy, links: list[str], menu: Menu) -> list[str]:
     folder = page.resolve("./")
     if not scope.inferred or folder == scope.prefixes[0] or not folder.startswith(scope.prefixes[0]):
         return []
-    if any(
-        url and not url.startswith(folder) and not scope.rejects(url)
-        for url in (*links, *(e.url for e in menu.entries))
-    ):
+    linked = [*links, *(entry.url for entry in menu.entries if entry.url)]
+    if any(not url.startswith(folder) and not scope.rejects(url) for url in linked):
         return []
     return [scope.prefixes[0] + ("index.html" if page.url.endswith(".html") else "")]
 
@@ -163,10 +163,11 @@ def _why_unfinished(anatomy: Anatomy, content: list[Element], menu: Menu) -> str
     ):
         return "hash routes"
     # Rendering every page for its menu would cost far more than it finds; the first page of each guide is enough.
-    opens_guide = page.leads or (bool(anatomy.profile.scope.start) and page.url.endswith("/index.html"))
+    opens_guide = page.leads or (anatomy.profile.rendered and page.url.endswith("/index.html"))
     if not opens_guide or anatomy.sidebars or not anatomy.generator.has_menus or anatomy.generator.root(page):
         return ""
-    named = not menu.entries and any(_MENU_SCRIPT.search(script.get("src", "")) for script in page.root.iter("script"))
+    is_bare = not (menu.entries or anatomy.steps)
+    named = is_bare and any(_MENU_SCRIPT.search(script.get("src", "")) for script in page.root.iter("script"))
     return "a menu built by script" if anatomy.layout.unfilled or named else ""
 
 

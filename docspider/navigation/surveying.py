@@ -50,6 +50,7 @@ def survey(start: Fetched, source: Source) -> Profile:
         warnings=tuple(warnings),
         wants_samples=SAMPLES if is_guesswork and generator.has_menus else 0,
         follows_links=follows_links,
+        rendered=start.rendered,
     )
 
 
