@@ -1,0 +1,82 @@
+"""Ten times the size, one huge page, and a huge menu, on sites that are generated from real sentences."""
+
+import html
+import random
+import re
+import tempfile
+from pathlib import Path
+
+import lxml.html
+from harness import BIN, Cost, crawl_command, manual, measure, nginx, report_of, show
+from serving import MODEL, connected
+
+SECTIONS_PER_PAGE = 16
+SOURCES = 10
+PAGES = 25_000
+
+
+class Author:
+    """Sentences are drawn from the PostgreSQL and Python manuals, so that words are as common as in real text."""
+
+    def __init__(self) -> None:
+        self._random = random.Random(1)
+        files = sorted(file for name in ("postgres", "python") for file in manual(name).parent.rglob("*.html"))
+        paragraphs = (paragraph.text_content() for file in files for paragraph in lxml.html.parse(file).iter("p"))
+        sentences = (sentence for text in paragraphs for sentence in re.split(r"(?<=\.) ", " ".join(text.split())))
+        self._sentences = [html.escape(sentence) for sentence in sentences if 40 < len(sentence) < 300]
+
+    def page(self, menu: str, sections: int = SECTIONS_PER_PAGE) -> str:
+        def heading() -> str:
+            return " ".join(self._random.choice(self._sentences).split()[1:5])
+
+        def text() -> str:
+            return " ".join(self._random.choices(self._sentences, k=4))
+
+        body = "".join(f'<h2 id="s{number}">{heading()}</h2><p>{text()}</p>' for number in range(sections - 1))
+        main = f"<main><h1>{heading()}</h1><p>{text()}</p>{body}</main>"
+        return f"<!doctype html><meta charset=utf-8><nav><ul>{menu}</ul></nav>{main}"
+
+    def book(self, folder: Path, pages: int, chapter: int = 50, sections: int = SECTIONS_PER_PAGE) -> None:
+        """Each page's menu lists the pages of its chapter, and the first of the next."""
+        folder.mkdir(parents=True)
+        for first in range(0, pages, chapter):
+            listed = range(first, min(first + chapter + 1, pages))
+            for number in listed[:chapter]:
+                items = (f'<li{" class=active" * (n == number)}><a href="{n}.html">Page {n}</a></li>' for n in listed)
+                (folder / f"{number}.html").write_text(self.page("".join(items), sections), "utf-8")
+
+
+def run() -> None:
+    author = Author()
+    with tempfile.TemporaryDirectory() as name, nginx(Path(name)) as server:
+        scratch = Path(name)
+
+        def crawl(book: str, home: str, pages: int) -> Cost:
+            cost = measure(crawl_command(f"{server.origin}/{book}/0.html", book), DOCSPIDER_HOME=scratch / home)
+            if report_of(cost)["pages"] != pages:
+                raise SystemExit(f"{book}: expected {pages} pages, got {cost.output}")
+            return cost
+
+        author.book(scratch / "whole", PAGES)
+        for number in range(SOURCES):
+            author.book(scratch / f"part{number}", PAGES // SOURCES)
+        tenth, *_ = (crawl(f"part{number}", "parts-home", PAGES // SOURCES) for number in range(SOURCES))
+        whole = crawl("whole", "whole-home", PAGES)
+        detail = f"{whole.cpu:.0f} / {tenth.cpu:.1f} s; wall {whole.wall:.0f} / {tenth.wall:.1f} s"
+        show("25,000 pages: CPU / that of 2,500", whole.cpu / tenth.cpu, "×", 11, detail)
+        show("25,000 pages: memory", whole.memory, "MB", 500)
+
+        author.book(scratch / "huge", 1, sections=40_000)
+        cost, size = crawl("huge", "huge-home", 1), (scratch / "huge/0.html").stat().st_size / 1e6
+        print(f"one page of {size:.0f} MB: {cost.cpu:.1f} CPU s, {cost.memory:.0f} MB")
+        author.book(scratch / "menu", 5000, chapter=5000, sections=2)
+        cost = crawl("menu", "menu-home", 5000)
+        print(f"5,000 pages that each show all 5,000: {cost.cpu:.0f} CPU s, {cost.wall:.0f} s, {cost.memory:.0f} MB")
+
+        home = scratch / "parts-home"
+        cost = measure([BIN / "docspider", "crawl"], DOCSPIDER_HOME=home, DOCSPIDER_EMBEDDINGS=MODEL)
+        print(f"embedding {PAGES * SECTIONS_PER_PAGE:,} sections: {cost.cpu:.0f} CPU s, {cost.memory:.0f} MB")
+        with connected(home) as client:
+            show("400,000 sections, all sources: p95", client.p95_ms(), "ms", 100, f"{client.memory():.0f} MB")
+        with connected(home) as client:
+            show("400,000 sections, one source of ten: p95", client.p95_ms(source="part3"), "ms", 30)

@@ -1,0 +1,21 @@
+site_name: docspider
+nav:
+  - index.md
+  - Using it:
+      - crawling.md
+      - freshness.md
+      - access.md
+      - search.md
+      - versions.md
+      - mcp.md
+      - python.md
+  - Teams:
+      - teams.md
+      - sensitive.md
+  - Reference:
+      - commands.md
+      - configuration.md
+      - generators.md
+      - conversion.md
+      - performance.md
+      - architecture.md
