@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -34,20 +34,28 @@ class Cache(Generic[K, V]):
 
     def get(self, key: K, make: Callable[[], V]) -> V:
         """The value under a key, from `make` if there is none. Other threads are not kept waiting while it is made."""
+        return self.get_many([key], lambda _: [make()])[0]
+
+    def get_many(self, keys: Sequence[K], make: Callable[[list[K]], Iterable[V]]) -> list[V]:
+        """`make` is given the keys that are missing, if any are, and returns their values in that order."""
         with self._lock:
-            entry = self._entries.get(key)
-            if entry and self._clock() < entry[0]:
-                self._entries.move_to_end(key)
-                self._hits += 1
-                return entry[1]
-            self._misses += 1
-        value = make()
-        with self._lock:
-            self._entries[key] = self._clock() + self._ttl, value
-            self._entries.move_to_end(key)
-            if len(self._entries) > self._capacity:
-                self._entries.popitem(last=False)
-        return value
+            now, found = self._clock(), {}
+            for key in keys:
+                if (entry := self._entries.get(key)) and now < entry[0]:
+                    self._entries.move_to_end(key)
+                    found[key] = entry[1]
+            missing = [key for key in dict.fromkeys(keys) if key not in found]
+            self._hits += len(keys) - len(missing)
+            self._misses += len(missing)
+        if missing:
+            found.update(zip(missing, make(missing), strict=True))
+            with self._lock:
+                for key in missing:
+                    self._entries[key] = self._clock() + self._ttl, found[key]
+                    self._entries.move_to_end(key)
+                while len(self._entries) > self._capacity:
+                    self._entries.popitem(last=False)
+        return [found[key] for key in keys]
 
     def stats(self) -> CacheStats:
         with self._lock:

@@ -23,12 +23,10 @@ def excerpt(
     parts = pieces(text[:READ], max(1, room - len(GAP)))
     weights = [weighted.weight * (0.3 if weighted.term.count(heading) else 1) for weighted in terms]
     weights += [max(weights, default=1.0)] * len(literals)
-    holds = []
-    for part in parts:
-        own = text[part.start : part.end]
-        line = stemmer.line(own)
-        found = [weighted.term.count(line) > 0 for weighted in terms] + [literal in own for literal in literals]
-        holds.append([n for n, present in enumerate(found) if present])
+    texts = [text[part.start : part.end] for part in parts]
+    lines = stemmer.lines(texts)
+    table = [w.term.counts(lines) for w in terms] + [[own.count(literal) for own in texts] for literal in literals]
+    holds = [[n for n, found in enumerate(row) if found] for row in zip(*table, strict=True)] or [[] for _ in parts]
 
     chosen: list[int] = []
     unit = sum(weights) or 1.0

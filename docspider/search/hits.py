@@ -40,7 +40,7 @@ def hits(
     seen: set[object] = set()  # ids of sections, and passages
     for candidate in ranked:
         row, stemmed = candidate.row, candidate.stemmed
-        passage = stemmed.heading_words, stemmed.text, row.key if stemmed.words < DISTINCTIVE_WORDS else None
+        passage = stemmed.heading, stemmed.text, row.key if len(stemmed.text) < DISTINCTIVE_WORDS else None
         if row.id in seen or passage in seen:
             continue
         following = _following(row, matcher, seen)

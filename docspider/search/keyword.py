@@ -8,7 +8,7 @@ from docspider.search.query import Query, Term
 from docspider.store import matching, tokens
 from docspider.store.matching import Matcher, Size
 
-SCORED = 5000  # FTS5 takes about 2 µs to score a match, so terms past this many matches are left to the reranker
+SCORED = 4000  # FTS5 takes about 2 µs to score a match, so terms past this many matches are left to the reranker
 COUNTED = 8000  # a term in more sections than this says little about a page
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from docspider.store import tokens
+from docspider.store.tokens import Stemmer
 
 LONGEST = 1000  # characters
 MOST_TERMS = 32
@@ -44,6 +45,11 @@ class Term:
     def count(self, line: str) -> int:
         return max(map(line.count, self.needles), default=0)
 
+    def counts(self, lines: Sequence[str]) -> list[int]:
+        if len(self.needles) == 1:
+            return list(map(str.count, lines, itertools.repeat(self.needles[0])))
+        return list(map(self.count, lines))
+
 
 @dataclass(frozen=True, slots=True)
 class Query:
@@ -62,14 +68,15 @@ def clean(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
-def parse(text: str, stemmer: tokens.Stemmer) -> Query:
+def parse(text: str, stemmer: Stemmer) -> Query:
+    stemmer.lines([text, text.lower()])  # learns all new words in one go
     chunks = _CHUNK.findall(text)
     content = [chunk for chunk in chunks if not _is_filler(chunk, shouted=text.isupper())]
     operators = [run for chunk in text.split() for run in _operators(chunk)]
     terms: dict[tuple[str, ...], Term] = {}
     for term in itertools.chain(
         (term for chunk in content or chunks for term in _terms(chunk, stemmer)),
-        (Term(operator, (tokens.mark(operator),), ()) for operator in operators),
+        (Term(operator, (tokens.operator_mark(operator), tokens.mark(operator)), ()) for operator in operators),
     ):
         same = term.needles or term.spellings
         if same not in terms or terms[same].weight < term.weight:
@@ -83,7 +90,7 @@ def parse(text: str, stemmer: tokens.Stemmer) -> Query:
         names=tuple(dict.fromkeys(code + operators + (chunks if len(chunks) == 1 else [])))[:MOST_TERMS],
         literals=tuple(dict.fromkeys(code + operators + adorned))[:MOST_TERMS],
         phrases=tuple(phrase for phrase in quoted if _is_phrase(phrase)),
-        runs=tuple(map(stemmer.line, _runs(tokens.words(text)[:MOST_TERMS]))),
+        runs=tuple(stemmer.lines(list(_runs(tokens.words(text)[:MOST_TERMS])))),
         is_prose=len(content) < len(chunks) and len(chunks) > 3,
     )
 
@@ -114,10 +121,11 @@ def _operators(chunk: str) -> list[str]:
     return [] if tokens.words(chunk) else tokens.operators(chunk.strip("`'\"(),"))
 
 
-def _terms(chunk: str, stemmer: tokens.Stemmer) -> Iterator[Term]:
+def _terms(chunk: str, stemmer: Stemmer) -> Iterator[Term]:
     def term(text: str, spellings: Sequence[Sequence[str]], weight: float = 1.0) -> Term:
-        needles = ("".join(stemmer.line(word.lower()) for word in spelling) for spelling in spellings)
-        return Term(text, tuple(dict.fromkeys(map(" ".join, spellings))), tuple(dict.fromkeys(needles)), weight)
+        phrases = tuple(dict.fromkeys(map(" ".join, spellings)))
+        needles = stemmer.lines([phrase.lower() for phrase in phrases])
+        return Term(text, phrases, tuple(dict.fromkeys(needles)), weight)
 
     if _UNSPACED.match(chunk):  # without a dictionary, each pair of characters may be a word
         pairs = list(itertools.pairwise(chunk)) or [(chunk,)]

@@ -18,7 +18,7 @@ from docspider.search.cache import Cache, CacheStats
 from docspider.search.keyword import Spread, Weighted
 from docspider.search.query import Term
 from docspider.search.results import Mode, Results
-from docspider.search.sections import Stemmed
+from docspider.search.sections import Stemmed, stem
 from docspider.search.semantic import Semantic
 from docspider.search.signals import Candidate, Wanted
 from docspider.store import matching
@@ -43,7 +43,7 @@ class Searcher:
         self._settings = settings
         self._stemmer = Stemmer()
         self._semantic = Semantic(settings)
-        self._sections: Cache[tuple[int, str], Stemmed] = Cache(settings.cache_sections, settings.cache_ttl)
+        self._sections: Cache[int, Stemmed] = Cache(settings.cache_sections, settings.cache_ttl)
         self._spreads: Cache[object, Spread] = Cache(settings.cache_queries, settings.cache_ttl)
         self._sizes: Cache[object, Size] = Cache(settings.cache_queries, settings.cache_ttl)
         self._said: set[str] = set()
@@ -157,14 +157,13 @@ class Searcher:
         section_ids = sorted({*by_words, *(likeness.best(count, among, UNRELATED) if likeness else ())})
         rows = matcher.sections(section_ids)
         cosines = likeness.around(section_ids) if likeness else {}
+        by_key = {row.key: row for row in rows}
+        stemmed = self._sections.get_many(
+            [row.key for row in rows], lambda keys: stem([by_key[key] for key in keys], self._stemmer)
+        )
         return [
-            Candidate(
-                row,
-                self._sections.get((row.key, row.symbols), functools.partial(Stemmed.of, row, self._stemmer)),
-                by_words.get(row.id, 0.0),
-                cosines.get(row.id),
-            )
-            for row in rows
+            Candidate(row, lines, by_words.get(row.id, 0.0), cosines.get(row.id))
+            for row, lines in zip(rows, stemmed, strict=True)
         ]
 
 

@@ -1,5 +1,6 @@
 """What can be measured of how well a section answers a query. Each signal lies roughly between 0 and 1."""
 
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from docspider.search.sections import Stemmed
 from docspider.store import tokens
 from docspider.store.matching import SectionRow, Size
 
-OPENING = 250  # characters of a `Stemmer.line`: about 30 words
+OPENING = 36  # words
 STUB = 40  # words; a shorter section seldom explains anything
 KEYWORDS_SIMILARITY = 0.6  # a model makes less of names and keywords than of a sentence
 WORD_LENGTH = 6.5  # characters, with the space
@@ -60,25 +61,22 @@ def measure(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[f
     rows = {candidate.row.page_id: candidate.row for candidate in candidates}
     page_words = {page_id: _page_words(row, wanted) for page_id, row in rows.items()}
     best_page = max(page_words.values()) or 1.0
-    changelog = {page_id: float(_is_changelog(row, wanted.query)) for page_id, row in rows.items()}
-    words, title, opening = zip(*(_words(candidate, wanted) for candidate in candidates), strict=True)
+    unwanted = not _is_changelog(wanted.query.text)  # a changelog mentions everything
     similarity, neighbours, page = zip(*cosines(candidates), strict=True)
     trust = 1.0 if wanted.query.is_prose else KEYWORDS_SIMILARITY
     return {
         "similarity": [trust * cosine for cosine in similarity],
         "neighbours": list(neighbours),
         "page similarity": list(page),
-        "words": list(words),
-        "title": list(title),
-        "opening": list(opening),
+        **_words(candidates, wanted),
         "page words": [page_words[c.row.page_id] / best_page for c in candidates],
         "word order": _word_order(candidates, wanted.query),
         **_names(candidates, wanted),
-        "length": [math.log(5 + c.stemmed.words) / 5 for c in candidates],
-        "stub": [max(0.0, 1 - math.log(5 + c.stemmed.words) / math.log(5 + STUB)) for c in candidates],
+        "length": [math.log(5 + len(c.stemmed.text)) / 5 for c in candidates],
+        "stub": [max(0.0, 1 - math.log(5 + len(c.stemmed.text)) / math.log(5 + STUB)) for c in candidates],
         "entry": [float(wanted.query.is_prose and c.row.kind == "entry") for c in candidates],
         "links": [math.log1p(c.row.inbound) / 4 for c in candidates],
-        "changelog": [changelog[c.row.page_id] for c in candidates],
+        "changelog": [float(unwanted and _is_changelog(f"{c.row.url} {c.row.title}")) for c in candidates],
     }
 
 
@@ -88,24 +86,27 @@ def cosines(candidates: Sequence[Candidate]) -> list[Cosines]:
     return [candidate.cosines or best[-1] for candidate in candidates]
 
 
-def _words(candidate: Candidate, wanted: Wanted) -> tuple[float, float, float]:
+def _words(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[float]]:
     """BM25F, and the shares of the query that the page's title and the section's opening hold."""
-    stemmed, row = candidate.stemmed, candidate.row
-    length = 0.4 + 0.6 * stemmed.words * WORD_LENGTH * wanted.size.sections / (wanted.size.characters or 1)
-    bm25 = title = opening = total = 0.0
+    fields = [[getattr(c.stemmed, name) for c in candidates] for name in ("text", "heading", "title", "parents")]
+    fields.append([text[:OPENING] for text in fields[0]])
+    usual = wanted.size.characters / wanted.size.sections / WORD_LENGTH or 1.0
+    lengths = [0.4 + 0.6 * len(text) / usual for text in fields[0]]
+    total = sum(weighted.weight for weighted in wanted.terms)
+    bm25, title, opening = ([0.0] * len(candidates) for _ in range(3))
     for weighted in wanted.terms:
-        term, weight = weighted.term, weighted.weight
-        total += weight
-        if term.needles:
-            in_text, in_heading = term.count(stemmed.text), term.count(stemmed.heading) > 0
-        else:
-            in_text, in_heading = row.text.count(term.text), term.text in (row.heading or "")
-        in_title = term.count(stemmed.title) > 0
-        count = in_text / length + 2 * in_heading + 1.5 * in_title + (term.count(stemmed.parents) > 0)
-        bm25 += weight * count / (count + 1.5)
-        title += weight * in_title
-        opening += weight * (in_text > 0 and term.count(stemmed.text[:OPENING]) > 0)
-    return (bm25 / total, title / total, opening / total) if total else (0.0, 0.0, 0.0)
+        term, share = weighted.term, weighted.weight / total
+        counts = list(map(term.counts, fields))
+        if not term.needles:  # an operator
+            counts[0] = [c.row.text.count(term.text) for c in candidates]
+            counts[1] = [(c.row.heading or "").count(term.text) for c in candidates]
+        for n, (in_text, in_heading, in_title, in_parents, in_opening) in enumerate(zip(*counts, strict=True)):
+            if in_text or in_heading or in_title or in_parents:
+                count = in_text / lengths[n] + 2 * (in_heading > 0) + 1.5 * (in_title > 0) + (in_parents > 0)
+                bm25[n] += share * count / (count + 1.5)
+                title[n] += share * (in_title > 0)
+                opening[n] += share * (in_opening > 0)
+    return {"words": bm25, "title": title, "opening": opening}
 
 
 def _page_words(row: SectionRow, wanted: Wanted) -> float:
@@ -127,13 +128,13 @@ def _names(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[fl
     marks = set(map(tokens.mark, query.names))
     texts = (f"{c.row.heading or ''} {c.row.text}" if query.literals else "" for c in candidates)
     return {
-        "defines": [(0.3 + 0.7 * share) * bool(marks & c.stemmed.marks) for c in candidates],
+        "defines": [(0.3 + 0.7 * share) * (not marks.isdisjoint(c.row.marks.split())) for c in candidates],
         "literal": [
             share * sum(name in text for name in query.literals) / (len(query.literals) or 1) for text in texts
         ],
     }
 
 
-def _is_changelog(row: SectionRow, query: Query) -> bool:
-    """A changelog mentions everything, so it ranks lower unless it is asked for."""
-    return bool(_CHANGELOG.search(f"{row.url} {row.title}")) and not _CHANGELOG.search(query.text)
+@functools.lru_cache(maxsize=4096)
+def _is_changelog(text: str) -> bool:
+    return bool(_CHANGELOG.search(text))

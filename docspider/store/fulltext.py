@@ -34,7 +34,7 @@ _SCHEMA = (
         title TEXT NOT NULL,          -- the page's
         parents TEXT NOT NULL,        -- the headings above its own
         heading TEXT,
-        marks TEXT NOT NULL,          -- tokens.mark of the names that it defines and the operators that it shows
+        marks TEXT NOT NULL,          -- tokens for the names that it defines and the operators that it shows
         hidden TEXT NOT NULL,         -- tokens.hidden_words
         text TEXT NOT NULL
     ) STRICT""",
@@ -66,7 +66,7 @@ def _row(title: str, section: Section) -> tuple[int | str | None, ...]:
     whole = f"{title}\n{parents}\n{heading or ''}\n{section.text}"
     key = hashlib.blake2b(whole.encode(errors="replace"), digest_size=8).digest()
     marks = [mark for symbol in section.symbols for mark in tokens.name_marks(symbol)]
-    marks += map(tokens.mark, tokens.operators(f"{heading or ''} {section.text}"))
+    marks += map(tokens.operator_mark, tokens.operators(f"{heading or ''} {section.text}"))
     lists = (json.dumps(names) if names else "" for names in (section.symbols, section.other_anchors))
     texts = (section.anchor, *lists, title, parents, heading, " ".join(dict.fromkeys(marks)))
     texts += tokens.hidden_words(whole), section.text

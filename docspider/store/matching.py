@@ -20,7 +20,7 @@ class SectionRow(NamedTuple):
     title: str
     parents: str
     heading: str | None
-    symbols: str
+    marks: str
     text: str
     url: str
     inbound: int
@@ -122,7 +122,7 @@ class Matcher:
     def sections(self, section_ids: Iterable[int]) -> list[SectionRow]:
         """Those that exist, in the order given."""
         rows = self._execute(
-            f"""SELECT s.id, s.key, kind, anchor, s.title, parents, heading, symbols, text,
+            f"""SELECT s.id, s.key, kind, anchor, s.title, parents, heading, marks, text,
                        url, inbound, fetched_at, ttl, sections
                 FROM json_each(?) wanted CROSS JOIN sections s ON s.id = wanted.value
                 CROSS JOIN pages p ON p.id = s.id >> {ids.SECTION_BITS} CROSS JOIN page_lengths l ON l.id = p.id""",

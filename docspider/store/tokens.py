@@ -2,11 +2,13 @@
 
 import re
 import sqlite3
+import sys
 import threading
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Collection, Sequence
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
-REMEMBERED_WORDS = 100_000
+REMEMBERED = 150_000  # words
 
 # Scripts that put no space between words, or glue particles to them: each character is a token.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
@@ -14,6 +16,7 @@ WORD = re.compile(r"[^\W_]+")
 
 _SEAM = re.compile(f"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{{2}})|(?<=[{UNSPACED}])|(?=[{UNSPACED}])")
 _NOT_WORD = str.maketrans({code: " " for code in range(128) if not chr(code).isalnum()})
+_BLANK_MARKS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 _NOT_OPERATOR = bytes(code if chr(code) in "-+*/%<>=!&|^~?:@#$." else 32 for code in range(256))
 _MARKDOWN = {"**", "--", "---", "##", "###", "***", ":**", "**:", "**.", ".**", "*.", "*:", ".*", "..."}
 
@@ -46,41 +49,28 @@ def mark(name: str) -> str:
     return ("".join(words(name)).lower() or name.encode(errors="replace").hex()) + "0"
 
 
+def operator_mark(operator: str) -> str:
+    """The token for an operator that a text shows, as against one that it defines."""
+    return operator.encode().hex() + "1"
+
+
 def name_marks(symbol: str) -> list[str]:
     """The marks of a qualified name and of its shorter forms: `os.path.join`, `path.join`, `join`."""
     steps = re.split(r"\.|::|#", symbol) if words(symbol) else [symbol]
     return [mark(".".join(steps[start:])) for start in range(len(steps)) if steps[start]]
 
 
-class Stemmer:
-    """Asks FTS5 itself, so that the stems are exactly those of the index. Thread-safe."""
+class _Porter:
+    """Stems words by asking FTS5 itself, so that they are exactly those of the index. Thread-safe."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._known: dict[str, str] = {}
         self._scratch = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         self._scratch.execute(f"CREATE VIRTUAL TABLE text USING fts5(word, content='', tokenize='{TOKENIZER}')")
         self._scratch.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(text, instance)")
 
     def __del__(self) -> None:
         self._scratch.close()
-
-    def line(self, text: str) -> str:
-        """A text's stems, each between two spaces of its own, so that `str.count` finds words and phrases."""
-        found, known = words(text), self._known
-        try:
-            return "".join(map(known.__getitem__, found))
-        except KeyError:
-            if len(known) > REMEMBERED_WORDS:
-                known = self._known = {}
-            known.update(self._learn([word for word in set(found) if word not in known]))
-            return "".join(map(known.__getitem__, found))
-
-    def _learn(self, new: Sequence[str]) -> Iterable[tuple[str, str]]:
-        """A compound stands for its parts and then for itself, so that it is found in any spelling."""
-        forms = [[*split, word] if len(split := parts(word)) > 1 and word.isascii() else split for word in new]
-        stems = iter(self.stems([part for form in forms for part in form]))
-        return [(word, "".join([f" {next(stems)} " for _ in form])) for word, form in zip(new, forms, strict=True)]
 
     def stems(self, single_words: Sequence[str]) -> list[str]:
         plain = [word if word.isascii() else "x" for word in single_words]  # one token each, so one row serves all
@@ -99,3 +89,45 @@ class Stemmer:
             if row >= 0 or single_words[offset].isascii():
                 stems[offset if row < 0 else row] = stem
         return stems
+
+
+class Stemmer:
+    """Turns text into a line with one character for each stem, in which `in` and `count` find words and phrases.
+
+    The character is a hash, which confuses about one pair of stems in a million. Thread-safe.
+    """
+
+    def __init__(self) -> None:
+        self._porter = _Porter()
+        self._known: dict[bytes, str] = {}
+
+    def line(self, text: str) -> str:
+        return self.lines([text])[0]
+
+    def lines(self, texts: Sequence[str]) -> list[str]:
+        """Many texts at once cost less than one at a time."""
+        if len(self._known) > REMEMBERED:
+            self._known = {}
+        known = self._known
+        split = [text.encode(errors="replace").translate(_BLANK_MARKS).split() for text in texts]
+        try:
+            return ["".join(map(known.__getitem__, chunks)) for chunks in split]
+        except KeyError:
+            known.update(self._learn(set().union(*split).difference(known)))
+            return ["".join(map(known.__getitem__, chunks)) for chunks in split]
+
+    def _learn(self, chunks: Collection[bytes]) -> dict[bytes, str]:
+        forms = {chunk: [form for word in words(chunk.decode()) for form in _forms(word)] for chunk in chunks}
+        distinct = list({word for found in forms.values() for word in found})
+        letters = {word: _letter(stem) for word, stem in zip(distinct, self._porter.stems(distinct), strict=True)}
+        return {chunk: "".join(map(letters.__getitem__, found)) for chunk, found in forms.items()}
+
+
+def _forms(word: str) -> list[str]:
+    """A compound stands for its parts and then for itself, so that it is found in any spelling."""
+    split = parts(word)
+    return [*split, word] if len(split) > 1 and word.isascii() else split
+
+
+def _letter(stem: str) -> str:
+    return chr(zlib.crc32(stem.encode()) % sys.maxunicode)
