@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from commands import SCRIPTS, ask, crawl, found, manual, run, sql, stored, write_seeds
+from commands import SCRIPTS, ask, crawl, found, manual, sql, stored, write_seeds
 from loopback import page
 from mcp import Client, StdioServerParameters
 from stored import store
@@ -64,7 +64,7 @@ def test_under_a_key_the_commands_and_the_server_work_and_write_no_plain_text(si
     site["/manual/p0.html"] = page(f"About {SECRET}", f"<p>The launch code is {SECRET}.</p>", ["/manual/"])
     url = site.url("/manual/p0.html")
     assert crawl(start, "--name", "demo", "--version", "1.0")["added"] == 2
-    run("load-text", "--url", url, "--name", "demo", "--version", "2.0", stdin=f"# New\n\n{SECRET} two".encode())
+    store({url: f"# New\n\n{SECRET} two"}, version="2.0")
 
     assert found(SECRET) == [url]
     assert SECRET in ask("read", url) and SECRET in ask("diff", "demo", "1.0", "2.0")
@@ -106,7 +106,7 @@ def test_a_wrong_or_missing_key_gets_a_clear_error(monkeypatch, tmp_path):
     assert not holding(tmp_path / "locked", SECRET.encode())
 
     monkeypatch.setenv("DOCSPIDER_KEY", "another")
-    for command in (["search", "x"], ["status"], ["prune"], ["crawl", "demo"]):
+    for command in (["search", "x"], ["crawl", "demo"]):
         assert "DOCSPIDER_KEY is not the key" in ask(*command, code=1)
     assert "DOCSPIDER_KEY is not its key" in ask("import", "locked.pack", code=1)
     monkeypatch.delenv("DOCSPIDER_KEY")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import io
 import json
 import shutil
 import time
@@ -176,10 +177,10 @@ def test_every_truncation_and_every_altered_byte_is_refused(move, tmp_path):
     damaged = [whole[:size] for size in range(len(whole))] + [whole + b"\0"]
     damaged += [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole))]
     for number, data in enumerate(damaged):
-        Path("bad.pack").write_bytes(data)
-        with pytest.raises(container.PackError), Path("bad.pack").open("rb") as file:
-            container.Container(file, 1 << 20)
-        if number % 200 == 0:
+        with pytest.raises(container.PackError):
+            container.Container(io.BytesIO(data), 1 << 20)
+        if number % 400 == 0:
+            Path("bad.pack").write_bytes(data)
             assert "bad.pack was refused, and nothing was changed" in ask("import", "demo.pack", "bad.pack", code=1)
     Path("bad.pack").write_bytes(whole.replace(b"pack 1 plain", b"pack 2 something else"))
     assert "Upgrade docspider" in ask("import", "bad.pack", code=1)

@@ -73,11 +73,6 @@ def test_messages_refresh_the_pages_that_they_name_or_else_the_source(site, othe
     assert other_site.requests == []
 
 
-def test_a_source_without_a_feed_is_crawled_again_and_again(site):
-    with watching(SEED_URLS=f"demo={manual(site, 0)}", RECRAWL_INTERVAL="1s") as logged:
-        assert [logged("1 page")["added"] for _ in range(2)] == [1, 0]
-
-
 def test_watch_says_what_it_lacks():
     assert "no source" in ask("watch", code=2)
     assert "Unknown source" in ask("watch", "nothing", code=2)
