@@ -7,8 +7,15 @@ import tempfile
 from pathlib import Path
 
 import lxml.html
-from harness import BIN, Cost, crawl_command, manual, measure, nginx, report_of, show
-from serving import MODEL, connected
+import numpy as np
+from harness import Cost, crawl_command, manual, measure, nginx, report_of, show
+from serving import connected
+
+from docspider.config import Settings
+from docspider.embeddings import files, models
+from docspider.embeddings.base import quantise
+from docspider.store import vectors
+from docspider.store.writer import Writer
 
 SECTIONS_PER_PAGE = 16
 SOURCES = 10
@@ -46,6 +53,18 @@ class Author:
                 (folder / f"{number}.html").write_text(self.page("".join(items), sections), "utf-8")
 
 
+def _invent_vectors(home: Path) -> None:
+    """Random ones, because embedding this much takes half an hour, and scanning costs the same for any values."""
+    settings = Settings(home=home, docs_dir=home / "docs")
+    files.install(settings, lambda *_: None, download=True)
+    model, chance = models.load(settings), np.random.default_rng(1)
+    dimension = len(model.query("size"))
+    with Writer(settings) as writer, writer.transaction():
+        while sections := vectors.unembedded(writer.connection, 10_000):
+            made = quantise(chance.standard_normal((len(sections), dimension), dtype=np.float32))
+            vectors.adopt(writer.connection, model.name, dimension, zip([s.key for s in sections], made, strict=True))
+
+
 def run() -> None:
     author = Author()
     with tempfile.TemporaryDirectory() as name, nginx(Path(name)) as server:
@@ -74,8 +93,7 @@ def run() -> None:
         print(f"5,000 pages that each show all 5,000: {cost.cpu:.0f} CPU s, {cost.wall:.0f} s, {cost.memory:.0f} MB")
 
         home = scratch / "parts-home"
-        cost = measure([BIN / "docspider", "crawl"], DOCSPIDER_HOME=home, DOCSPIDER_EMBEDDINGS=MODEL)
-        print(f"embedding {PAGES * SECTIONS_PER_PAGE:,} sections: {cost.cpu:.0f} CPU s, {cost.memory:.0f} MB")
+        _invent_vectors(home)
         with connected(home) as client:
             show("400,000 sections, all sources: p95", client.p95_ms(), "ms", 100, f"{client.memory():.0f} MB")
         with connected(home) as client:

@@ -207,6 +207,12 @@ def test_versions_are_detected_selected_and_bounded(site):
     assert versions_stored() == ["1.10", "1.9"]
 
 
+def test_another_version_of_a_known_manual_joins_its_source(site):
+    versioned(site, "1.0", "2.0")
+    reports = [crawl(site.url(path)) for path in ("/docs/1.0/", "/docs/2.0/p1.html")]
+    assert [(report["source"], report["version"]) for report in reports] == [("localhost", "1.0"), ("localhost", "2.0")]
+
+
 def test_a_remembered_source_keeps_following_the_latest_version(site):
     start = versioned(site, "1.0", "2.0")
     assert crawl(start, "--versions", "latest")["version"] == "2.0"

@@ -34,3 +34,12 @@ def test_labels_stay_only_above_stored_pages_and_unlisted_pages_come_last():
 
 def test_a_new_entry_follows_its_neighbour():
     assert merged({"a": "a c", "c": "a b c"}) == "a b c"
+
+
+def test_the_tree_is_the_same_from_whichever_page_the_crawl_starts():
+    assert merged({"z2": "deep", "z": "z2 z1", "home": "z a"}) == "home z .z2 ..deep .z1 a"
+    assert merged({"z2": "z2 .deep", "z": "z .z2 .z1", "home": "home .z .a"}) == "home z .z2 ..deep .z1 a"
+
+
+def test_pages_that_list_each_other_make_no_loop():
+    assert merged({"a": "b", "b": "c", "c": "a"}) == "a b .c"

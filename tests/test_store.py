@@ -177,6 +177,13 @@ def test_status_check_names_each_alert():
     assert [alert["name"] for alert in alerts] == ["stale_pages", "fetch_success", "fetch_latency"]
 
 
+def test_a_version_that_was_replaced_at_its_address_raises_no_alert():
+    store(PAGES, version="1", age=9 * 86400)
+    ask("status", "--check", code=1)
+    store(PAGES, version="2")
+    assert "ALERT" not in ask("status", "--check")
+
+
 def test_the_database_opens_in_any_sqlite(home):
     store(PAGES)
     with sqlite3.connect(home / "index.db") as connection:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from docspider.crawling.frontier import Frontier
+from docspider.crawling.visitor import DISALLOWED
 from docspider.store.rows import PageRow
 
 FEW_PAGES = 10
@@ -33,9 +34,9 @@ def weigh(stored: Mapping[str, PageRow], frontier: Frontier) -> Evidence:
                 evidence.reached += 1
             case visit if visit.outcome in ("dead", "page", "duplicate"):
                 evidence.gone.append(page)
-            case visit if visit.outcome == "skipped":
+            case visit if visit.outcome == "skipped" and visit.detail == DISALLOWED:
                 evidence.unreached.append(page)
-            case visit if visit.outcome == "hub":
+            case visit if visit.outcome in ("hub", "skipped"):
                 evidence.unconfirmed[page.url] = "it has no content now"
             case visit:
                 evidence.unconfirmed[page.url] = "it redirects away" if visit.outcome == "redirect" else visit.detail

@@ -147,12 +147,15 @@ class Planner:
         return bool(scope.prefixes) and not scope.rejects(url)
 
     def _named(self, source: Source) -> Source:
-        """A name from the address that no other doc set has."""
+        """A name from the address that no other doc set has. Another version of a known manual takes its name."""
+        for row in self._rows if source.kind == "site" else ():
+            if version := _version_beside(row, source.url):
+                return dataclasses.replace(source, name=row.source, version=source.version or version)
 
         def shares(other: Source) -> bool:
             if "pages" in (source.kind, other.kind) and "site" not in (source.kind, other.kind):
                 return urls.same_host(source.url, other.url)
-            return other.kind == source.kind and _without_version(other) == _without_version(source)
+            return other.kind == source.kind and urls.page_key(other.url) == urls.page_key(source.url)
 
         name = next((other.name for other in self._sources if shares(other)), "")
         taken = {other.name.lower() for other in self._sources}
@@ -165,10 +168,12 @@ def _is_address(target: str) -> bool:
     return "/" in target or ":" in target
 
 
-def _without_version(source: Source) -> str:
-    """Two versions of one manual share a name, where both say which version they are."""
-    key = urls.page_key(source.url)
-    return key.replace(source.version, "") if source.version and source.version in key else key
+def _version_beside(row: VersionRow, url: str) -> str:
+    """The number that an address has where a version's own has its name, if they agree up to there."""
+    host, slash, path = urls.page_key(row.config.url).partition("/")
+    before, name, _ = path.partition(f"{row.name}/")
+    found = re.match(re.escape(host + slash + before) + r"(v?\d[\w.-]*)/", urls.page_key(url)) if name else None
+    return found[1] if found and row.config.kind == "site" and found[1] != row.name else ""
 
 
 def _names(source: Source) -> list[str]:

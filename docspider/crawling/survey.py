@@ -11,7 +11,17 @@ from docspider import __version__
 from docspider.config import Settings, Source
 from docspider.navigation import Profile
 
-_READING_KEYS = ("navigation", "generator", "selectors", "scope", "include", "exclude", "render", "obey_robots")
+_READING_KEYS = (
+    "navigation",
+    "generator",
+    "selectors",
+    "scope",
+    "include",
+    "exclude",
+    "render",
+    "obey_robots",
+    "versions",
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from docspider.store.content import Content
 from docspider.store.rows import PageRow
 from docspider.store.visits import Outcome, Visit
 
+DISALLOWED = "disallowed by robots.txt"
 _PASSING = ("unreachable", "timeout", "browser", "tls")  # causes that say nothing about the address itself
 
 
@@ -48,7 +49,7 @@ class Visitor:
         except FetchError as error:
             outcome: Outcome = "failed" if error.cause in _PASSING else "refused"
             if error.cause == "robots":
-                return _answer(entry.url, "skipped", "disallowed by robots.txt")
+                return _answer(entry.url, "skipped", DISALLOWED)
             return _answer(entry.url, outcome, str(error))
         except ConversionError as error:
             return _answer(entry.url, "refused", str(error))

@@ -28,18 +28,26 @@ class Health:
     size_bytes: int
     last_crawl: dict[str, Any]  # the report of the latest full crawl that made a request; empty if none did
 
+    superseded: bool  # its address shows another version now, so no crawl refreshes it
+
     @classmethod
     def of(cls, queries: Queries, version: VersionRow) -> "Health":
         now, pages = time.time(), queries.pages(version.id)
         reports = (crawl.report for crawl in queries.crawls(version.id) if crawl.finished_at)
         last = next((report for report in reports if report.get("requests") and report.get("full")), {})
-        return cls(version, sum(page.stale(now) for page in pages), sum(page.size for page in pages), last)
+        later = (
+            row for row in queries.versions() if row.source == version.source and row.started_at > version.started_at
+        )
+        superseded = any(row.config.url == version.config.url for row in later)
+        return cls(version, sum(page.stale(now) for page in pages), sum(page.size for page in pages), last, superseded)
 
     @property
     def success(self) -> float | None:
         return max(0, 1 - self.last_crawl["failures"] / self.last_crawl["requests"]) if self.last_crawl else None
 
     def alerts(self) -> list[Alert]:
+        if self.superseded:
+            return []
         version, found = self.version, {}
         if self.stale > MOST_STALE * version.pages:
             found["stale_pages"] = (

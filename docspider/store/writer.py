@@ -75,10 +75,12 @@ class Writer(Queries):
             {"name": source.name, "given": source.title, "found": title},
         ).fetchall()
         config = source_to_json(source)
-        # An address such as /stable/ moves on to the next version, and takes the duty of being crawled with it.
+        # An address such as /stable/ moves on to the next version, and so does a choice such as "the latest".
+        # The duty of being crawled moves with it.
         execute(
-            "UPDATE versions SET remembered = 0 WHERE source_id = ? AND json_extract(config, '$.url') = ?",
-            (source_id, source.url),
+            """UPDATE versions SET remembered = 0 WHERE source_id = ?
+               AND (json_extract(config, '$.url') = ? OR (? AND json_extract(config, '$.versions') != 0))""",
+            (source_id, source.url, bool(source.versions)),
         )
         [(version_id,)] = execute(
             """INSERT INTO versions (source_id, name, config, remembered, started_at) VALUES (?, ?, ?, ?, ?)
