@@ -109,9 +109,9 @@ def _from_hub(model: str, **options: Any) -> dict[str, str]:
 
 
 def _reporter(on_progress: Progress) -> type:
-    from tqdm import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
-    class Reporter(tqdm):  # type: ignore[misc]
+    class Reporter(tqdm):
         def __init__(self, **options: Any) -> None:
             super().__init__(total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO())
 

@@ -20,7 +20,7 @@ _MESSAGE = re.compile(r"(?:error|exception|fatal|warning|panic)\S*:", re.IGNOREC
 def unknown_words(wanted: Wanted, unknown: Sequence[Term]) -> tuple[str, ...]:
     """Those worth a warning. A pasted message is full of its owner's names, and small docs lack many plain words."""
     query = wanted.query
-    if _MESSAGE.search(query.text) and len(wanted.terms) > len(unknown):
+    if _MESSAGE.search(query.text) and sum(weighted.term.weight == 1 for weighted in wanted.terms) > 1:
         return ()
     telling = [
         term.text
@@ -42,8 +42,9 @@ def passing_mention(wanted: Wanted, ranked: Sequence[Candidate], matcher: Matche
             continue
         others = [other for other in wanted.terms if other.term.text not in term.text]
         texts = [c.stemmed.title + c.stemmed.heading + c.stemmed.text for c in ranked if term.count(c.stemmed.text)]
-        together = max((sum(bool(other.term.count(text)) for other in others) for text in texts), default=len(others))
-        if together * 2 < len(others) and not matcher.count(matching.in_headings(matching.any_of(term.spellings))):
+        rest = sum(other.weight for other in others)
+        together = max((sum(o.weight for o in others if o.term.count(text)) for text in texts), default=0)
+        if together * 2 < rest and not matcher.count(matching.in_headings(matching.any_of(term.spellings))):
             where = "one section" if sections == 1 else f"{sections} sections"
             return f"These docs mention {term.text!r} only in passing, in {where}, and may not cover it."
     return ""
@@ -52,4 +53,5 @@ def passing_mention(wanted: Wanted, ranked: Sequence[Candidate], matcher: Matche
 def _is_subject(term: Term, query: Query) -> bool:
     """Each of a few keywords is one. In a sentence it takes the look of a name, beyond the sentence's own capital."""
     start = 1 if query.text.startswith(term.text) else 0
-    return not query.is_prose or bool(_NAME_LIKE.search(term.text, start))
+    keyword = query.fillers < 2 and not term.text.endswith(("ly", "ed", "ing"))
+    return keyword or bool(_NAME_LIKE.search(term.text, start))

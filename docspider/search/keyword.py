@@ -8,7 +8,6 @@ from docspider.search.query import Query, Term
 from docspider.store import matching, tokens
 from docspider.store.matching import Matcher, Size
 
-SCORED = 4000  # FTS5 takes about 2 µs to score a match, so terms past this many matches are left to the reranker
 COUNTED = 8000  # a term in more sections than this says little about a page
 
 
@@ -46,10 +45,17 @@ def _rarity(count: int, total: int) -> float:
 
 
 def candidates(
-    matcher: Matcher, query: Query, terms: Sequence[Weighted], limit: int, among: Collection[int] | None
+    matcher: Matcher, query: Query, terms: Sequence[Weighted], limit: int, among: Collection[int] | None, *, effort: int
 ) -> dict[int, float]:
-    """Section ids with their BM25 as a share of the best. Sections that define a name of the query are among them."""
-    found = matcher.best(_affordable(terms, matcher) if among is None else _any(terms), limit, among) if terms else []
+    """Section ids with their BM25 as a share of the best. Sections that define a name of the query are among them.
+
+    FTS5 takes a microsecond or two to score a match, so terms past `effort` matches are left to the reranker.
+    """
+    found = (
+        matcher.best(_affordable(terms, matcher, effort) if among is None else _any(terms), limit, among)
+        if terms
+        else []
+    )
     scores = {id_: score / found[0][1] for id_, score in found}
     if marks := [mark for name in query.names for mark in tokens.name_marks(name)]:
         defining = matching.all_of([matching.any_of(marks), _any(terms)]) if terms else matching.any_of(marks)
@@ -61,12 +67,12 @@ def _any(terms: Sequence[Weighted]) -> str:
     return matching.any_of(spelling for weighted in terms for spelling in weighted.term.spellings)
 
 
-def _affordable(terms: Sequence[Weighted], matcher: Matcher) -> str:
+def _affordable(terms: Sequence[Weighted], matcher: Matcher, effort: int) -> str:
     """A query of the rarest terms; or, if all are common, for sections with one of them in their title or heading."""
     rare, matches = [], 0
     for weighted in sorted(terms, key=lambda weighted: weighted.spread.sections):
         matches += weighted.spread.sections
-        if matches <= SCORED:
+        if matches <= effort:
             rare.append(weighted)
     if rare:
         return _any(rare)

@@ -28,7 +28,8 @@ class Matrix:
         for start in range(0, len(products), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             np.dot(self._vectors[rows].astype(np.float32), unit, out=products[rows])
-        return products / self._lengths
+        products /= self._lengths
+        return products
 
 
 class Likeness:

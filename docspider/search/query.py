@@ -59,6 +59,7 @@ class Query:
     literals: tuple[str, ...]  # whose punctuation or case matters
     phrases: tuple[str, ...]  # in quotes
     runs: tuple[str, ...]  # of neighbouring words, each as a `Stemmer.line`
+    fillers: int  # how many stop words were left out
     is_prose: bool  # a sentence, as against a few keywords
 
 
@@ -91,6 +92,7 @@ def parse(text: str, stemmer: Stemmer) -> Query:
         literals=tuple(dict.fromkeys(code + operators + adorned))[:MOST_TERMS],
         phrases=tuple(phrase for phrase in quoted if _is_phrase(phrase)),
         runs=tuple(stemmer.lines(list(_runs(tokens.words(text)[:MOST_TERMS])))),
+        fillers=len(chunks) - len(content),
         is_prose=len(content) < len(chunks) and len(chunks) > 3,
     )
 
@@ -128,8 +130,8 @@ def _terms(chunk: str, stemmer: Stemmer) -> Iterator[Term]:
         return Term(text, phrases, tuple(dict.fromkeys(needles)), weight)
 
     if _UNSPACED.match(chunk):  # without a dictionary, each pair of characters may be a word
-        pairs = list(itertools.pairwise(chunk)) or [(chunk,)]
-        yield from (term("".join(pair), [pair]) for pair in pairs)
+        pairs = [chunk[n : n + 2] for n in range(len(chunk) - 1)] or [chunk]
+        yield from (term(pair, [pair]) for pair in pairs)
         return
     words = tokens.words(chunk)
     parts = [part for word in words for part in tokens.parts(word)]

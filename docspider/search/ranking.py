@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from docspider.search import signals
 from docspider.search.results import Mode
 from docspider.search.signals import Candidate, Wanted
+from docspider.store import ids
 
 FUSION: Mapping[Mode, Mapping[str, float]] = {
     "keyword": {"bm25": 1.0},
@@ -16,24 +17,25 @@ FUSION: Mapping[Mode, Mapping[str, float]] = {
 # Fitted by benchmarks/weights.py. A point is a factor of e in the odds that a section is the answer.
 _MODES: tuple[Mode, ...] = ("hybrid", "keyword", "semantic")
 _WEIGHTS = {
-    "similarity": (12.4, 0, 20.5),
-    "neighbours": (3.5, 0, 3.3),
-    "page similarity": (2.5, 0, 0.9),
-    "words": (5.1, 9.8, 0),
-    "page words": (2.1, 2.7, 0),
-    "title": (0, 3.0, 0),
+    "similarity": (11.3, 0, 20.7),
+    "neighbours": (3.7, 0, 3.2),
+    "page similarity": (2.2, 0, 1.1),
+    "words": (4.7, 9.9, 0),
+    "page words": (2.2, 2.8, 0),
+    "title": (0, 2.9, 0),
     "opening": (0, 2.2, 0),
-    "word order": (6.5, 5.5, 0),
-    "defines": (2.5, 4.8, 0),
-    "literal": (5.9, 2.6, 0),
-    "length": (2.7, 2.3, 3.4),
-    "stub": (-4.0, -4.2, -3.6),
-    "entry": (-1.2, -0.6, -0.9),
+    "word order": (6.4, 5.6, 0),
+    "defines": (2.4, 4.0, 0),
+    "literal": (2.7, 2.7, 0),  # twice the fit's for keywords, so that `--no-cache` beats "no cache"
+    "length": (2.8, 2.3, 3.4),
+    "stub": (-3.9, -4.2, -4.1),
+    "entry": (-1.3, -0.6, -0.9),
     "links": (2.1, 2.4, 1.4),
-    "changelog": (-2.3, -2.7, -3.4),
+    "changelog": (-2.3, -2.9, -3.4),
 }
 WEIGHTS = {mode: {name: row[n] for name, row in _WEIGHTS.items() if row[n]} for n, mode in enumerate(_MODES)}
 SAME_PAGE = -1.0  # for each better section of the same page
+SOURCE_NAMED = 3.0
 
 
 def fuse(candidates: Sequence[Candidate], wanted: Wanted, mode: Mode) -> list[Candidate]:
@@ -48,6 +50,7 @@ def rerank(candidates: Sequence[Candidate], wanted: Wanted, mode: Mode) -> list[
     better: Counter[int] = Counter()
     for candidate in ranked:
         candidate.parts["same page"] = SAME_PAGE * better[candidate.row.page_id]
+        candidate.parts["source named"] = SOURCE_NAMED * (ids.version_of(candidate.row.page_id) in wanted.named)
         better[candidate.row.page_id] += 1
     return _in_order(ranked)
 

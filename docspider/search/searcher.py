@@ -16,6 +16,7 @@ from docspider.search import cautions, hits, keyword, ranking, spelling
 from docspider.search import query as queries
 from docspider.search.cache import Cache, CacheStats
 from docspider.search.keyword import Spread, Weighted
+from docspider.search.products import split_product
 from docspider.search.query import Term
 from docspider.search.results import Mode, Results
 from docspider.search.sections import Stemmed, stem
@@ -30,7 +31,9 @@ from docspider.store.tokens import Stemmer
 if TYPE_CHECKING:
     from docspider.search.likeness import Likeness
 
-CANDIDATES = 45  # of each kind
+# Candidates of each kind, and matches that FTS5 scores to find them. With vectors, less of both finds as much.
+CANDIDATES = {"keyword": 45, "hybrid": 30, "semantic": 45}
+EFFORT = {"keyword": 5000, "hybrid": 2000}
 MOST_CANDIDATES = 3000
 UNRELATED = 0.15  # a cosine below this makes no section a candidate
 MOST_CORRECTIONS = 3
@@ -73,11 +76,12 @@ class Searcher:
             notes.append(f"Only the first {queries.LONGEST:,} characters of the query were searched for.")
         matcher = Matcher(snapshot.connection, {version.id for version in versions})
         state = snapshot.file_id, *((version.id, version.revision) for version in versions)
-        wanted, unknown = self._understand(text, matcher, state)
+        text, named = split_product(text, versions)
+        wanted, unknown = self._understand(text, named, matcher, state)
         if corrections := _corrections(wanted, unknown, matcher):
             for wrong, right in corrections.items():
                 text = re.sub(rf"(?<![^\W_]){wrong}(?![^\W_])", right, text)
-            wanted, unknown = self._understand(text, matcher, state)
+            wanted, unknown = self._understand(text, named, matcher, state)
 
         among = _filtered(matcher, url_prefix, heading)
         if phrases := wanted.query.phrases:
@@ -115,7 +119,7 @@ class Searcher:
             "query_vectors": self._semantic.queries.stats(),
         }
 
-    def _understand(self, text: str, matcher: Matcher, state: object) -> tuple[Wanted, list[Term]]:
+    def _understand(self, text: str, named: set[int], matcher: Matcher, state: object) -> tuple[Wanted, list[Term]]:
         """The query with the terms that occur, and apart from it the terms that do not."""
         query, size = queries.parse(text, self._stemmer), self._sizes.get(state, matcher.size)
         known, unknown = [], []
@@ -125,7 +129,7 @@ class Searcher:
                 known.append(Weighted.of(term, spread, size))
             else:
                 unknown.append(term)
-        return Wanted(query, known, size), unknown
+        return Wanted(query, known, size, named if len(named) < len(matcher.version_ids) else set()), unknown
 
     def _likeness(
         self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, notes: list[str], *, insist: bool
@@ -152,8 +156,10 @@ class Searcher:
         limit: int,
         among: set[int] | None,
     ) -> list[Candidate]:
-        count = min(max(CANDIDATES, 3 * limit), MOST_CANDIDATES)
-        by_words = {} if mode == "semantic" else keyword.candidates(matcher, wanted.query, wanted.terms, count, among)
+        count = min(max(CANDIDATES[mode], 3 * limit), MOST_CANDIDATES)
+        by_words = {}
+        if mode != "semantic":
+            by_words = keyword.candidates(matcher, wanted.query, wanted.terms, count, among, effort=EFFORT[mode])
         section_ids = sorted({*by_words, *(likeness.best(count, among, UNRELATED) if likeness else ())})
         rows = matcher.sections(section_ids)
         cosines = likeness.around(section_ids) if likeness else {}

@@ -29,6 +29,7 @@ class Wanted:
     query: Query
     terms: Sequence[Weighted]  # those that occur
     size: Size  # of what is searched
+    named: set[int]  # the versions whose source the query names, unless that is all of them
 
 
 class Cosines(NamedTuple):
@@ -122,17 +123,23 @@ def _word_order(candidates: Sequence[Candidate], query: Query) -> list[float]:
 
 
 def _names(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[float]]:
-    """Both count for as much as names make up of the query."""
+    """Both count for as much as names make up of the query, and spelling doubly so if it has nothing else."""
     query, total = wanted.query, sum(weighted.weight for weighted in wanted.terms) or 1.0
     share = sum(w.weight for w in wanted.terms if any(w.term.text in name for name in query.names)) / total
     marks = set(map(tokens.mark, query.names))
-    texts = (f"{c.row.heading or ''} {c.row.text}" if query.literals else "" for c in candidates)
+    spelt = [sum(_shows(c.row, name) for name in query.literals) / (len(query.literals) or 1) for c in candidates]
+    emphasis = 2.0 if share > 0.99 else share
     return {
         "defines": [(0.3 + 0.7 * share) * (not marks.isdisjoint(c.row.marks.split())) for c in candidates],
-        "literal": [
-            share * sum(name in text for name in query.literals) / (len(query.literals) or 1) for text in texts
-        ],
+        "literal": [emphasis * part for part in spelt],
     }
+
+
+def _shows(row: SectionRow, literal: str) -> bool:
+    """`--no-cache-dir` does not show `--no-cache`."""
+    text = f"{row.heading or ''} {row.text}"
+    ending = r"(?!-?\w)" if literal[-1].isalnum() else ""
+    return literal in text and bool(re.search(re.escape(literal) + ending, text, re.ASCII))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -61,7 +61,7 @@ class Matcher:
 
     def __init__(self, connection: Connection, version_ids: Collection[int]) -> None:
         self._execute = connection.execute
-        self._version_ids = version_ids
+        self.version_ids = version_ids
         first, last = ids.section_range(ids.page_range(min(version_ids))[0], ids.page_range(max(version_ids))[1])
         self._matching = f"FROM sections_fts WHERE sections_fts MATCH :query AND rowid BETWEEN {first} AND {last}"
         if len(version_ids) <= max(version_ids) - min(version_ids):
@@ -69,7 +69,7 @@ class Matcher:
 
     def size(self) -> Size:
         sql = "SELECT count(*), total(sections), total(characters) FROM page_lengths WHERE id BETWEEN ? AND ?"
-        rows = [self._execute(sql, ids.page_range(version_id)).fetchone() for version_id in self._version_ids]
+        rows = [self._execute(sql, ids.page_range(version_id)).fetchone() for version_id in self.version_ids]
         return Size(*(int(sum(column)) for column in zip(*rows, strict=True)))
 
     def count(self, query: str) -> int:
@@ -111,10 +111,11 @@ class Matcher:
 
     def places(self) -> Iterator[tuple[int, str, tuple[str, ...]]]:
         """The id, page address, and title and headings of every section."""
-        for version_id in self._version_ids:
+        for version_id in self.version_ids:
             rows = self._execute(
                 f"""SELECT s.id, url, s.title, parents, heading
-                    FROM sections s CROSS JOIN pages p ON p.id = s.id >> {ids.SECTION_BITS} WHERE s.id BETWEEN ? AND ?""",
+                    FROM sections s CROSS JOIN pages p ON p.id = s.id >> {ids.SECTION_BITS}
+                    WHERE s.id BETWEEN ? AND ?""",
                 ids.section_range(*ids.page_range(version_id)),
             )
             yield from ((id_, url, (title, *fulltext.headings(*rest))) for id_, url, title, *rest in rows)

@@ -1,0 +1,106 @@
+"""The default model itself. It is downloaded once into the hub's cache."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+from searching import put, search, settings
+
+from docspider.config import Settings
+from docspider.embeddings import Backfill, files, models
+from docspider.embeddings.base import EmbeddingError
+from docspider.embeddings.passages import passage
+from docspider.search import Searcher
+
+MODEL = Settings.embeddings
+PAGES = {
+    "remove": "# Cleaning up\n\nErase a directory and everything in it.",
+    "login": "# Accounts\n\nUsers authenticate with a password.",
+    "zh": "# 安装\n\n请先设置缓存目录。",
+}
+
+
+@pytest.fixture(scope="module")
+def model_folder(tmp_path_factory):
+    home = tmp_path_factory.mktemp("model")
+    wanted = Settings(home=home, docs_dir=home)
+    try:
+        files.install(wanted, lambda *_: None, download=True)
+    except EmbeddingError as error:
+        pytest.skip(f"the embedding model is not to be had: {error}")
+    return files.require(wanted).folder
+
+
+def test_a_question_in_other_words_is_answered(model_folder):
+    put(PAGES)
+    assert Backfill(settings(embeddings=MODEL), download=False).finish() == ""
+    for name in (MODEL, str(model_folder)):
+        searcher = Searcher(settings(embeddings=name))
+        results = search("how do I delete a folder", searcher=searcher)
+        assert (results.mode, results.hits[0].title) == ("hybrid", "Cleaning up")
+    results = search("缓存", searcher=searcher)
+    assert (results.mode, [hit.title for hit in results.hits]) == ("keyword", ["安装"])
+    assert "multilingual" in results.notes[0]
+
+
+def test_a_vector_does_not_depend_on_its_batch(model_folder):
+    model = models.load(settings(embeddings=str(model_folder)))
+    alone, among = model.passages(["Rotate keys."]), model.passages(["Other words " * 500, "Rotate keys.", ""])
+    assert (alone[0] == among[1]).all()
+
+
+def test_a_damaged_model_is_named_and_keywords_carry_on(model_folder, tmp_path):
+    folder = shutil.copytree(model_folder, tmp_path / model_folder.name)
+    put(PAGES)
+    chosen = settings(embeddings=str(folder))
+    assert Backfill(chosen).finish() == ""
+    files.require(chosen).graph.write_bytes(b"half a download")
+    results = search("password", searcher=Searcher(chosen))
+    assert (results.mode, len(results.hits)) == ("keyword", 1)
+    assert str(folder) in results.notes[0]
+
+
+def test_a_search_without_the_model_says_so_once_and_downloads_nothing(home):
+    put(PAGES)
+    searcher = Searcher(settings(embeddings=MODEL))
+    first, second = (search("password", searcher=searcher) for _ in range(2))
+    assert (first.mode, len(first.hits), second.notes) == ("keyword", 1, ())
+    assert "docspider crawl" in first.notes[0]
+    assert not (home / "models").exists()
+
+
+def test_a_folder_without_a_model_is_named(tmp_path):
+    put(PAGES)
+    assert f"{tmp_path} is no folder with tokenizer.json" in Backfill(settings(embeddings=str(tmp_path))).finish()
+
+
+def backfill_with_hub(hub, cache, *, download):
+    code = f"""if True:
+        from docspider.config import load_config
+        from docspider.embeddings import Backfill
+        print(Backfill(load_config().settings, download={download}).finish())"""
+    environment = os.environ | {"DOCSPIDER_EMBEDDINGS": MODEL, "HF_ENDPOINT": hub, "HF_HOME": str(cache)}
+    environment |= {"HF_HUB_CACHE": str(cache)}
+    return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True)
+
+
+def test_with_no_network_the_download_is_given_up_in_a_sentence(tmp_path):
+    put(PAGES)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        run = backfill_with_hub(f"http://127.0.0.1:{closed.getsockname()[1]}", tmp_path, download=True)
+    assert ("out of reach" in run.stdout, run.stderr) == (True, "")
+
+
+def test_a_backfill_that_may_not_download_asks_nobody(site, tmp_path):
+    put(PAGES)
+    assert "not downloaded yet" in backfill_with_hub(site.origin, tmp_path, download=False).stdout
+    assert site.requests == []
+
+
+def test_a_passage_spends_its_first_words_on_the_place_and_the_prose():
+    text = "```py\nrun()\n```\n\nStarts the **job**."
+    assert passage("4.1. Jobs", ("4.1. Jobs", "run(a, b=1)"), text) == "Jobs, run: Starts the job . py run"

@@ -1,0 +1,224 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from searching import Endpoint, found, put, search, settings
+
+from docspider import embeddings
+from docspider.embeddings import Backfill, endpoint
+from docspider.search import Searcher
+from docspider.store import vectors
+from docspider.store.writer import Writer
+
+PAGES = {
+    "dogs": "# Pets\n\nWalk the dog daily.",
+    "keys": "# Keys\n\nRotate keys monthly.",
+    "tea": "# Tea\n\nBoil water.",
+}
+MANY = {f"p{n}": f"# Page {n}\n\nText {n}." for n in range(200)}
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(endpoint, "PAUSES", (0, 0))
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with Endpoint() as running:
+        yield running
+
+
+def embedded(server, pages=PAGES, **options):
+    put(pages, **options)
+    assert Backfill(server.settings()).finish() == ""
+    return Searcher(server.settings())
+
+
+def stored_vectors():
+    with Writer(settings()) as writer:
+        return dict(writer.connection.execute("SELECT key, vector FROM vectors"))
+
+
+def test_modes(server):
+    searcher = embedded(server)
+    assert found("hound", searcher=searcher, mode="keyword") == []
+    for mode in ("hybrid", "semantic"):
+        results = search("hound", searcher=searcher, mode=mode)
+        assert (results.mode, results.notes, results.hits[0].title) == (mode, (), "Pets")
+        assert results.hits[0].similarity == pytest.approx(5**-0.5, abs=0.01)
+    assert searcher.cache_stats()["query_vectors"].hits == 1
+
+
+def test_filters_and_the_least_similarity_hold_for_vectors(server):
+    searcher = embedded(server)
+    assert len(found("hound keys keys", searcher=searcher)) == 2
+    assert [url[:4] for url in found("hound keys keys", searcher=searcher, min_similarity=0.5)] == ["keys"]
+    assert [url[:4] for url in found("hound keys keys", searcher=searcher, url_prefix="dogs")] == ["dogs"]
+
+
+def test_an_unchanged_section_is_embedded_once_in_any_version(server):
+    embedded(server)
+    embedded(server, PAGES | {"tea": "# Tea\n\nSteep it."}, version="2")
+    embedded(server, {"dogs": PAGES["dogs"] + "\n\n## Cats\n\nLeave them be."})
+    assert len(server.inputs()) == len(set(server.inputs())) == 5
+
+
+def test_a_vector_goes_with_the_last_section_that_needs_it(server):
+    first = put(PAGES)
+    embedded(server, {"dogs": PAGES["dogs"]}, version="2")
+    with Writer(settings()) as writer, writer.transaction():
+        writer.remove_version(first.id)
+    assert len(stored_vectors()) == 1
+
+
+def test_a_searcher_sees_new_pages_before_and_after_they_get_vectors(server):
+    searcher = embedded(server, {"keys": PAGES["keys"]})
+    assert found("hound", searcher=searcher) == []
+    put(PAGES)
+    hit = search("dog", searcher=searcher).hits[0]
+    assert (hit.title, hit.similarity) == ("Pets", None)
+    misses = searcher.cache_stats()["sections"].misses
+    embedded(server)
+    assert search("hound", searcher=searcher).hits[0].title == "Pets"
+    assert searcher.cache_stats()["sections"].misses == misses
+
+
+def test_embedding_follows_a_crawl_and_reports_progress(server):
+    steps = []
+    put(PAGES)
+    backfill = Backfill(server.settings(), on_progress=lambda *step: steps.append(step))
+    backfill.start()
+    put(MANY)
+    backfill.poke()
+    assert backfill.finish() == ""
+    assert steps[-1] == ("Embedding sections", 203, 203)
+    assert max(len(body["input"]) for _, _, body in server.requests) == endpoint.BATCH
+
+
+def test_an_interrupted_backfill_resumes_where_it_stopped(server):
+    put(MANY)
+    backfill = Backfill(server.settings())
+    server.script = [None, (400, {}, "")]
+    assert "answered 400" in backfill.finish()
+    with Writer(settings()) as writer:
+        healthy, line = embeddings.describe(writer, server.settings())
+    assert (healthy, "96 of 200 sections" in line) == (False, True)
+    server.requests.clear()
+    assert Backfill(server.settings()).finish() == ""
+    assert (len(server.inputs()), len(stored_vectors())) == (104, 200)
+
+
+def test_two_backfills_share_the_work(server):
+    put(MANY)
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(Backfill.finish, [Backfill(server.settings()) for _ in range(2)])) == ["", ""]
+    assert len(server.inputs()) == 200
+
+
+def test_a_cancelled_backfill_stops_waiting(server):
+    put(PAGES)
+    backfill = Backfill(server.settings())
+    backfill.start()
+    backfill.cancel()
+    put(MANY)
+    backfill.finish()
+    assert len(stored_vectors()) <= len(PAGES)
+
+
+@pytest.mark.parametrize(("model", "dimension"), [("other", 256), ("other", 32), ("words", 32)])
+def test_a_changed_model_is_never_mixed_in(server, model, dimension):
+    embedded(server)
+    before, changed, server.dimension = stored_vectors(), server.settings(model), dimension
+    put({"new": "# New\n\nA dog again."})
+    assert "docspider reindex" in Backfill(changed).finish()
+    assert stored_vectors() == before
+
+    searcher = Searcher(changed)
+    first, second = (search("dog", searcher=searcher) for _ in range(2))
+    assert (first.mode, len(first.hits), second.notes) == ("keyword", 2, ())
+    assert "docspider reindex" in first.notes[0]
+
+    with Writer(changed) as writer:
+        assert embeddings.reset_if_model_changed(writer)
+        assert Backfill(changed).finish() == ""
+        assert not embeddings.reset_if_model_changed(writer)
+        assert embeddings.describe(writer, changed) == (True, f"{model}, {dimension} dimensions, 4 of 4 sections")
+    assert search("hound", searcher=searcher).mode == "hybrid"
+
+
+def test_vectors_are_kept_if_the_new_model_cannot_be_had(server, tmp_path):
+    embedded(server)
+    with Writer(settings(embeddings=str(tmp_path / "nowhere"))) as writer:
+        assert not embeddings.reset_if_model_changed(writer)
+    assert len(stored_vectors()) == 3
+
+
+def test_vectors_move_between_indexes_but_not_between_models(server):
+    version = put(PAGES)
+    embedded(server)
+    with Writer(settings()) as writer:
+        connection = writer.connection
+        rows = list(vectors.of_version(connection, version.id))
+        vectors.reset(connection)
+        assert vectors.adopt(connection, "words", 256, [rows[0], (rows[1][0], b"short"), (b"unneeded", bytes(256))])
+        assert not vectors.adopt(connection, "other", 256, rows)
+        assert (vectors.missing(connection), len(stored_vectors())) == (2, 1)
+
+
+def test_the_request_is_as_the_protocol_has_it(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    put({"long": "# Long\n\n" + "缓" * 5000})
+    Backfill(server.settings("nomic-embed-text")).finish()
+    path, headers, body = server.requests[0]
+    assert (path, headers["Authorization"], body["model"]) == ("/v1/embeddings", "Bearer sk-secret", "nomic-embed-text")
+    assert all(text.startswith("search_document: ") and len(text.encode()) <= 3000 for text in body["input"])
+
+
+def test_a_busy_endpoint_is_asked_again_but_not_for_ever(server):
+    put(PAGES)
+    server.script = [(503, {}, "")] * 3 + [(429, {"Retry-After": 0}, ""), (500, {}, "")]
+    assert "answered 503" in Backfill(server.settings()).finish()
+    assert Backfill(server.settings()).finish() == ""
+
+
+@pytest.mark.parametrize(
+    ("reply", "advice"),
+    [
+        ((401, {}, "Wrong key sk-secret"), "OPENAI_API_KEY"),
+        ((404, {}, ""), "offers the model 'words'"),
+        ((200, {}, "<html>"), "a vector for each text"),
+        ((200, {}, '{"data": [{"index": 0, "embedding": [1]}]}'), "a vector for each text"),
+    ],
+)
+def test_an_endpoint_failure_says_what_to_do(server, monkeypatch, reply, advice):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    put(PAGES)
+    server.script = [reply]
+    problem = Backfill(server.settings()).finish()
+    assert advice in problem
+    assert "sk-secret" not in problem
+
+
+def test_search_carries_on_by_keyword_while_the_endpoint_is_down(server):
+    searcher = embedded(server)
+    server.requests.clear()
+    server.script = [(500, {}, "")]
+    answers = [search(query, searcher=searcher) for query in ("dog", "keys")]
+    assert [(answer.mode, len(answer.hits), len(answer.notes)) for answer in answers] == [
+        ("keyword", 1, 1),
+        ("keyword", 1, 0),
+    ]
+    assert len(server.requests) == 1
+
+
+def test_an_unreachable_endpoint_is_reported():
+    put(PAGES)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        assert "cannot be reached" in Backfill(settings(embeddings="words", embeddings_url=url)).finish()
+
+
+def test_with_embeddings_off_only_a_demand_for_them_is_remarked_on():
+    put(PAGES)
+    assert Backfill(settings()).finish() == ""
+    assert search("dog").notes == ()
+    assert "embeddings are off" in search("dog", mode="semantic").notes[0]
