@@ -88,8 +88,10 @@ def kills(scratch: Path, server: Server, undisturbed: Path, seconds: float) -> N
             repeated += sum(status == 200 and path in before for status, path in server.take_requests())
         finished += 1
         measure([BIN / "docspider", "doctor"], DOCSPIDER_HOME=home)
-        if content(home) != wanted:
-            require(False, f"{home} equals an undisturbed crawl")
+        if (got := content(home)) != wanted:
+            rows_apart = [set(ours) ^ set(theirs) for ours, theirs in zip(got[0], wanted[0], strict=True)]
+            files_apart = [path for path in got[1].keys() | wanted[1].keys() if got[1].get(path) != wanted[1].get(path)]
+            require(False, f"an interrupted crawl ends as an undisturbed one: {str((files_apart, rows_apart))[:2000]}")
     require(not lost, f"{killed} kills lost {lost} stored pages")
     require(not repeated, f"{repeated} stored pages were downloaded again")
     require(finished, f"all {finished} interrupted crawls ended with the database and files of an undisturbed one")
