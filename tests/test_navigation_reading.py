@@ -283,9 +283,9 @@ def test_markdown_is_looked_for_beside_the_page(path, candidates):
 
 
 def test_declared_markdown_comes_first():
-    head = '<link rel="alternate" type="text/markdown" href="raw/setup"><link rel="canonical" href="setup/">'
+    head = '<link rel="alternate" type="text/markdown" href="raw/setup">'
     reading = read(page("<h1>Setup</h1>", "setup", head=head), Profile(), SOURCE)
-    assert short([reading.markdown_urls[0], reading.canonical]) == ["raw/setup", "setup/"]
+    assert short(reading.markdown_urls[:1]) == ["raw/setup"]
     assert reading.markdown_declared
 
 
@@ -376,3 +376,30 @@ def test_any_markup_can_be_surveyed_and_read(bodies):
     for sample in samples:
         reading = read(sample, profile, SOURCE)
         assert reading.kind != "page" or reading.document is not None
+
+
+@pytest.mark.parametrize("opening", ["<nav>", "<header></header><nav>", "<site-frame><nav>"])
+def test_a_page_may_leave_out_its_head_and_body_tags(opening):
+    html = f"<!doctype html><title>Lids</title>{opening}<a href=setup>Setup</a></nav><main><h1>Lids</h1><p>Lift."
+    reading = as_start(Fetched(ROOT, html.encode()))
+    assert (listed(reading), reading.document.markdown) == (["setup"], "# Lids\n\nLift.\n")
+
+
+@pytest.mark.parametrize("own", ['href="{}.html" class="active"', 'href="#" class="current"', 'href=""'])
+def test_a_long_menu_is_walked_once_whichever_entry_is_marked(own, monkeypatch):
+    def numbered(at):
+        links = (own.format(n) if n == at else f'href="{n}.html"' for n in range(150))
+        items = "".join(f"<li><a {link}>Part {n}</a></li>" for n, link in enumerate(links))
+        return page(f"<nav><ul>{items}</ul></nav><main><h1>Part</h1><a href=more>More</a></main>", f"{at}.html")
+
+    profile = survey(numbered(0), SOURCE)
+    monkeypatch.delattr(menus, "_walk")
+    reading = read(numbered(7), profile, SOURCE)
+    assert (listed(reading), short(reading.links)) == ([f"{n}.html" for n in range(150)], ["more"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("css", ["p", ".lid", "b.no, p#top", "p[title='a,b']", "p:not(.no)", r"#\74op", "[title^=a]"])
+def test_any_selector_matches_in_any_encoding(css, encoding):
+    body = '<p class="lid" id="top" title="a,b">Lift.</p>'.encode(encoding)
+    assert Page(Fetched(ROOT, body)).text(css) == "Lift."

@@ -14,6 +14,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 # libxml2 drops what follows </html> and puts what follows </body> beside the body. Browsers ignore both tags.
 _EARLY_END = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
+_IN_HEAD = frozenset({"title", "meta", "link", "base", "style", "script", "noscript", "template", "object"})
 _CONTROL_BYTES = bytes([*range(9), 11, 12, *range(14, 32)])
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LOOKUP = etree.ElementDefaultClassLookup(element=HtmlElement, comment=HtmlComment)  # lxml.html's own runs in Python
@@ -30,15 +31,19 @@ _FACTORY = _parser()
 
 def parse_html(body: bytes, content_type: str = "") -> HtmlElement:
     """The root of a page, which always has a body. Raises ConversionError past MAX_NESTING levels of elements."""
-    data = decode(body, content_type).encode(errors="replace").translate(None, _CONTROL_BYTES)
+    data = _EARLY_END.sub(b"", decode(body, content_type).encode(errors="replace").translate(None, _CONTROL_BYTES))
     parser = _parser()
-    root: HtmlElement | None = etree.fromstring(_EARLY_END.sub(b"", data) or b" ", parser)
+    root: HtmlElement | None = etree.fromstring(data or b" ", parser)
     if any("depth" in error.message for error in parser.error_log.filter_from_fatals()):
         raise ConversionError(f"The page nests elements more than {MAX_NESTING:,} deep; exclude it or fix its markup.")
     if root is None:
         root = make("html")
-    if root.find("body") is None:
-        root.append(make("body"))
+    if (shown := root.find("body")) is None:
+        root.append(shown := make("body"))
+    # <body> is optional, but libxml2 ends the head only at a tag that HTML 4 had.
+    if strays := [it for it in root.iterfind("head/*") if it.tag not in _IN_HEAD]:
+        strays[-1].tail, shown.text = (strays[-1].tail or "") + (shown.text or ""), None
+        shown[:0] = strays
     return root
 
 

@@ -52,12 +52,12 @@ class Walker:
         self._depth -= 1
 
     def content(self, element: HtmlElement) -> None:
-        if text := element.text:
+        if (text := element.text) and (self._run or not text.isspace()):
             self._run.append(escape(text))
         if len(element):
             for child in element:
                 self.visit(child)
-                if text := child.tail:
+                if (text := child.tail) and (self._run or not text.isspace()):
                     self._run.append(escape(text))
 
     def _flat_content(self, root: HtmlElement) -> None:

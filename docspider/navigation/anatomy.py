@@ -12,7 +12,17 @@ from docspider.navigation.generator import Generator
 from docspider.navigation.layout import STEP_TEXT, Layout, find_layout
 from docspider.navigation.menus import Entries
 from docspider.navigation.model import GENERIC, Profile
-from docspider.navigation.page import Element, Page, hrefs_in, outermost, remove, select, text_of
+from docspider.navigation.page import (
+    MANY_LINKS,
+    Element,
+    Page,
+    has_many_links,
+    hrefs_in,
+    outermost,
+    remove,
+    select,
+    text_of,
+)
 
 _STEPS = ("prev", "previous", "next", "up")
 _WORDED_STEPS = etree.XPath("descendant::a[@href][contains(., 'ext') or contains(., 'rev')]")
@@ -85,6 +95,16 @@ class Anatomy:
             if own and site and rest.startswith(site):
                 return own
         return title.removeprefix(f"{site}: ") if site else title
+
+    def drop_long_menus(self) -> None:
+        """Empty the long side menus once they are read, so that nothing else has to search them."""
+        if sum(map(len, (*self.sidebars, *self.navbars))) <= MANY_LINKS:
+            return
+        content = self.known_content or self.layout.content
+        spine = {element for block in content for element in (block, *block.iterancestors())}
+        for menu in filter(has_many_links, self.menu_containers):
+            if menu not in spine and set(self.known_content).isdisjoint(menu.iterancestors()):
+                menu.clear(keep_tail=True)
 
     def strip(self) -> list[Element]:
         """Remove the furniture and return the content. Menus and links must have been read before."""

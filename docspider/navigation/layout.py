@@ -11,7 +11,18 @@ from typing import Literal, cast
 from lxml import etree
 
 from docspider import urls
-from docspider.navigation.page import Element, Page, has, hrefs_in, is_longer, select, size_of, text_of, words_in
+from docspider.navigation.page import (
+    Element,
+    Page,
+    has,
+    has_many_links,
+    hrefs_in,
+    is_longer,
+    select,
+    size_of,
+    text_of,
+    words_in,
+)
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = frozenset(
@@ -108,7 +119,7 @@ class _Sorter:
         layout.furniture.append(element)
         if kind == "pager":
             layout.pagers.append(element)
-        elif kind in ("sidebar", "navbar") and hrefs_in(element):
+        elif kind in ("sidebar", "navbar") and any(map(hrefs_in, element.iter("a"))):
             (layout.sidebars if kind == "sidebar" else layout.navbars).append(element)
         elif kind == "sidebar" and not has(element, "a", "iframe") and _names(element).isdisjoint(_DECORATION):
             layout.unfilled = layout.unfilled or size_of(element) < _CAPTION
@@ -133,10 +144,13 @@ class _Sorter:
         return None
 
     def _named_kind(self, element: Element, names: frozenset[str], *, inside: bool, outside: bool) -> Kind | None:
-        size, linked, links = size_of(element), size_of(element, linked=True), len(hrefs_in(element))
+        landmark = element.tag == "nav" or element.get("role") in _LANDMARKS
+        if (landmark or outside) and has_many_links(element):
+            size = linked = links = 20 * _SHORT  # it is a long menu, whatever measuring it would give
+        else:
+            size, linked, links = size_of(element), size_of(element, linked=True), len(hrefs_in(element))
         short = size < _SHORT
         dense = linked >= 0.5 * size or (linked > 0 and size - linked < _CAPTION)
-        landmark = element.tag == "nav" or element.get("role") in _LANDMARKS
         only_child = _names(element[0]) if len(element) == 1 and isinstance(element[0].tag, str) else names
         in_header = next(element.iterancestors("header"), None) in self.spine
         is_trail = (inside and in_header and self.before_title) or (names | only_child) & _TRAIL
@@ -237,7 +251,7 @@ def _narrow(root: Element, furniture: list[Element], title: Element | None) -> l
     ]
     if not candidates:
         return [root]
-    sizes = {element: size_of(element) for element in furniture}
+    sizes = {element: size_of(element) for element in furniture if root in element.iterancestors()}
 
     def is_content(part: Element) -> bool:
         line = (part, *part.iterancestors())

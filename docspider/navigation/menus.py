@@ -11,7 +11,7 @@ from lxml import etree
 
 from docspider import urls
 from docspider.navigation import addresses
-from docspider.navigation.page import Element, Page, hrefs_in, text_of, words_in
+from docspider.navigation.page import Element, Page, has_many_links, text_of, words_in
 from docspider.records import Menu, MenuEntry, MenuRegion
 
 _LISTS = frozenset({"ul", "ol", "dl", "dd"})
@@ -27,6 +27,8 @@ _CHILDLESS = 100  # a depth that nothing lies under, for the link on the site's 
 _OWN_ENTRY = "@href='' or @href='#' and (contains(@class,'current') or contains(@class,'active') or @aria-current)"
 _OWN_LINKS = etree.XPath(f"descendant::a[{_OWN_ENTRY}]")
 _TITLES = etree.XPath("descendant::a[not(starts-with(@href, '#'))]/descendant::text()", smart_strings=False)
+_HREFS = etree.XPath("descendant-or-self::a/@href", smart_strings=False)
+_TO_ANCHOR = re.compile(r"\n#[^/\n]*(?![^\n])")
 _RELATIVE = re.compile(r"\n(?!/|https?:)(?:\./)?")
 
 Entries = tuple[MenuEntry, ...]
@@ -37,27 +39,29 @@ _menus: LRUCache[tuple[int, ...], tuple[tuple[Entries, ...], Menu]] = LRUCache(m
 
 def read_entries(page: Page, container: Element, region: MenuRegion) -> Entries:
     """A container's entries; none if all leave the site. One that an earlier page showed is not walked again."""
-    hrefs = hrefs_in(container)
-    if not hrefs:
+    hrefs = cast("list[str]", _HREFS(container))
+    own = cast("list[Element]", _OWN_LINKS(container)) if "" in hrefs or "#" in hrefs else []
+    if len(own) == 1 == hrefs.count(mark := own[0].get("href", "")):  # as the other pages' menus spell it
+        hrefs[hrefs.index(mark)] = page.url
+    elif own:
+        hrefs.append(page.url)
+    if not (links := _TO_ANCHOR.sub("", "\n".join(["", *hrefs]))):
         return ()
-    own = cast("list[Element]", _OWN_LINKS(container))
-    titles = "".join(cast("list[str]", _TITLES(container)))
-    key = (page.url if own else "", region, hash(_anchored(page, hrefs)), hash(titles))
+    titles = "" if has_many_links(container) else "".join(cast("list[str]", _TITLES(container)))
+    key = (region, hash(_anchored(page, links)), hash(titles))
     if key not in _seen:
         entries, site = tidy(_walk(page, container, own, region)), addresses.host(page.url)
         _seen[key] = entries if any(addresses.host(entry.url) == site for entry in entries) else ()
     return _seen[key]
 
 
-def _anchored(page: Page, hrefs: list[str]) -> str:
-    """Links as one text that is the same wherever on the site they are shown, made without resolving each."""
-    text = "\n" + "\n".join(hrefs)
+def _anchored(page: Page, text: str) -> str:
+    """Lines of links as a text that is the same wherever on the site they are shown, made without resolving each."""
     if "\n?" in text or "\n#" in text:
         return page.base + text
     for steps in range(page.base.count("/"), 0, -1):
         text = text.replace("\n" + "../" * steps, "\n" + page.resolve("../" * steps))
-    folder = page.resolve("./")
-    return page.resolve("/") + _RELATIVE.sub(lambda _: f"\n{folder}", text)
+    return page.resolve("/") + _RELATIVE.sub("\n" + page.resolve("./"), text)
 
 
 def under(page: Page, title: str, entries: Entries) -> Entries:

@@ -54,7 +54,6 @@ class Reading:
     menu: Menu = field(default_factory=Menu)
     sequence: tuple[str, ...] = ()  # previous, next, up and frames; like menus, they spend no depth
     links: tuple[str, ...] = ()  # all other links, in scope or not
-    canonical: str = ""
     shell: bool = False  # other pages share this body, so its validators say nothing about the page
     markdown_urls: tuple[str, ...] = ()  # where the page's own Markdown may be, best first
     markdown_declared: bool = False  # the page itself names the first of those

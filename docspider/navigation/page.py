@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import cast
 
 from cssselect import HTMLTranslator, SelectorError
@@ -14,6 +15,7 @@ from docspider.errors import ConfigError
 from docspider.records import Fetched
 
 Element = HtmlElement
+MANY_LINKS = 100
 
 _VISIBLE_TEXT = etree.XPath(
     "descendant::text()[not(parent::script or parent::style or parent::noscript)]", smart_strings=False
@@ -23,7 +25,9 @@ _LINKED_TEXT = etree.XPath(
     smart_strings=False,
 )
 _UTILITY_CLASS = re.compile(r"[:\[(]|^-?(top|right)-")
-_HREFS = etree.XPath("descendant-or-self::a/@href[not(starts-with(., '#')) or contains(., '/')]", smart_strings=False)
+_HREFS = etree.XPath("descendant-or-self::a/@href", smart_strings=False)
+_PLAIN_CSS = re.compile(r"(?:[\w\s.#,>~+*=^$\[\]-]|'[\w./-]*')*", re.ASCII)
+_CSS_NAME = re.compile(r"(?:[.#]|='?)([\w-]+)")
 
 
 class AttachmentsNeededError(Exception):
@@ -50,7 +54,10 @@ class Page:
 
     def select(self, css: str) -> list[Element]:
         """The elements that a CSS selector matches, in order; none for an empty selector."""
-        return select(self.root, css)
+        # Searching the bytes for a selector's names is far quicker than searching a large tree in vain.
+        body = self.fetched.body
+        may_match = b"\0" in body[:1024] or any(name in body for name in _names_in(css))
+        return select(self.root, css) if may_match else []
 
     def first(self, css: str) -> Element | None:
         return next(iter(self.select(css)), None)
@@ -132,6 +139,17 @@ def compile_css(css: str) -> etree.XPath:
         raise ConfigError(f"{css!r} is not a CSS selector ({error}). Write one such as 'main, div.content'.") from None
 
 
+@functools.lru_cache(maxsize=512)
+def _names_in(css: str) -> list[bytes]:
+    """For each selector in a list, a class, id or attribute value that a page must spell out to match it."""
+    if not css:
+        return []
+    compile_css(css)
+    if not _PLAIN_CSS.fullmatch(css):
+        return [b""]
+    return [max(_CSS_NAME.findall(selector), key=len, default="").encode() for selector in css.split(",")]
+
+
 def select(element: Element, css: str) -> list[Element]:
     try:
         return cast("list[Element]", compile_css(css)(element)) if css else []
@@ -141,7 +159,12 @@ def select(element: Element, css: str) -> list[Element]:
 
 def hrefs_in(element: Element) -> list[str]:
     """The links in an element, other than those to a place on the same page."""
-    return cast("list[str]", _HREFS(element))
+    return [href for href in cast("list[str]", _HREFS(element)) if href[:1] != "#" or "/" in href]
+
+
+def has_many_links(element: Element) -> bool:
+    """Whether it pays to read no more of a menu than is needed."""
+    return next(islice(element.iter("a"), MANY_LINKS, None), None) is not None
 
 
 def pieces_of(element: Element) -> list[str]:
@@ -156,7 +179,7 @@ def text_of(element: Element) -> str:
 def size_of(element: Element, *, linked: bool = False) -> int:
     """How many characters a reader would see, spaces aside; with `linked`, only those in links and controls."""
     pieces = cast("list[str]", _LINKED_TEXT(element)) if linked else pieces_of(element)
-    return len("".join("".join(pieces).split()))
+    return sum(len("".join("".join(pieces[at : at + 500]).split())) for at in range(0, len(pieces), 500))
 
 
 def is_longer(elements: Iterable[Element], size: int) -> bool:

@@ -16,7 +16,6 @@ from docspider.navigation.page import AttachmentsNeededError, Element, Page, has
 from docspider.navigation.scope import INDEX
 from docspider.records import Document, Fetched, Menu
 
-_LONG_MENU = 100  # links; past this it pays not to resolve a menu's links again as the page's
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
 _MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
 
@@ -98,10 +97,11 @@ def _ways_on(anatomy: Anatomy) -> Reading:
     """Everything but the verdict and the document."""
     page, menu = anatomy.page, _menu(anatomy)
     own = urls.split_anchor(page.url)[0]
-    sequence = [url for url in dict.fromkeys([*anatomy.frames, *anatomy.steps]) if url != own]
-    long_menus = (hrefs for part in anatomy.menu_containers if len(hrefs := hrefs_in(part)) > _LONG_MENU)
-    in_menus = set().union(*long_menus) if anatomy.source.navigation != "navbar" else set()
-    links = page.resolve_all(href for href in hrefs_in(page.body) if href not in in_menus)
+    frames = anatomy.frames
+    if anatomy.source.navigation != "navbar":
+        anatomy.drop_long_menus()
+    sequence = [url for url in dict.fromkeys([*frames, *anatomy.steps]) if url != own]
+    links = page.resolve_all(hrefs_in(page.body))
     if not page.fetched.rendered and (anatomy.known_content or not has(page.root, "script")):
         links = [url for url in links if not url.startswith(f"{own}#")]  # `#/definitions/size` is an anchor here
     sequence += _front_page(anatomy, [*sequence, *links], menu) if page.leads else []
@@ -115,7 +115,6 @@ def _ways_on(anatomy: Anatomy) -> Reading:
         menu=menu,
         sequence=tuple(sequence),
         links=tuple(links),
-        canonical=next(iter(page.resolve_all(link.get("href", "") for link in page.related("canonical"))), ""),
         shell=page.fetched.rendered,
         markdown_urls=tuple(dict.fromkeys([*declared, *_markdown_urls(own)])),
         markdown_declared=bool(declared),

@@ -9,6 +9,7 @@ from typing import cast
 from docspider.navigation.page import Element, Page, has, hrefs_in, pieces_of, size_of, text_of
 
 _PLAIN_NAME = re.compile(r"[\w -]+", re.ASCII)
+_FEWEST = 3
 _MOST = 0.7  # of the sampled pages; an index page that repeats its chapters stays well below this
 
 Rule = tuple[str, str]
@@ -16,8 +17,10 @@ Rule = tuple[str, str]
 
 def learn_furniture(pages: Sequence[Page]) -> tuple[Rule, ...]:
     """Rules for the blocks that most of the pages have before or after their own text."""
+    if len(pages) < _FEWEST:
+        return ()
     bodies = {frozenset(piece.strip() for piece in pieces_of(page.body)): page.body for page in pages}
-    needed = max(3, _MOST * len(bodies))  # copies of one page count once
+    needed = max(_FEWEST, _MOST * len(bodies))  # copies of one page count once
     repeated = {piece for piece, count in Counter(chain.from_iterable(bodies)).items() if count >= needed}
     found = Counter(rule for body in bodies.values() for rule in set(map(_rule, _repeated_edges(body, repeated))))
     return tuple(sorted(rule for rule, count in found.items() if count >= needed))
