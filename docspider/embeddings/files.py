@@ -113,7 +113,8 @@ def _reporter(on_progress: Progress) -> type:
 
     class Reporter(tqdm):
         def __init__(self, **options: Any) -> None:
-            super().__init__(total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO())
+            counts = {"total": options.get("total"), "initial": options.get("initial", 0)}
+            super().__init__(**counts, file=io.StringIO(), disable=False)  # type: ignore[no-untyped-call]
 
         def update(self, n: int = 1) -> None:
             self.n += n

@@ -1,6 +1,8 @@
 """Candidates by the likeness of vectors. Only a search that has a model imports this."""
 
-from collections.abc import Collection, Iterable, Sequence
+import heapq
+import itertools
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +10,8 @@ from numpy.typing import NDArray
 from docspider.search.signals import Cosines
 from docspider.store import ids
 
-ROWS_AT_ONCE = 512  # as floats, they stay in the processor's cache
+SHORTLIST = 1000  # rows of a matrix whose cosines are worked out, after a look at signs alone
+ROWS_AT_ONCE = 4096
 
 
 class Matrix:
@@ -22,42 +25,67 @@ class Matrix:
         self.ids = np.array(section_ids, dtype=np.int64)
         self._vectors = np.frombuffer(data, dtype=np.int8).reshape(-1, dimension)
         self._lengths = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors, dtype=np.float32)).clip(1)
+        # What all vectors of one manual share says nothing, so signs are taken about their middle.
+        middle = (self._vectors.sum(axis=0) // max(len(self.ids), 1)).astype(np.int8)
+        starts = range(0, len(self.ids) or 1, ROWS_AT_ONCE)
+        self._signs = np.concatenate([_bits(self._vectors[n : n + ROWS_AT_ONCE] > middle) for n in starts]).T.copy()
 
-    def cosines(self, unit: NDArray[np.float32]) -> NDArray[np.float32]:
-        products = np.empty(len(self.ids), dtype=np.float32)
-        for start in range(0, len(products), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            np.dot(self._vectors[rows].astype(np.float32), unit, out=products[rows])
-        products /= self._lengths
+    def best(self, unit: NDArray[np.float32], limit: int, among: Collection[int] | None) -> list[tuple[float, int]]:
+        """Cosines with section ids, in no order."""
+        rows = np.arange(len(self.ids)) if among is None else np.flatnonzero(np.isin(self.ids, list(among)))
+        if len(rows) > (shortlist := max(SHORTLIST, 10 * limit)):
+            rows = rows[np.argpartition(self._differing_signs(unit)[rows], shortlist)[:shortlist]]
+        cosines = self._cosines(unit, rows)
+        top = np.argsort(-cosines)[:limit]
+        return list(zip(cosines[top].tolist(), self.ids[rows[top]].tolist(), strict=True))
+
+    def of_page(self, unit: NDArray[np.float32], page_id: int, section_ids: Iterable[int]) -> dict[int, Cosines]:
+        """For some sections of one page. Those that have no vector yet are left out."""
+        first, last = ids.section_range(page_id, page_id)
+        rows = slice(*self.ids.searchsorted((first, last + 1)))
+        cosines = self._cosines(unit, rows).tolist()
+        places = dict(zip(self.ids[rows].tolist(), itertools.count(), strict=False))
+        mean, end = sum(cosines) / (len(cosines) or 1), len(cosines) - 1
+        return {
+            section_id: Cosines(cosines[n], (cosines[max(n - 1, 0)] + cosines[min(n + 1, end)]) / 2, mean)
+            for section_id in section_ids
+            if (n := places.get(section_id)) is not None
+        }
+
+    def _cosines(self, unit: NDArray[np.float32], rows: slice | NDArray[np.intp]) -> NDArray[np.float32]:
+        """Not by BLAS, whose threads would spin after each call."""
+        products: NDArray[np.float32] = np.einsum("ij,j->i", self._vectors[rows], unit)
+        products /= self._lengths[rows]
         return products
+
+    def _differing_signs(self, unit: NDArray[np.float32]) -> NDArray[np.uint16]:
+        """Ten times as fast as cosines. The query's stronger half of the dimensions decides."""
+        signs, strong = _bits(np.stack([unit > 0, abs(unit) >= np.median(abs(unit))]))
+        differing = np.zeros(len(self.ids), dtype=np.uint16)
+        for theirs, ours, mask in zip(self._signs, signs, strong, strict=True):
+            differing += np.bitwise_count((theirs ^ ours) & mask)
+        return differing
+
+
+def _bits(rows: NDArray[np.bool]) -> NDArray[np.uint64]:
+    packed = np.packbits(rows, axis=1)
+    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
 
 
 class Likeness:
-    """How like one query each section of some versions is."""
+    """How like one query the sections of some versions are."""
 
-    def __init__(self, matrices: Sequence[Matrix], vector: NDArray[np.float32]) -> None:
-        """`matrices` are in the order of their versions' ids."""
-        unit = vector / max(float(np.linalg.norm(vector)), 1e-12)
-        self._ids = np.concatenate([matrix.ids for matrix in matrices])
-        self._cosines = np.concatenate([matrix.cosines(unit) for matrix in matrices])
+    def __init__(self, matrices: Mapping[int, Matrix], vector: NDArray[np.float32]) -> None:
+        """`matrices` is by version id."""
+        self._matrices = matrices
+        self._unit = vector / max(float(np.linalg.norm(vector)), 1e-12)
 
     def best(self, limit: int, among: Collection[int] | None, least: float) -> list[int]:
-        allowed = self._cosines >= least
-        if among is not None:
-            allowed &= np.isin(self._ids, list(among))
-        section_ids, cosines = self._ids[allowed], self._cosines[allowed]
-        top = np.argpartition(-cosines, limit)[:limit] if limit < len(cosines) else slice(None)
-        return [int(section_id) for section_id in section_ids[top]]
+        found = (pair for matrix in self._matrices.values() for pair in matrix.best(self._unit, limit, among))
+        return [section_id for cosine, section_id in heapq.nlargest(limit, found) if cosine >= least]
 
     def around(self, section_ids: Sequence[int]) -> dict[int, Cosines]:
-        """Sections that have no vector yet are left out."""
-        wanted = np.array(section_ids, dtype=np.int64)
-        at = self._ids.searchsorted(wanted).clip(max=len(self._ids) - 1)
-        at = at[self._ids[at] == wanted]
-        pages = self._ids[at] >> ids.SECTION_BITS
-        starts, ends = (self._ids.searchsorted(page << ids.SECTION_BITS) for page in (pages, pages + 1))
-        neighbours = (self._cosines[np.maximum(at - 1, starts)] + self._cosines[np.minimum(at + 1, ends - 1)]) / 2
-        spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
-        means = {(start, end): float(self._cosines[start:end].sum()) / (end - start) for start, end in set(spans)}
-        found = map(Cosines, self._cosines[at].tolist(), neighbours.tolist(), map(means.__getitem__, spans))
-        return dict(zip(self._ids[at].tolist(), found, strict=True))
+        cosines: dict[int, Cosines] = {}
+        for page_id, of_page in itertools.groupby(sorted(section_ids), key=ids.page_of):
+            cosines |= self._matrices[ids.version_of(page_id)].of_page(self._unit, page_id, of_page)
+        return cosines

@@ -46,8 +46,8 @@ class Semantic:
             )
         from docspider.search.likeness import Likeness
 
-        matrices = [self._matrix(snapshot, version) for version in sorted(versions, key=lambda version: version.id)]
-        if not any(len(matrix.ids) for matrix in matrices):
+        matrices = {version.id: self._matrix(snapshot, version) for version in versions}
+        if not any(len(matrix.ids) for matrix in matrices.values()):
             raise self._no_vectors()
         recorded = vectors.model(snapshot.connection)
         try:
