@@ -1,12 +1,14 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from searching import Endpoint, found, put, search, settings
 
 from docspider import embeddings
 from docspider.embeddings import Backfill, endpoint
 from docspider.search import Searcher
+from docspider.search.likeness import Likeness, Matrix
 from docspider.store import vectors
 from docspider.store.writer import Writer
 
@@ -222,3 +224,19 @@ def test_with_embeddings_off_only_a_demand_for_them_is_remarked_on():
     assert Backfill(settings()).finish() == ""
     assert search("dog").notes == ()
     assert "embeddings are off" in search("dog", mode="semantic").notes[0]
+
+
+def test_thousands_of_vectors_load_intact_and_the_nearest_is_found():
+    version = put({"all": "# All\n\n" + "".join(f"## Part {n}\n\nText.\n\n" for n in range(4200))})
+    random = np.random.default_rng(0).integers(-127, 128, (4201, 100), dtype=np.int8)
+    random[:, ::7] = 0  # a zero byte would end a text
+    with Writer(settings()) as writer, writer.transaction():
+        keys = [section.key for section in vectors.unembedded(writer.connection, 4201)]
+        vectors.adopt(writer.connection, "random", 100, zip(keys, map(bytes, random), strict=False))
+        matrix = Matrix(vectors.by_section(writer.connection, version.id), 100)
+    assert len(matrix.ids) == len(keys)
+    for n in (0, 4095, 4096, 4199):
+        likeness = Likeness({version.id: matrix}, random[n].astype(np.float32))
+        [nearest] = likeness.best(1, None, 0)
+        assert nearest == matrix.ids[n]
+        assert likeness.around([nearest])[nearest].section == pytest.approx(1)

@@ -17,11 +17,11 @@ ROWS_AT_ONCE = 4096
 class Matrix:
     """A version's vectors, a byte a dimension, in the order of their sections."""
 
-    def __init__(self, rows: Iterable[tuple[int, bytes]], dimension: int) -> None:
+    def __init__(self, runs: Iterable[tuple[list[int], bytes]], dimension: int) -> None:
         section_ids, data = [], bytearray()
-        for section_id, vector in rows:
-            section_ids.append(section_id)
-            data += vector
+        for run, vectors in runs:
+            section_ids += run
+            data += vectors
         self.ids = np.array(section_ids, dtype=np.int64)
         self._vectors = np.frombuffer(data, dtype=np.int8).reshape(-1, dimension)
         self._lengths = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors, dtype=np.float32)).clip(1)

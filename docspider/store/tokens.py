@@ -1,5 +1,6 @@
 """Words as the full-text index sees them, and the tokens that make up for what its tokenizer cannot see."""
 
+import json
 import re
 import sqlite3
 import sys
@@ -82,10 +83,10 @@ class _Porter:
                 self._scratch.executemany(
                     "INSERT INTO text (rowid, word) VALUES (?, ?)", [(-1, " ".join(plain)), *others]
                 )
-                rows = self._scratch.execute("SELECT doc, offset, term FROM stems").fetchall()
+                [(rows,)] = self._scratch.execute("SELECT json_group_array(json_array(doc, offset, term)) FROM stems")
             finally:
                 self._scratch.execute("ROLLBACK")
-        for row, offset, stem in rows:
+        for row, offset, stem in json.loads(rows):
             if row >= 0 or single_words[offset].isascii():
                 stems[offset if row < 0 else row] = stem
         return stems

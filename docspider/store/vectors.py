@@ -64,12 +64,23 @@ def unembedded(connection: Connection, limit: int) -> list[Unembedded]:
     return [Unembedded(key.to_bytes(8, signed=True), *content) for key, content in distinct.items()]
 
 
-def by_section(connection: Connection, version_id: int) -> Iterator[tuple[int, bytes]]:
-    """The id and vector of each of a version's sections that has one, by id."""
-    return connection.execute(
-        "SELECT s.id, vector FROM sections s CROSS JOIN vectors USING (key) WHERE s.id BETWEEN ? AND ? ORDER BY s.id",
-        ids.section_range(*ids.page_range(version_id)),
-    )
+def by_section(connection: Connection, version_id: int) -> Iterator[tuple[list[int], bytes]]:
+    """Runs of a version's section ids, in order, each with its vectors end to end. Sections without are left out.
+
+    Runs and not rows, because each row would wait for the interpreter lock while the server is starting.
+    """
+    first, last = ids.section_range(*ids.page_range(version_id))
+    while True:
+        [(listed, joined)] = connection.execute(
+            """SELECT json_group_array(id), CAST(group_concat(vector, '') AS BLOB) FROM (
+                   SELECT s.id, vector FROM sections s CROSS JOIN vectors USING (key)
+                   WHERE s.id BETWEEN ? AND ? ORDER BY s.id LIMIT 4096)""",
+            (first, last),
+        )
+        if not (section_ids := json.loads(listed)):
+            return
+        yield section_ids, joined
+        first = section_ids[-1] + 1
 
 
 def of_version(connection: Connection, version_id: int) -> Iterator[tuple[bytes, bytes]]:
