@@ -93,3 +93,8 @@ def test_the_cache_drops_the_least_recently_used_and_the_expired():
     assert cache.get("a", lambda: "new") == "new"
     stats = cache.stats()
     assert (stats.hits, stats.misses, stats.size, stats.hit_rate) == (2, 5, 2, 2 / 7)
+
+
+def test_a_label_is_not_shown_without_what_it_labels():
+    text = text_for(f"The otter floats.\n\n> **Note**\n>\n> ```\n> {'long ' * 197}\n> ```\n\n{FILLER}")
+    assert not text.partition("**Note**")[1] or "long" in text

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, Truncation
 from docspider.embeddings.base import EmbeddingError, prefixes
 from docspider.embeddings.files import TOKENIZER, ModelFiles
 
-TOKENS = 64
+TOKENS = 48  # cost grows with them, and 128 found no more answers
 LAST_LATIN = "\u024f"
 MULTILINGUAL_BYTES = 2_500_000  # of a tokenizer; English ones take about 1 MB
 THREADS = min(4, os.cpu_count() or 1)

@@ -18,6 +18,7 @@ class Piece:
     end: int
     before: str = ""
     after: str = ""
+    is_code: bool = False
 
 
 def pieces(text: str, room: int) -> list[Piece]:
@@ -51,7 +52,7 @@ def _blocks(text: str) -> Iterator[Piece]:
         else:
             continue
         header = ""
-        yield Piece(start, end)
+        yield Piece(start, end, is_code=bool(fence))
 
 
 def _continues(line: str) -> bool:
@@ -61,7 +62,7 @@ def _continues(line: str) -> bool:
 def _fitted(text: str, block: Piece, room: int) -> Iterator[Piece]:
     fence = _FENCE.match(text[block.start : block.end].partition("\n")[0])
     # Prose is split sooner, to leave room for a second passage.
-    if len(block.before) + block.end - block.start <= (room if fence or block.before else room * 2 // 3):
+    if len(block.before) + block.end - block.start <= (room if fence or block.before else room // 2):
         yield block
         return
     start, end, before, after = block.start, block.end, block.before, ""
@@ -76,6 +77,6 @@ def _fitted(text: str, block: Piece, room: int) -> Iterator[Piece]:
     for stop, following in (*(found.span() for found in breaks), (end, end)):
         while start < stop:
             cut = stop if stop - start <= width else max(text.rfind(" ", start + 1, start + width), 0) or start + width
-            yield Piece(start, cut, before, after)
+            yield Piece(start, cut, before, after, block.is_code)
             start = cut
         start = following

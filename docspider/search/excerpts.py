@@ -9,45 +9,56 @@ from docspider.store.tokens import Stemmer
 
 GAP = "\n\n…\n\n"
 READ = 100_000  # characters; only one huge code block or table row makes a section longer
+MOST_MISFITS = 8  # thousands of lines may match, and none of them fit
+
+# What a piece gains by its place, as a share of what it would gain by having every term.
+OPENING, INTRODUCED, AFTER, BEFORE = 0.3, 0.5, 0.1, 0.04
+# Factors on a term: in the heading it is what the whole section is about, and code repeats names without explaining.
+IN_HEADING, IN_CODE, ALREADY_SHOWN = 0.3, 0.6, 0.6
 
 
 def excerpt(
     text: str, room: int, terms: Sequence[Weighted], literals: Sequence[str], heading: str, stemmer: Stemmer
 ) -> str:
-    """The best piece, the opening, and then whatever adds other terms or reads on from those.
-
-    `heading` is a `Stemmer.line`. A term in it is what the whole section is about, and so favours no piece.
-    """
+    """The best piece, the opening, and then whatever adds terms or reads on. `heading` is a `Stemmer.line`."""
     if len(text) <= room:
         return text
     parts = pieces(text[:READ], max(1, room - len(GAP)))
-    weights = [weighted.weight * (0.3 if weighted.term.count(heading) else 1) for weighted in terms]
-    weights += [max(weights, default=1.0)] * len(literals)
     texts = [text[part.start : part.end] for part in parts]
     lines = stemmer.lines(texts)
+    weights = [weighted.weight * (IN_HEADING if weighted.term.count(heading) else 1) for weighted in terms]
+    weights += [max(weights, default=1.0)] * len(literals)
     table = [w.term.counts(lines) for w in terms] + [[own.count(literal) for own in texts] for literal in literals]
-    holds = [[n for n, found in enumerate(row) if found] for row in zip(*table, strict=True)] or [[] for _ in parts]
+    holds = [[term for term, counts in enumerate(table) if counts[n]] for n in range(len(parts))]
+    whole = sum(weights) or 1.0
+    pull = {n: OPENING * whole * (n == 0) for n in range(len(parts)) if holds[n] or n == 0}
+
+    def gain(n: int) -> tuple[float, int]:
+        return pull[n] + sum(weights[term] for term in holds[n]) * (IN_CODE if parts[n].is_code else 1), -n
 
     chosen: list[int] = []
-    unit = sum(weights) or 1.0
-    pull = [0.25 * unit if n == 0 else 0.0 for n in range(len(parts))]
-    open_ = {n for n in range(len(parts)) if holds[n] or n == 0} if parts else set()
-    while open_:
-        best = max(open_, key=lambda n: (pull[n] + sum(weights[term] for term in holds[n]), -n))
-        open_.remove(best)
+    misfits = 0
+    while pull and misfits < MOST_MISFITS:
+        del pull[best := max(pull, key=gain)]
         if len(_joined(text, parts, sorted([*chosen, best]))) > room:
-            if len(open_) > 50:  # thousands of lines may match, and none of them fit
-                open_ = {n for n in open_ if pull[n]}
+            misfits += 1
             continue
         chosen.append(best)
         for term in holds[best]:
-            weights[term] *= 0.3
-        introduces = text[parts[best].end - 1] == ":"
-        for neighbour, share in ((best + 1, 0.5 if introduces else 0.12), (best - 1, 0.04)):
+            weights[term] *= ALREADY_SHOWN
+        for neighbour, share in ((best + 1, AFTER), (best - 1, BEFORE)):
             if 0 <= neighbour < len(parts) and neighbour not in chosen:
-                pull[neighbour] += share * unit
-                open_.add(neighbour)
-    return _joined(text, parts, sorted(chosen))
+                bound = _introduces(texts[min(best, neighbour)])
+                pull[neighbour] = pull.get(neighbour, 0.0) + whole * (INTRODUCED if bound else share)
+    complete = [n for n in sorted(chosen) if n + 1 in chosen or holds[n] or not _introduces(texts[n])]
+    shortened = _joined(text, parts, complete)
+    return shortened if 0 < len(shortened) <= room else _joined(text, parts, sorted(chosen))
+
+
+def _introduces(piece: str) -> bool:
+    """Whether it is incomplete without the next: "For example:", a heading, or a label such as **Note**."""
+    bare = piece.lstrip("> -")
+    return piece.endswith((":", "：")) or bare.startswith("#### ") or (bare.startswith("**") and bare.endswith("**"))
 
 
 def _joined(text: str, parts: Sequence[Piece], chosen: Sequence[int]) -> str:

@@ -11,6 +11,7 @@ from docspider.store.tokens import Stemmer
 
 LONGEST = 1000  # characters
 MOST_TERMS = 32
+MOST_PARTS = 16  # of an identifier
 PART_WEIGHT = 0.5  # of a word within an identifier
 
 STOP_WORDS = frozenset(
@@ -28,7 +29,7 @@ _LETTERS = rf"[^\W{tokens.UNSPACED}]+"
 _CHUNK = re.compile(
     rf"[{tokens.UNSPACED}]+|(?:(?<!\w)(?:--?|@\{{|[.$@\\%:]))?{_LETTERS}(?:(?:[-.#/]|::|->){_LETTERS})*"
 )
-_ADORNED = re.compile(r"\w[+^~#*]+$|^[#<{\[]+\w")  # `C++`, `HEAD^`, `<div>`
+_ADORNED = re.compile(r"\w[+^~#*]+$|^[*#<{\[]+\w")  # `C++`, `HEAD^`, `*args`
 _PROSE_MARKS = "`'\"“”(),.;:?!"
 _CODE = re.compile(r"^\W|_|\w[.#:>]+[^\W\d]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
 
@@ -74,9 +75,13 @@ def parse(text: str, stemmer: Stemmer) -> Query:
     chunks = _CHUNK.findall(text)
     content = [chunk for chunk in chunks if not _is_filler(chunk, shouted=text.isupper())]
     operators = [run for chunk in text.split() for run in _operators(chunk)]
+    if len(text) == 1 and not chunks:
+        operators = [text]
+    idiom = [text.split()] if len(content) < len(chunks) == len(text.split()) == 2 else []  # `yield from`
     terms: dict[tuple[str, ...], Term] = {}
     for term in itertools.chain(
         (term for chunk in content or chunks for term in _terms(chunk, stemmer)),
+        (_term(text, [words], stemmer, PART_WEIGHT) for words in idiom),
         (Term(operator, (tokens.operator_mark(operator), tokens.mark(operator)), ()) for operator in operators),
     ):
         same = term.needles or term.spellings
@@ -90,7 +95,7 @@ def parse(text: str, stemmer: Stemmer) -> Query:
         terms=tuple(sorted(terms.values(), key=lambda term: -term.weight)[:MOST_TERMS]),
         names=tuple(dict.fromkeys(code + operators + (chunks if len(chunks) == 1 else [])))[:MOST_TERMS],
         literals=tuple(dict.fromkeys(code + operators + adorned))[:MOST_TERMS],
-        phrases=tuple(phrase for phrase in quoted if _is_phrase(phrase)),
+        phrases=tuple(dict.fromkeys(filter(_is_phrase, quoted))),
         runs=tuple(stemmer.lines(list(_runs(tokens.words(text)[:MOST_TERMS])))),
         fillers=len(chunks) - len(content),
         is_prose=len(content) < len(chunks) and len(chunks) > 3,
@@ -124,22 +129,20 @@ def _operators(chunk: str) -> list[str]:
 
 
 def _terms(chunk: str, stemmer: Stemmer) -> Iterator[Term]:
-    def term(text: str, spellings: Sequence[Sequence[str]], weight: float = 1.0) -> Term:
-        phrases = tuple(dict.fromkeys(map(" ".join, spellings)))
-        needles = stemmer.lines([phrase.lower() for phrase in phrases])
-        return Term(text, phrases, tuple(dict.fromkeys(needles)), weight)
-
     if _UNSPACED.match(chunk):  # without a dictionary, each pair of characters may be a word
         pairs = [chunk[n : n + 2] for n in range(len(chunk) - 1)] or [chunk]
-        yield from (term(pair, [pair]) for pair in pairs)
+        yield from (_term(pair, [pair], stemmer) for pair in pairs)
         return
     words = tokens.words(chunk)
     parts = [part for word in words for part in tokens.parts(word)]
+    if parts:
+        yield _term(chunk, [words, parts, ["".join(words)]], stemmer)
     if len(parts) > 1:
-        yield term(chunk, [words, parts, ["".join(words)]])
-        inner = words if len(words) > 1 else parts
-        for word in inner:
-            if word.lower() not in STOP_WORDS:
-                yield term(word, [[word], tokens.parts(word)], PART_WEIGHT)
-    elif parts:
-        yield term(chunk, [parts])
+        inner = (word for word in (words if len(words) > 1 else parts) if word.lower() not in STOP_WORDS)
+        yield from (_term(word, [[word], tokens.parts(word)], stemmer, PART_WEIGHT) for word in inner)
+
+
+def _term(text: str, spellings: Sequence[Sequence[str]], stemmer: Stemmer, weight: float = 1.0) -> Term:
+    phrases = tuple(dict.fromkeys(" ".join(spelling[:MOST_PARTS]) for spelling in spellings))
+    needles = stemmer.lines([phrase.lower() for phrase in phrases])
+    return Term(text, phrases, tuple(dict.fromkeys(needles)), weight)
