@@ -102,6 +102,21 @@ def test_an_overlong_query_is_cut_and_says_so():
     assert "first 1,000 characters" in results.notes[0]
 
 
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "Traceback (most recent call last):\n"
+        + '  File "/srv/cache.py", line 3, in lookup\n    cache.lookup(limit)\n    ^^^^^\n' * 30
+        + "ValueError: rotate keys first",
+        "Error: rotate keys first\r\n" + "    at Cache.lookup (/srv/cache.js:3:7)\r\n" * 30,
+    ],
+)
+def test_a_pasted_stack_trace_is_searched_for_by_its_message(pasted):
+    put(MANUAL)
+    results = search(pasted)
+    assert ([hit.title for hit in results.hits], results.notes) == (["Keys"], ())
+
+
 def test_a_changed_page_matches_only_as_it_is_now():
     searcher = Searcher(settings())
     for animal in ("walrus", "heron", "walrus", "heron", "heron"):

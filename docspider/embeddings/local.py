@@ -12,7 +12,8 @@ from tokenizers import Tokenizer, Truncation
 from docspider.embeddings.base import EmbeddingError, prefixes
 from docspider.embeddings.files import TOKENIZER, ModelFiles
 
-TOKENS = 48  # cost grows with them, and 128 found no more answers
+PASSAGE_TOKENS = 48  # cost grows with them, and 128 found no more answers
+QUERY_TOKENS = 128
 LAST_LATIN = "\u024f"
 MULTILINGUAL_BYTES = 2_500_000  # of a tokenizer; English ones take about 1 MB
 THREADS = min(4, os.cpu_count() or 1)
@@ -32,7 +33,6 @@ class LocalModel:
         options.log_severity_level = 4
         try:
             tokenizer = Tokenizer.from_file(files.folder / TOKENIZER)
-            tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=TOKENS)
             self._multilingual = (files.folder / TOKENIZER).stat().st_size > MULTILINGUAL_BYTES
             self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
@@ -49,14 +49,15 @@ class LocalModel:
         return self._multilingual or sum(letter > LAST_LATIN for letter in letters) * 3 <= len(letters)
 
     def query(self, text: str) -> NDArray[np.float32]:
-        return self._embed(self._query_prefix + text)
+        return self._embed(self._query_prefix + text, QUERY_TOKENS)
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         with ThreadPoolExecutor(THREADS) as pool:
             return np.stack(list(pool.map(self._embed, (self._passage_prefix + text for text in texts))))
 
-    def _embed(self, text: str) -> NDArray[np.float32]:
-        ids = np.array([self._tokenizer.encode(text[: TOKENS * 12]).ids], dtype=np.int64)
+    def _embed(self, text: str, length: int = PASSAGE_TOKENS) -> NDArray[np.float32]:
+        encoded = self._tokenizer.encode(text[: length * 12], padding=None, truncation=Truncation(max_length=length))
+        ids = np.array([encoded.ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         outputs = self._session.run(None, {name: given[name] for name in self._inputs})
         pooled = next((output[0] for output in outputs if output.ndim == 2), None)

@@ -10,6 +10,7 @@ from docspider.store import tokens
 from docspider.store.tokens import Stemmer
 
 LONGEST = 1000  # characters
+LONGEST_PASTED = 20_000  # with its stack frames
 MOST_TERMS = 32
 MOST_PARTS = 16  # of an identifier
 PART_WEIGHT = 0.5  # of a word within an identifier
@@ -23,6 +24,8 @@ STOP_WORDS = frozenset(
 )
 
 _QUOTED = re.compile(r'(?<!\w)["“]([^"“”]+)["”](?!\w)|「([^」]+)」', re.ASCII)
+# The frames of Python, with their source lines, and of Java, JavaScript and .NET. Their words are the user's own.
+_FRAME = re.compile(r'^(?:Traceback \(most.*| *File ".*, line \d+.*(?:\n {4}.*)*|[ \t]+at \S.*)$', re.MULTILINE)
 _UNSPACED = re.compile(f"[{tokens.UNSPACED}]+")
 # A word or identifier with its sigil, as in `--dry-run`, `$HOME` and `Rc::new`; or a run of Chinese or Japanese.
 _LETTERS = rf"[^\W{tokens.UNSPACED}]+"
@@ -65,8 +68,11 @@ class Query:
 
 
 def clean(text: str) -> str:
-    """Without control characters or half surrogates, and with single spaces."""
-    text = unicodedata.normalize("NFC", text[:LONGEST])
+    """Without stack frames, control characters or half surrogates, and with single spaces."""
+    text = text[:LONGEST_PASTED]
+    if "\n" in text and (message := _FRAME.sub("", text)).strip():
+        text = message
+    text = unicodedata.normalize("NFC", text)
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 

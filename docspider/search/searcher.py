@@ -72,7 +72,8 @@ class Searcher:
         if not text or not versions:
             return Results()
         notes = []
-        if len(query) > queries.LONGEST:
+        if len(text) > queries.LONGEST or len(query) > queries.LONGEST_PASTED:
+            text = text[: queries.LONGEST]
             notes.append(f"Only the first {queries.LONGEST:,} characters of the query were searched for.")
         matcher = Matcher(snapshot.connection, {version.id for version in versions})
         state = snapshot.file_id, *((version.id, version.revision) for version in versions)
