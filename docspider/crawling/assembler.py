@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import pickle
 from dataclasses import dataclass
 
 from docspider import urls
@@ -34,11 +35,14 @@ class Assembler:
         self._report = report
         self._probes_left = MARKDOWN_PROBES
         self._probing = asyncio.Lock()
+        self._pickled: tuple[Profile, bytes] | None = None
 
     async def analyse(self, fetched: Fetched, *, convert: bool = True) -> Assembled:
+        if self._pickled is None or self._pickled[0] is not self.profile:
+            self._pickled = self.profile, pickle.dumps((self.profile, self._source))
         words = self._session.settings.section_words
         analysis = await self._session.converter.call(
-            "analyse", fetched, self.profile, self._source, section_words=words, convert=convert
+            "analyse", fetched, self._pickled[1], section_words=words, convert=convert
         )
         return Assembled(fetched, analysis)
 

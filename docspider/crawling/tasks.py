@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import gc
 import os
 import pickle
@@ -10,7 +11,6 @@ import sys
 from collections.abc import Callable
 
 from docspider import convert, navigation
-from docspider.config import Source
 from docspider.crawling.analysis import Analysis
 from docspider.errors import ConversionError, DocspiderError
 from docspider.records import Fetched, Menu
@@ -18,11 +18,12 @@ from docspider.store import visits
 from docspider.store.content import Content
 
 _menus_sent: set[str] = set()
+_unpickle = functools.lru_cache(maxsize=16)(pickle.loads)
 
 
-def analyse(
-    fetched: Fetched, profile: navigation.Profile, source: Source, *, section_words: int, convert: bool
-) -> Analysis:
+def analyse(fetched: Fetched, site: bytes, *, section_words: int, convert: bool) -> Analysis:
+    """`site` is a profile and a source, pickled once so that their compiled patterns are not rebuilt for each page."""
+    profile, source = _unpickle(site)
     reading = navigation.read(fetched, profile, source, section_words=section_words, convert=convert)
     menu = reading.menu
     is_new = menu.entries and menu.digest not in _menus_sent
