@@ -253,3 +253,16 @@ def test_a_table_of_declarations_is_a_list():
         <tr><td class="memItemLeft">int&nbsp;</td><td class="memItemRight">size () const</td></tr>
         <tr><td class="mdescLeft">&nbsp;</td><td class="mdescRight">Counts.<br></td></tr></table>"""
     assert markdown(html) == "## Functions\n\n- `int size () const` — Counts."
+
+
+def test_an_admonition_laid_out_as_a_table_is_a_quotation():
+    html = (
+        '<div class="tip"><table><tr><td rowspan="2"><img alt="[Tip]" src="tip.png"></td><th>Hot</th></tr>'
+        "<tr><td><p>Wait.</p></td></tr></table></div>"
+    )
+    assert markdown(html) == "> **Hot**\n>\n> Wait."
+
+
+def test_a_numbered_heading_names_a_page_whose_title_adds_the_manual():
+    document = convert("<h4>2.3.1 Lids</h4><p>Lift.</p>", title="Lids (The Kettle Manual)")
+    assert [section.headings for section in document.sections] == [("2.3.1 Lids",)]

@@ -31,6 +31,44 @@ def test_code_inside_components_stays_whole():
     assert "```sh\none\n\n# two\n```" in document.sections[0].text
 
 
+NOTE = "> **Hot**\n>\n> Wait.\n>\n> ```sh\n> cool\n>   :::\n> ```"
+TABS = "**Linux**\n\n```sh\nmake\n```\n\n**Windows**\n\nUse nmake."
+
+
+@pytest.mark.parametrize(
+    ("source", "written"),
+    [
+        ('!!! warning "Hot"\n    Wait.\n\n    ```sh\n    cool\n      :::\n    ```', NOTE),
+        ('???+ tip inline "Hot"\n\n\tWait.\n\n\t```sh\n\tcool\n\t  :::\n\t```', NOTE),
+        ("::: warning Hot\nWait.\n\n```sh\ncool\n  :::\n```\n:::", NOTE),
+        (":::tip[Hot]\n\nWait.\n\n```sh\ncool\n  :::\n```\n\n:::", NOTE),
+        ('<Aside title="Hot">\n  Wait.\n\n  ```sh\n  cool\n    :::\n  ```\n</Aside>', NOTE),
+        ("::::note\n:::tip\nWait.\n:::\n::::", "> **Note**\n>\n> > **Tip**\n> >\n> > Wait."),
+        ("- Boil.\n\n  :::tip\n  Wait.\n  :::", "- Boil.\n\n  > **Tip**\n  >\n  > Wait."),
+        ('=== "Linux"\n\n    ```sh\n    make\n    ```\n\n=== "Windows"\n    Use nmake.', TABS),
+        ("::: code-group\n```sh{1} [Linux]\nmake\n```\n:::\n::: details Windows\nUse nmake.\n:::", TABS),
+        (
+            '<Tabs>\n  <TabItem value="l" label="Linux">\n    ```sh\n    make\n    ```\n  </TabItem>\n'
+            '  <TabItem value="windows">\n    Use nmake.\n  </TabItem>\n</Tabs>',
+            TABS,
+        ),
+        ('```js title="a.js"\ngo()\n```', "**a.js**\n\n```js\ngo()\n```"),
+        ("::: kettle", ""),
+        ('<Field name="size">\nIn litres.\n</Field>', ""),
+        ("````md\n```\n:::tip\n\n\nWait.\n:::\n````", ""),
+        ("Write:\n\n    !!! note\n        Wait.", ""),
+    ],
+)
+def test_generators_containers_become_plain_markdown(source, written):
+    assert read(f"Before.\n\n{source}\n\nAfter.").markdown == f"Before.\n\n{written or source}\n\nAfter.\n"
+
+
+def test_links_to_source_files_lead_to_the_built_pages():
+    built = convert('<a href="../lids/#fit">the <code>lid</code></a> <a href="/a/">here</a> <a href="/b/">here</a>')
+    markdown = convert_markdown("[the `lid`](lids.md#fit) [here](b.md) [here](/a)", url=URL, like=built).markdown
+    assert markdown.replace("https://docs.example", "") == "[the `lid`](/lids/#fit) [here](/b/) [here](/a/)\n"
+
+
 def test_an_unclosed_fence_is_closed():
     assert read("```\ngo").markdown == "```\ngo\n```\n"
 
@@ -63,7 +101,7 @@ def test_anchors_come_from_the_real_page():
         ("`[a](b)` \\[a](b)", None, None),
         ("- item\n\n  ```\n  [a](b)\n  ```", None, None),
         ("Text[^1]\n\n[^1]: Note.", None, None),
-        ("!!! note\n\n    [a](#b)", f"!!! note\n\n    [a]({URL}#b)", "!!! note\n\n    a"),
+        ("<Card>\n\n    [a](#b)", f"<Card>\n\n    [a]({URL}#b)", "<Card>\n\n    a"),
     ],
 )
 def test_links_are_absolute_outside_code(source, written, text):

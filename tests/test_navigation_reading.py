@@ -403,3 +403,49 @@ def test_a_long_menu_is_walked_once_whichever_entry_is_marked(own, monkeypatch):
 def test_any_selector_matches_in_any_encoding(css, encoding):
     body = '<p class="lid" id="top" title="a,b">Lift.</p>'.encode(encoding)
     assert Page(Fetched(ROOT, body)).text(css) == "Lift."
+
+
+LINKS = "".join(f'<li><a href="{name}">Chapter {name}</a></li>' for name in "abcde")
+ARROWS = "".join(f'<td>[<a href="{name}">Chapter {name}</a>]</td>' for name in "abc")
+LANGUAGES = '<a href="../en/"> en </a> | <a href="../pt-br/">pt-br</a>'
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f'<table class="header"><tr>{ARROWS}</tr></table><h1>Lids</h1>{PROSE}',
+        f"<h1>Lids</h1><table><tr><td><b>Menu</b><ul>{LINKS}</ul></td><td>{PROSE}</td></tr></table>",
+        f"<h1>Lids</h1><div><p><span>Available languages:</span> {LANGUAGES}</p></div>{PROSE}",
+        f'<h1>Lids</h1><div><a href="#page"><img alt="top" src="up.gif"></a></div>{PROSE}',
+        f'<h1>Lids</h1><p><a href="#">↑ Back to top</a></p>{PROSE}',
+    ],
+)
+def test_the_furniture_of_hand_written_manuals_goes(body):
+    assert as_start(page(body)).document.markdown == f"# Lids\n\n{PROSE[3:-5]}\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "kept"),
+    [
+        (f"<table><tr><td><ul>{LINKS}</ul></td><td>Read these first.</td></tr></table>", "[Chapter e]"),
+        ('<p>Set <a href="attributes/id/">id</a> and <a href="attributes/name/">name</a>.</p>', "[id]"),
+        ('<ul><li><p><a href="#top">top</a></p></li></ul>', "[top]"),
+    ],
+)
+def test_content_that_resembles_it_stays(body, kept):
+    assert kept in as_start(page(f"<h1>Lids</h1>{PROSE}{body}{PROSE}")).document.markdown
+
+
+def test_a_drop_down_of_pages_is_followed():
+    choices = '<select><option value="lids/index.html">Lids<option value="cups/">Cups<option value="dark">Dark</select>'
+    assert short(as_start(page(f"{choices}<h1>Kettle</h1>{PROSE}")).links) == ["lids/index.html", "cups/"]
+
+
+@pytest.mark.parametrize(
+    ("title", "version"), [("Kettle 15.2 Documentation", "15.2"), ("Kettle v2.0", "2.0"), ("Kettle 3 Manual", "")]
+)
+def test_a_docbook_manual_states_its_version_in_its_title(title, version):
+    signature = '<meta name="generator" content="DocBook XSL Stylesheets">'
+    home = page('<div class="book"><div class="titlepage">Kettle</div></div>', title=title, head=signature)
+    chapter = page(PROSE, "a.html", title="Step 1.2", head=f'{signature}<link rel="home" href="./" title="{title}">')
+    assert [survey(start, SOURCE).version for start in (home, chapter)] == [version, version]

@@ -44,6 +44,8 @@ SPANS = {
     ),
     "only a header": ("/k/", page("/k/x/a", navbar=["/k/x/b", "/k/y/c", "/blog/"])),
     "no menu": ("/k/", page("/k/a.html", links=["b.html", "c/d.html", "/elsewhere/e.html"])),
+    "a part with no front page": ("/k/", page("/k/howto/a.html", links=["b.html"])),
+    "a guide with a front page": ("/k/guide/", page("/k/guide/a.html", links=["index.html"])),
     "no link": ("/k/", page("/k/a.html")),
     "a menu that offers versions": ("/k/v2/", page("/k/v2/a", menu=["b", "c", "/k/v1/a", "/k/v3/a", "/k/v4/a"])),
     "a menu that offers languages": ("/k/en/", page("/k/en/a", menu=["b", "c", "/k/fr/a", "/k/de/a", "/k/ja/a"])),
@@ -206,9 +208,36 @@ def test_the_menus_of_samples_correct_a_scope_taken_from_a_landing_page(start, e
 
 
 def test_a_guide_that_links_to_no_other_leads_to_the_front_page():
-    for menu, sequence in ((["a.html"], (HOST + "/k-1.0/index.html",)), (["../admin/index.html"], ())):
+    for menu, sequence in (
+        (["a.html"], (HOST + "/k-1.0/index.html", HOST + "/k-1.0/k/index.html")),
+        (["../admin/index.html"], ()),
+    ):
         start = page("/k-1.0/k/install/index.html", menu=menu)
         assert read(start, profile_of(start), Source(name="kettle", url=start.url)).sequence == sequence
+
+
+@pytest.mark.parametrize(("links", "sequence"), [(["b.html"], (HOST + "/k/index.html",)), (["./"], ())])
+def test_a_page_without_a_menu_leads_to_the_front_page(links, sequence):
+    start = page("/k/a.html", links=links)
+    assert read(start, profile_of(start), Source(name="kettle", url=start.url)).sequence == sequence
+
+
+def test_the_sitemap_of_a_site_of_several_manuals_is_looked_for():
+    start = page("/docs/k/2.0/main/a.html", menu=["b.html"], head='<link rel=stylesheet href="../../../_/site.css">')
+    assert f"{HOST}/docs/sitemap.xml" in profile_of(start).sitemaps
+
+
+@pytest.mark.parametrize(
+    ("label", "reason"),
+    [("View on single page", "print view"), ("Single-page HTML", "print view"), ("Single page apps", ""), ("all", "")],
+)
+def test_the_whole_manual_on_one_page_is_skipped(label, reason):
+    scope = profile_of(page("/k/a.html", menu=["b.html", "c.html", ("all.html", label)])).scope
+    assert (scope.rejects(HOST + "/k/all.html"), scope.rejects(HOST + "/k/ball.html")) == (reason, "")
+
+
+def test_a_logo_is_no_menu():
+    assert profile_of(page("/k/a.html", menu=["b.html", "c.html"], navbar=["./"]), navigation="navbar").follows_links
 
 
 NAMES = st.sampled_from(

@@ -21,6 +21,12 @@ def note(element: HtmlElement) -> None:
         label = text_of(icon) or next((it.get("title") or it.get("alt") for it in icon.iter("i", "img")), "")
         become(icon, "div", [make("summary", label or kind.title())])
         become(next(icon.iterancestors("table")), "div")
+    elif (picture := element.find("table//td[@rowspan='2']")) is not None and not text_of(picture):  # DocBook's
+        table = next(picture.iterancestors("table"))
+        become(picture, "div", [])
+        if (heading := first(table, "th")) is not None:
+            become(heading, "summary")
+        become(table, "div")
     else:
         opening = islice(element.iterdescendants("*"), 6)
         title = next((it for it in opening if it.tag in HEADINGS or role_of(it) == "label"), None)

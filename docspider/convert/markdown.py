@@ -1,4 +1,4 @@
-"""Markdown source to a document. The source is kept as written, but for headings, links and build instructions."""
+"""Markdown source to a document. The source is kept as written, but for headings, links and generators' syntax."""
 
 import functools
 import html
@@ -12,7 +12,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block, reference
 from markdown_it.token import Token
 
-from docspider.convert.markdown_links import Links
+from docspider.convert.containers import plain_containers
+from docspider.convert.markdown_links import Links, RealLinks, links_by_label
 from docspider.convert.outline import Heading, Outline
 from docspider.convert.symbols import defined_by_heading, defined_by_term, describes_names
 from docspider.convert.syntax import plain
@@ -36,19 +37,20 @@ _OPAQUE = re.compile(r"<!--|<(?:script|style|pre)\b")
 _UNSHOWN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL)
 _OWN_ID = re.compile(r"""(?:\\?\{(?::|/\*)? *#([^\s{}\\]+)[^{}]{0,100}\}|(?<= ):id=(\S+))$""")
 _HTML_ID = re.compile(r"""<(?:a|span)\s+(?:id|name)=["']([^"'<>]+)["']\s*/?>(?:</\w+>)?""")
-_INDENTS_PROSE = re.compile(r"""(?:!!!|\?\?\?\+?) \w|===[!+]* "|<[A-Z]""")  # what follows these is indented, not code
+_INDENTS_PROSE = re.compile(r"<[A-Z]")  # what follows a component is indented, not code
 
 
 def convert_markdown(
     text: str, *, url: str, base_url: str = "", title: str = "", section_words: int = 800, like: Document | None = None
 ) -> Document:
-    """`like` is the same page converted from HTML. It lends its anchors, which are those that work on the site."""
+    """`like` is the same page converted from HTML. It lends its anchors and links, which work on the site."""
     text = clean_lines(text)
     if matter := _FRONT_MATTER.match(text):
         named = _TITLE.search(matter[2])
         text, title = text[matter.end() :], named[2].strip() if named else title
     outline = Outline(section_words, title or (like.title if like else ""))
-    write_markdown(outline, text, url=url, base=base_url or url, anchors=Anchors(url, like))
+    anchors, real_links = Anchors(url, like), links_by_label(like.markdown) if like else {}
+    write_markdown(outline, plain_containers(text), url=url, base=base_url or url, anchors=anchors, real=real_links)
     return outline.document(untitled=name_in(url))
 
 
@@ -79,12 +81,14 @@ def _key(title: str) -> str:
     return re.sub(r"^[\d.]+ |[\W_]", "", title.casefold())
 
 
-def write_markdown(outline: Outline, text: str, *, url: str, base: str, anchors: Anchors | None = None) -> None:
+def write_markdown(
+    outline: Outline, text: str, *, url: str, base: str, anchors: Anchors | None = None, real: RealLinks | None = None
+) -> None:
     """Add Markdown to an outline. Without `anchors` it is part of a section, and its headings become bold lines."""
     environment: dict[str, Any] = {}
     tokens = _parser().parse(text, environment)
     references = environment.get("references", {})
-    source = _Source(text, tokens, [it["map"] for it in references.values()], Links(url, base, references))
+    source = _Source(text, tokens, [it["map"] for it in references.values()], Links(url, base, references, real or {}))
     for at, token in enumerate(tokens):
         if token.level or not token.map:
             continue

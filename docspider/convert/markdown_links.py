@@ -20,10 +20,26 @@ _INLINE = re.compile(
     re.VERBOSE,
 )
 
+RealLinks = Mapping[str, list[str]]
+
+
+def links_by_label(markdown: str) -> RealLinks:
+    addresses: dict[str, list[str]] = {}
+    for found in _INLINE.finditer(markdown):
+        if found["bare"]:
+            addresses.setdefault(_words(found["label"]), []).append(found["bare"])
+    return addresses
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+
 
 class Links:
-    def __init__(self, url: str, base: str, references: Mapping[str, Mapping[str, str]]) -> None:
-        self._url, self._base, self._references = url, base, references
+    """`real` has the built page's links. Source links lead to other source files, from wherever this one lies."""
+
+    def __init__(self, url: str, base: str, references: Mapping[str, Mapping[str, str]], real: RealLinks) -> None:
+        self._url, self._base, self._references, self._real = url, base, references, real
 
     def rewrite(self, source: str) -> str:
         """Also drops comments, and leaves only the description of an image. Code spans stay as they are."""
@@ -46,6 +62,9 @@ class Links:
             return meaningful_alt(label)
         label = without_links(self.rewrite(label))
         address = self._absolute(re.sub(r"\\(\W)|&#?\w+;", lambda it: it[1] or html.unescape(it[0]), href))
+        if (built := self._real.get(_words(label))) and address not in built and not re.match(r"\w+:", href):
+            named = set(_words(href).split())
+            address = max(built, key=lambda it: len(named.intersection(_words(it).split())))
         return link(label, address) if address and label.strip() else label
 
     def _absolute(self, href: str) -> str:

@@ -31,7 +31,7 @@ def convert_openapi(body: bytes, *, url: str, section_words: int = 800) -> Docum
 class _Writer:
     def __init__(self, api: Description, outline: Outline, url: str) -> None:
         self.api, self.outline, self.url = api, outline, url
-        self.links = Links(url, url, {})
+        self.links = Links(url, url, {}, {})
 
     def introduction(self) -> None:
         root = self.api.root

@@ -224,7 +224,10 @@ def _is_part_of(heading: str, title: str) -> bool:
     heading, title = heading.casefold(), title.casefold()
     if not title:
         return False
-    return heading in _TITLE_PARTS.split(title) or heading.endswith(title) or title.startswith(f"{heading} ")
+    if heading in _TITLE_PARTS.split(title) or heading.endswith(title) or title.startswith(f"{heading} "):
+        return True
+    number, _, name = heading.partition(" ")
+    return any(map(str.isdecimal, number)) and title.startswith(f"{name} (")
 
 
 def _count(text: str) -> int:

@@ -60,8 +60,12 @@ _BY_CLASS = tuple(
             rf"admonition(?:block)?|theme-admonition|custom-block|[\w]+-aside|markdown-alert|{'|'.join(NOTE_KINDS)}",
             "note",
         ),
-        ("p div", r"[\w-]*(?:admonition|block|aside|alert)[-_]+title|admonitionHeading\w*|title|rubric", "label"),
-        ("div", r"codeBlockTitle\w*|caption", "label"),
+        (
+            "p div",
+            r"[\w-]*(?:admonition|block|aside|alert)[-_]+title|admonitionHeading\w*|title|(?:sidebar|topic)-title|rubric",
+            "label",
+        ),
+        ("div", r"codeBlockTitle\w*|(?:code-block-)?caption|(?:sd-)?card-title", "label"),
         ("label span", r"filename|(?:sd-)?tab-label", "label"),
         ("span", r"mlabel|sig-keyword|classifier|VPBadge|badge", "spaced"),
     )

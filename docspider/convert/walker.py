@@ -19,6 +19,7 @@ _MAX_DEPTH = 80  # levels of recursion; Python allows 1,000 frames, and a level 
 _BALANCED = re.compile(r"[^][]*+(?:\[[^][]*+\][^][]*+)*+")
 _ICONS = {"fa-check": "✓", "fa-times": "✗", "fa-xmark": "✗"}  # they are all that some cells say
 _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
+_TO_TOP = re.compile(r"\W*((back|go|return) )?(to )?(the )?top( of (the )?page)?\W*", re.IGNORECASE)
 _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "\u200b", "↩", "↩︎", "\uf0c1"})
 
 
@@ -127,7 +128,7 @@ class Walker:
 
     def button(self, element: HtmlElement) -> None:
         """A button is furniture, unless it is the text of a heading or opens a collapsed part."""
-        if "#" in self.styles or element.get("aria-expanded"):
+        if ("#" in self.styles and text_of(element)) or element.get("aria-expanded"):
             self.content(element)
 
     def image(self, element: HtmlElement) -> None:
@@ -201,6 +202,8 @@ class Walker:
             image = first(element, "img", "code")
             if image is None and (href[0] == "#" or "#" in self.styles or not text_of(element)):
                 return
+        if href and href[0] == "#" and _leads_to_top(element):
+            return
         address = href and not (href[0] == "#" and "#" in self.styles) and absolute(self.base, href)
         if not address or "a" in self.styles:
             self.content(element)
@@ -247,6 +250,15 @@ class Walker:
                 run[start - 1] = last[:-1] + "\\!"  # or the link would be an image
         run[start:] = [*before, tag, *core, Tag(tag.name, False), *after]
         self._marked_up = True
+
+
+def _leads_to_top(link: HtmlElement) -> bool:
+    """Whether a link stands alone and says only that. In a list or a sentence, `top` may be the name of something."""
+    parent = link.getparent()
+    if parent is None or parent.tag not in ("div", "p") or len(parent) > 1 or (parent.text or "").strip():
+        return False
+    label = text_of(parent) or "".join(image.get("alt", "") for image in link.iter("img"))
+    return _TO_TOP.fullmatch(label) is not None and next(parent.iterancestors("li", "td", "dd"), None) is None
 
 
 def _in_label(piece: str | Tag) -> str | Tag:

@@ -9,7 +9,7 @@ from lxml import etree
 from docspider.config.model import Source
 from docspider.navigation import menus, registry, repetition
 from docspider.navigation.generator import Generator
-from docspider.navigation.layout import STEP_TEXT, Layout, find_layout
+from docspider.navigation.layout import STEP_TEXT, Layout, find_layout, language_bars
 from docspider.navigation.menus import Entries
 from docspider.navigation.model import GENERIC, Profile
 from docspider.navigation.page import (
@@ -113,6 +113,7 @@ class Anatomy:
         furniture += page.select(self.source.selectors.remove)
         if not self.known_content:
             furniture += [*self.layout.furniture, *page.select(self.source.selectors.menu)]
+            furniture += [bar for block in content for bar in language_bars(block)]
         above = {parent for block in content for parent in block.iterancestors()}
         remove(part for part in furniture if part not in above and part not in content)
         if not self.known_content:  # the rules were learnt from pages that had lost their other furniture

@@ -37,12 +37,14 @@ def infer_prefixes(anatomy: Anatomy) -> tuple[str, ...]:
     if is_whole:
         span = ceiling
     elif primary:
-        built = _build_folder(page, here)
+        built = build_folder(page, here)
         evidence = [url for url in (*side, *steps) if not _is_way_out(url, here, built)]
         evidence += [url for url in top if _is_sibling(url, here, built, alone=len(side) < 2)]
         span = reduce(addresses.shared, (path for url in evidence if _within(path := _path(url), ceiling)), here)
     else:
         span = max(_majority(here, [url for url in links if not _is_way_out(url, here, None)]), ceiling, key=len)
+    if not primary and span == here != ceiling and _is_loose_part(page.url, here, links):
+        span = here[:-1]
     seed = addresses.folders(anatomy.source.url.rstrip("/") + "/")
     if _within(span, seed) and _within(seed, ceiling) and seed != here:  # the seed redirected to a page deep inside
         span = seed
@@ -166,7 +168,13 @@ def _edition_below(root: Folders, here: Folders, side: Sequence[str]) -> Folders
     return root
 
 
-def _build_folder(page: Page, here: Folders) -> Folders | None:
+def _is_loose_part(url: str, here: Folders, links: Sequence[str]) -> bool:
+    """Whether a page's folder is named like a part of a manual, and shows no front page of its own."""
+    front = urls.page_key(addresses.folder_url(url, here))
+    return len(here) > 1 and addresses.is_chapter(here[-1]) and front not in map(urls.page_key, (url, *links))
+
+
+def build_folder(page: Page, here: Folders) -> Folders | None:
     """The folder that relative style sheets reach up to. Whatever lies in it was built together with the page."""
     hrefs = [link.get("href", "") for link in page.related("stylesheet")]
     sheets = page.resolve_all(href for href in hrefs if not re.match(r"/|\w+:", href))

@@ -6,11 +6,13 @@ Names only raise suspicion. A block is furniture when its text agrees, because m
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal, cast
 
 from lxml import etree
 
 from docspider import urls
+from docspider.navigation import addresses
 from docspider.navigation.page import (
     Element,
     Page,
@@ -44,6 +46,7 @@ _MAIN = "main, div[role=main], section[role=main], article[role=main]"
 _TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab]"
 _STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n]"
 _SEQUEL = etree.XPath("following::*[self::h2 or self::h3 or self::table or self::dl]")
+_SHORT_LINKS = etree.XPath("descendant::a[@href][string-length() < 10]")
 _CONTENT = re.compile(r"(main|page|docs?|body|md|markdown|primary)?[-_]?(content|contents|main|body|article)(-area)?")
 _CHORES = re.compile(
     r"skip to|(back|return) to (the )?top|edit (this page|on git)|was this (page|article) (help|use)ful"
@@ -129,7 +132,7 @@ class _Sorter:
         if element.tag not in _BLOCKS:
             return "other" if element.tag == "a" and not inside and _CHORES.match(text_of(element)) else None
         names = _names(element)
-        if not names.isdisjoint(_COMPONENTS):
+        if not (names - {element.tag}).isdisjoint(_COMPONENTS):
             names -= {"header", "footer"}
         outside = self.has_main and not inside
         if element.tag == "aside" or not names.isdisjoint(_NAMES):
@@ -141,7 +144,7 @@ class _Sorter:
             return "other" if _CREDITS.search(text_of(element)) else None
         if (outside or self.before_title) and element.tag != "tr" and _is_link_list(element):
             return "sidebar" if has(element, "li", "br", "div", "tr", "p") else "navbar"
-        return None
+        return "sidebar" if element.tag == "td" and not self.has_main and _is_menu_column(element) else None
 
     def _named_kind(self, element: Element, names: frozenset[str], *, inside: bool, outside: bool) -> Kind | None:
         landmark = element.tag == "nav" or element.get("role") in _LANDMARKS
@@ -239,6 +242,30 @@ def _is_link_list(element: Element) -> bool:
     if len(hrefs_in(element)) < 2 or has(element, "pre", "footer", "nav", "aside", "header"):
         return False
     return size_of(element, linked=True) >= 0.7 * size_of(element)
+
+
+def _is_menu_column(cell: Element) -> bool:
+    """Whether a cell lists links beside the one that holds most of the page, in a layout made of a table."""
+    row = cell.getparent()
+    if row is None or len(row) > 3 or len(hrefs_in(cell)) < 5 or not has(cell, "li", "br") or not _is_link_list(cell):
+        return False
+    beside = [other for other in row.iterchildren("td") if other is not cell and not _is_link_list(other)]
+    return bool(beside) and size_of(row) > 0.7 * size_of(row.getroottree().getroot())
+
+
+def language_bars(block: Element) -> list[Element]:
+    """Lines that only offer the page in other languages, each link labelled with the code in its address."""
+    offers = {
+        link
+        for link in cast("list[Element]", _SHORT_LINKS(block))
+        if addresses.is_language(code := text_of(link)) and code in re.split(r"[/.=]", link.get("href", ""))
+    }
+    lines = dict.fromkeys(line for link in offers for line in islice(link.iterancestors("p", "div", "ul"), 1))
+    return [
+        line
+        for line in lines
+        if offers.issuperset(line.iter("a")) and size_of(line) - size_of(line, linked=True) < 2 * _CAPTION
+    ]
 
 
 def _narrow(root: Element, furniture: list[Element], title: Element | None) -> list[Element]:

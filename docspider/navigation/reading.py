@@ -17,6 +17,7 @@ from docspider.navigation.scope import INDEX
 from docspider.records import Document, Fetched, Menu
 
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
+_PAGE_ADDRESS = re.compile(r"\S+(\.html?|/)")
 _MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
 
 
@@ -101,7 +102,8 @@ def _ways_on(anatomy: Anatomy) -> Reading:
     if anatomy.source.navigation != "navbar":
         anatomy.drop_long_menus()
     sequence = [url for url in dict.fromkeys([*frames, *anatomy.steps]) if url != own]
-    links = page.resolve_all(hrefs_in(page.body))
+    choices = (option.get("value", "") for option in page.body.iter("option"))  # a drop-down that a script follows
+    links = page.resolve_all([*hrefs_in(page.body), *filter(_PAGE_ADDRESS.fullmatch, choices)])
     if not page.fetched.rendered and (anatomy.known_content or not has(page.root, "script")):
         links = [url for url in links if not url.startswith(f"{own}#")]  # `#/definitions/size` is an anchor here
     sequence += _front_page(anatomy, [*sequence, *links], menu) if page.leads else []
@@ -122,15 +124,18 @@ def _ways_on(anatomy: Anatomy) -> Reading:
 
 
 def _front_page(anatomy: Anatomy, links: list[str], menu: Menu) -> list[str]:
-    """The doc set's front page, for a start page from which no link leads to the guides beside its own."""
+    """The front pages above a start page that has no menu, or from which no link leads to the guides beside its own."""
     page, scope = anatomy.page, anatomy.profile.scope
     folder = page.resolve("./")
-    if not scope.inferred or folder == scope.prefixes[0] or not folder.startswith(scope.prefixes[0]):
+    if not scope.inferred or not folder.startswith(top := scope.prefixes[0]):
         return []
-    linked = [*links, *(entry.url for entry in menu.entries if entry.url)]
-    if any(not url.startswith(folder) and not scope.rejects(url) for url in linked):
-        return []
-    return [scope.prefixes[0] + ("index.html" if page.url.endswith(".html") else "")]
+    linked = [url for url in (*links, *(entry.url for entry in menu.entries)) if url and not scope.rejects(url)]
+    name = "index.html" if page.url.endswith(".html") else ""
+    above = [folder[: at + 1] for at in range(len(top) - 1, len(folder) - 1) if folder[at] == "/"]
+    if not above or not all(url.startswith(folder) for url in linked):
+        above = [top] if name and not menu.entries and not anatomy.generator.root(page) else []
+    known = set(map(urls.page_key, (page.url, *linked)))
+    return [place + name for place in above if urls.page_key(place) not in known]
 
 
 def _markdown_urls(url: str) -> list[str]:

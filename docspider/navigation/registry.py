@@ -16,6 +16,7 @@ from docspider.navigation.generators.javadoc import JavadocNavigation
 from docspider.navigation.generators.material import MaterialNavigation
 from docspider.navigation.generators.mdbook import MdBookNavigation
 from docspider.navigation.generators.mkdocs import MkDocsNavigation
+from docspider.navigation.generators.rustdoc import RustdocNavigation
 from docspider.navigation.generators.sphinx import SphinxNavigation
 from docspider.navigation.generators.starlight import StarlightNavigation
 from docspider.navigation.generators.swagger_ui import SwaggerUINavigation
@@ -39,6 +40,7 @@ BUILT_IN: tuple[type[Generator], ...] = (
     DocBookNavigation,
     JavadocNavigation,
     DoxygenNavigation,
+    RustdocNavigation,
     SwaggerUINavigation,
     AsciidoctorNavigation,
 )

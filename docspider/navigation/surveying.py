@@ -12,10 +12,14 @@ from docspider.navigation.anatomy import Anatomy, dissect
 from docspider.navigation.files import format_of
 from docspider.navigation.model import Profile
 from docspider.navigation.page import AttachmentsNeededError, Page, hrefs_in, text_of
-from docspider.navigation.scope import Scope
+from docspider.navigation.scope import PRINT, Scope
 from docspider.records import Fetched
 
 SAMPLES = 5
+_ON_ONE_PAGE = re.compile(
+    r"((view|read|all|everything) )+(on|as|in) (a single|single|one) page|(single|one)[- ]page (html|version|view)",
+    re.IGNORECASE,
+)
 _SEPARATOR = re.compile(r" (?:\||—|::|–|·|-) ")
 
 
@@ -30,7 +34,10 @@ def survey(start: Fetched, source: Source) -> Profile:
 
     menus = anatomy.navbars if source.navigation == "navbar" and not source.selectors.menu else anatomy.sidebars
     scope = _scope(anatomy)
-    has_menu = any(entry.url and not scope.rejects(entry.url) for part in menus for entry in part)
+    listed = {
+        urls.page_key(entry.url) for part in menus for entry in part if entry.url and not scope.rejects(entry.url)
+    }
+    has_menu = bool(listed - {urls.page_key(scope.prefixes[0])})  # a logo that links home is no menu
     follows_links = source.navigation != "auto" and not has_menu
     if follows_links:
         warnings.append(f"The start page has no {source.navigation} menu, so its links are followed instead.")
@@ -92,8 +99,18 @@ def _scope(anatomy: Anatomy) -> Scope:
         start=url,
         inferred=not source.scope,
         kept=inference.kept_names(anatomy, prefixes),
-        skips=anatomy.generator.skips,
+        skips=(*anatomy.generator.skips, *_single_page_views(anatomy.page, prefixes[0])),
     )
+
+
+def _single_page_views(page: Page, prefix: str) -> list[tuple[str, str]]:
+    """Patterns for the whole manual on one page, which only the links to it tell from any other page."""
+    links = page.resolve_all(
+        link.get("href", "") for link in page.body.iter("a") if _ON_ONE_PAGE.fullmatch(text_of(link))
+    )
+    return [
+        (f"^{re.escape(url.removeprefix(prefix))}$", PRINT) for url in links if url.startswith(prefix) and url != prefix
+    ]
 
 
 def _rescope(scope: Scope, anatomies: list[Anatomy]) -> Scope:
@@ -165,5 +182,7 @@ def _sitemaps(page: Page, prefix: str) -> tuple[str, ...]:
     folder, top = prefix, addresses.folder_url(prefix, ())
     declared = page.resolve_all(link.get("href", "") for link in page.related("sitemap"))
     declared = [url for url in declared if addresses.host(url) == addresses.host(prefix)][:1]
-    sitemaps = declared or [f"{folder}sitemap.xml", f"{top}sitemap.xml"]
+    # A site of several manuals, as Antora builds, has one sitemap for all of them.
+    built = addresses.folder_url(prefix, inference.build_folder(page, addresses.folders(prefix)) or ())
+    sitemaps = declared or [f"{place}sitemap.xml" for place in (folder, built, top)]
     return tuple(dict.fromkeys([*sitemaps, f"{folder}llms.txt", f"{top}llms.txt"]))

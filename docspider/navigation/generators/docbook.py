@@ -1,10 +1,13 @@
 """DocBook's XSL style sheets. There is no menu, only tables of contents and previous, next and up links."""
 
+import re
+
 from docspider.navigation.generator import Generator
 from docspider.navigation.page import Element, Page
 from docspider.navigation.scope import INDEX
 
 _FRAME = ("navheader", "navfooter")
+_VERSION = re.compile(r"(?<=[^\W\d] )v?(\d+(?:\.\d+)+)(?![\w.-])")
 
 
 class DocBookNavigation(Generator):
@@ -31,4 +34,9 @@ class DocBookNavigation(Generator):
 
     def site_title(self, page: Page) -> str:
         homes = (*page.related("home"), *page.select("a[accesskey=h]"))
-        return next(filter(None, (link.get("title") for link in homes)), "")
+        is_home = bool(page.select("div.book > div.titlepage, div.set > div.titlepage"))
+        return next(filter(None, (link.get("title") for link in homes)), page.title if is_home else "")
+
+    def version(self, page: Page) -> str:
+        stated = _VERSION.search(self.site_title(page))
+        return stated[1] if stated else ""

@@ -17,6 +17,7 @@ _LISTS = re.compile(r"annotated_dup|namespaces(_dup)?|topics|modules|concepts|ex
 class DoxygenNavigation(Generator):
     name = "doxygen"
     signature = r"^Doxygen"
+    marker = "div.headertitle > div.title"  # a custom header may leave the signature out
     content = ("div.headertitle div.title, div.contents",)
     furniture = "div.ingroups, div.toc, div.dynheader, div.dyncontent"
     navbar = "div.tabs, div.tabs2"
