@@ -11,7 +11,7 @@ from typing import IO
 
 import click
 
-from docspider import __version__, urls
+from docspider import __version__, logs, urls
 from docspider.errors import ConfigError, DocspiderError
 
 TOKEN_VARIABLE = "DOCSPIDER_MCP_TOKEN"
@@ -24,7 +24,7 @@ _NEEDS = {
 }
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(params=[logs.option()], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="docspider-mcp")
 @click.option("--source", multiple=True, metavar="NAME[@VERSION]", help="Offer only this source. Repeatable.")
 @click.option("--tools", multiple=True, metavar="NAMES", help="Offer only these tools, separated by commas.")
@@ -59,6 +59,7 @@ def serve(
     wire = None if http else _claim_stdout()
 
     gc.disable()  # importing makes many objects and no garbage
+    from docspider import telemetry
     from docspider.config import switched_on
     from docspider.knowledge import Knowledge
     from mcp_frontend.tools import offered
@@ -66,10 +67,12 @@ def serve(
 
     chosen = offered(",".join(tools).replace(",", " ").split(), allow_fetch=allow_fetch)
     knowledge = Knowledge(offline=not allow_fetch, sources=source, private_hosts=allow_private)
+    telemetry.start(knowledge.settings, own_process=True)
     upkeep = Upkeep(knowledge)
 
     def leave(number: int, _: object) -> None:
         upkeep.stop_children()
+        telemetry.stop()
         os._exit(128 + number)  # the thread that reads stdin cannot be interrupted
 
     signal.signal(signal.SIGINT, leave)
@@ -87,6 +90,7 @@ def serve(
         else:
             transports.serve_http(server, host, port, token=token, names=allow_host, streams=allow_fetch)
     finally:
+        telemetry.stop()
         upkeep.stop()
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from docspider import telemetry
 from docspider.config import Config
 from docspider.errors import ConfigError, DocspiderError, StoreError
 
@@ -139,4 +140,5 @@ class Commands:
             environment["DOCSPIDER_SEEDS"] = str(self._config.path)
         if self._private_hosts is not None:
             environment["DOCSPIDER_PUBLIC_ONLY"] = ",".join(self._private_hosts)
-        return environment
+        environment.pop("DOCSPIDER_LOG_FORMAT", None)  # its stderr is read here, and logged as this process logs
+        return environment | telemetry.lineage()

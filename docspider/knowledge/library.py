@@ -4,6 +4,7 @@ import time
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
+from docspider import telemetry
 from docspider.config import Settings
 from docspider.knowledge.catalog import Catalog
 from docspider.knowledge.locator import Locator
@@ -45,6 +46,7 @@ class Library:
         self.log = ReadLog()
         self._locator = Locator(settings, self.catalog, self.log)
         self._empty_caches()
+        telemetry.observe(self)
 
     def query(
         self,
@@ -65,7 +67,7 @@ class Library:
         It searches one version of `source`, or of every source. `max_tokens` bounds all excerpts together.
         Raises NoIndexError before the first crawl, and UnknownSourceError.
         """
-        with self.index.snapshot() as snapshot:
+        with telemetry.searching(mode), self.index.snapshot() as snapshot:
             return self._searcher.search(
                 snapshot,
                 self.catalog.select(snapshot.versions(), source, version),
