@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, Truncation
 from docspider.embeddings.base import EmbeddingError, prefixes
 from docspider.embeddings.files import TOKENIZER, ModelFiles
 
-PASSAGE_TOKENS = 48  # cost grows with them, and 128 found no more answers
+PASSAGE_TOKENS = 64  # cost grows with them: 128 found no more answers, and 48 fewer
 QUERY_TOKENS = 128
 LAST_LATIN = "\u024f"
 MULTILINGUAL_BYTES = 2_500_000  # of a tokenizer; English ones take about 1 MB
