@@ -13,6 +13,7 @@ from network_driver import drive, get, get_all, outcome, scrapy_settings, source
 from docspider.errors import ConfigError, FetchError
 from docspider.middlewares.access import check_access, proxy_for
 from docspider.middlewares.guard import Guard
+from docspider.store import bodies
 
 NAMES = {
     "docs.test": ["93.184.216.34"],
@@ -203,10 +204,25 @@ def test_odd_headers_do_not_cost_the_page(site):
     assert (download.body, download.etag, download.content_type[:9]) == (b"Home", "", "text/html")
 
 
-@pytest.mark.parametrize(
-    ("encoding", "pack"),
-    [("identity", bytes), ("gzip", gzip.compress), ("deflate", zlib.compress), ("br", brotli.compress)],
-)
+PACKERS = [
+    ("gzip", gzip.compress),
+    ("gzip", lambda data: gzip.compress(data[:9]) + gzip.compress(data[9:])),
+    ("deflate", zlib.compress),
+    ("deflate", lambda data: zlib.compress(data, wbits=-15)),
+    ("br", brotli.compress),
+    ("zstd", bodies.compress),
+]
+
+
+def test_a_compressed_body_that_was_cut_short_is_a_failure_not_a_shorter_page(site):
+    for number, (encoding, pack) in enumerate(PACKERS):
+        packed = pack(str(list(range(9000))).encode())
+        site[f"/{number}"] = Reply(packed[: len(packed) // 2], headers={"Content-Encoding": encoding})
+    for answer in get_all(map(site.url, site.routes), source(site.url(), retries=0)):
+        assert "cut short" in str(answer)
+
+
+@pytest.mark.parametrize(("encoding", "pack"), [("identity", bytes), *PACKERS])
 def test_the_size_limit_counts_decompressed_bytes_and_refuses_only_that_page(site, encoding, pack):
     for size in (100_000, 100_001):
         site[f"/{size}"] = Reply(pack(b"x" * size), headers={"Content-Encoding": encoding})

@@ -10,6 +10,7 @@ from scrapy.http import Response
 
 from docspider.errors import FetchError
 from docspider.middlewares.access import tls_context
+from docspider.middlewares.encodings import ACCEPTED
 from docspider.middlewares.guard import Guard
 from docspider.middlewares.wire import Route, explain, read_body
 
@@ -22,6 +23,8 @@ class Http1Transport:
             connector=aiohttp.TCPConnector(resolver=_GuardedResolver(guard), limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
+            headers={"Accept-Encoding": ACCEPTED},
+            auto_decompress=False,
             max_line_size=MAX_HEADER,
             max_field_size=MAX_HEADER,
             max_headers=512,
@@ -37,8 +40,7 @@ class Http1Transport:
                 proxy=route.proxy or None,
                 allow_redirects=False,
             ) as answer:
-                declared = answer.headers.get("Content-Length", "")
-                body = await read_body(answer.content.iter_any(), declared, route.max_size)
+                body = await read_body(answer.content.iter_any(), answer.headers, route.max_size)
         except aiohttp.ClientHttpProxyError as error:
             raise FetchError(f"the proxy answered HTTP {error.status}; check its address and login") from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:

@@ -7,9 +7,8 @@ from scrapy.http import Response
 
 from docspider.errors import FetchError
 from docspider.middlewares.access import tls_context
+from docspider.middlewares.encodings import ACCEPTED
 from docspider.middlewares.wire import Route, explain, read_body
-
-ENCODINGS = b"gzip, deflate, br, zstd"
 
 
 class Http2Transport:
@@ -41,7 +40,7 @@ class Http2Transport:
         if (name, route) not in self._pools:
             context = tls_context(route.ca_file, http2=True)
             self._pools[name, route] = httpx2.AsyncHTTPTransport(context, http2=True, proxy=route.proxy or None)
-        headers = {b"Host": url.netloc, b"Accept-Encoding": ENCODINGS}
+        headers = {b"Host": url.netloc, b"Accept-Encoding": ACCEPTED.encode()}
         headers |= {header: values[-1] for header, values in request.headers.items()}
         outgoing = httpx2.Request(
             "GET",
@@ -52,7 +51,7 @@ class Http2Transport:
         answer = await self._pools[name, route].handle_async_request(outgoing)
         answer.request = outgoing
         try:
-            body = await read_body(answer.aiter_bytes(), answer.headers.get("Content-Length", ""), route.max_size)
+            body = await read_body(answer.aiter_raw(), answer.headers, route.max_size)
         finally:
             await answer.aclose()
         protocol = "h2" if answer.http_version == "HTTP/2" else "http/1.1"

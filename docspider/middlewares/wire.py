@@ -1,12 +1,13 @@
 """What the HTTP/1.1 and HTTP/2 transports share: a request's route, the size limit and the wording of failures."""
 
 import ssl
-from collections.abc import AsyncIterable, Iterator
+from collections.abc import AsyncIterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from docspider.config.model import MB
 from docspider.errors import FetchError
+from docspider.middlewares import encodings
 from docspider.middlewares.guard import Guard
 
 
@@ -21,10 +22,10 @@ class Route:
     proxy: str = field(repr=False)  # may hold a password
 
 
-async def read_body(chunks: AsyncIterable[bytes], declared: str, limit: int) -> bytes:
-    """Join decompressed chunks, giving up as soon as they, or the declared length, pass the limit."""
+async def read_body(chunks: AsyncIterable[bytes], headers: Mapping[str, str], limit: int) -> bytes:
+    """Join and decompress chunks, giving up as soon as they, or the declared length, pass the limit."""
     body: list[bytes] = []
-    size = 0
+    size, declared = 0, headers.get("Content-Length", "")
     if not declared.isdecimal() or int(declared) <= limit:
         async for chunk in chunks:
             body.append(chunk)
@@ -32,7 +33,9 @@ async def read_body(chunks: AsyncIterable[bytes], declared: str, limit: int) -> 
             if size > limit:
                 break
         else:
-            return b"".join(body)
+            plain = encodings.decode(b"".join(body), headers.get("Content-Encoding", ""), limit + 1)
+            if len(plain) <= limit:
+                return plain
     raise FetchError(f"larger than {limit / MB:.3g} MB; raise max_page_size to take it", "too_large")
 
 
