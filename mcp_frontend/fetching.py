@@ -95,11 +95,12 @@ class Fetching:
             self._knowledge.catalog.admit(source["source"])
             kinds = ("added", "changed", "unchanged", "cached", "removed")
             counts = [f"{source[kind]:,} {kind}" for kind in kinds if source[kind]]
-            counts += [f"{len(source['failed']):,} failed", byte_size(source["size_bytes"])]
+            counts += [f"{source['failed_count'] + source['dead_count']:,} failed", byte_size(source["size_bytes"])]
             where = wording.label(source["source"], source["version"])
             lines.append(f"{where} has {count(source['pages'], 'page')}: {', '.join(counts)}.")
-            lines += [wording.short(line, 300) for line in (source["error"], *source["warnings"][:3]) if line]
-            lines += [wording.short(f"- {page['url']}: {page['reason']}", 300) for page in source["failed"][:5]]
+            notes = source["error"], *source["limits"], *source["warnings"][:3]
+            failures = [f"- {page['url']}: {page['reason']}" for page in source["failed"] + source["dead"]]
+            lines += [wording.short(line, 300) for line in (*notes, *failures[:5]) if line]
         if not any(source["pages"] for source in report["sources"]):
             raise DocspiderError("\n".join(["Nothing was stored.", *lines]))
         return "\n".join([*lines, _NEXT])

@@ -59,17 +59,18 @@ def test_a_recrawl_adds_changes_and_removes_and_records_each(site, home):
     site["/manual/new.html"] = site["/manual/moved.html"] = page("New")
     site["/manual/moved.html"] = page("Moved")
     site["/manual/p1.html"], site["/manual/p2.html"] = Reply(status=410), redirect("moved.html")
+    site["/manual/kept.html"], site["/manual/p3.html"] = site.routes["/manual/p3.html"], redirect("kept.html", 302)
 
     let_hours_pass(24)
     crawl()
 
     changes = {(row["change"], row["url"].removeprefix(start)) for row in ask("changes", "--since", "1h", "--json")}
     assert changes == {
-        *(("added", name) for name in ("new.html", "moved.html")),
+        *(("added", name) for name in ("new.html", "moved.html", "kept.html")),
         ("changed", "p0.html"),
-        *(("removed", name) for name in ("p1.html", "p2.html", "linked.html")),
+        *(("removed", name) for name in ("p1.html", "p2.html", "p3.html", "linked.html")),
     }
-    assert {path.stem for path in (home / "docs").rglob("*.md")} == {"index", "p0", "p3", "new", "moved"}
+    assert {path.stem for path in (home / "docs").rglob("*.md")} == {"index", "p0", "kept", "new", "moved"}
     assert len(list((home / "docs").rglob("*.json"))) == 5
     assert crawl("--force")["unchanged"] == 5
     assert (found("walrus"), found("linked"), found("heron")) == ([], [], [f"{start}p0.html"])
@@ -93,6 +94,10 @@ def test_pages_that_fail_in_any_way_keep_their_copies_and_those_behind_them(site
         (LOGIN, "login required"),
         (CHALLENGE, "blocked"),
         ("", "no content"),
+        (page("503 Service Unavailable"), "only a notice"),
+        (page("Un instant", "<p>Nous revenons.</p>"), "only a notice"),
+        (page("Un instant", "<p>Nous revenons.</p>"), "only a notice"),
+        (redirect("/manual/", 302), "for the time being"),
     ]
     for number, (reply, _) in enumerate(failures):
         site[f"/manual/p{number}.html"] = reply
@@ -101,9 +106,15 @@ def test_pages_that_fail_in_any_way_keep_their_copies_and_those_behind_them(site
 
     assert stored() == before
     assert report["kept"] == len(failures)
-    for row, (_, cause) in zip(report["failed"], failures, strict=True):
-        assert cause in row["reason"], row
+    reasons = {row["url"]: row["reason"] for row in report["failed"]}
+    for number, (_, cause) in enumerate(failures):
+        assert cause in reasons[f"{start}p{number}.html"]
     assert "ALERT fetch_success" in ask("status", "--check", code=1)
+
+    site["/manual/p0.html"] = Reply(status=500)
+    report = crawl("--refresh", "--allow-removals", code=1)
+    assert {row["url"] for row in report["failed"]} == {f"{start}p{number}.html" for number in (0, 1, 2, 3, 4, 6, 7)}
+    assert f"{start}behind.html" in stored()
 
 
 @pytest.mark.parametrize(
@@ -113,8 +124,10 @@ def test_pages_that_fail_in_any_way_keep_their_copies_and_those_behind_them(site
         (Reply(status=404), "404"),
         (LOGIN, "login required"),
         (page("Maintenance", "<p>We will be back soon.</p>"), "no longer links"),
+        (lambda seen: page("Pause", menu=["a", "b"]) if "/x/" in seen.path else redirect("/x/", 302), "leads to"),
+        (page("Un instant", "<p>Nous revenons.</p>", ["./", "p0.html", "p1.html", "p2.html"]), "only a notice"),
     ],
-    ids=["outage", "wiped", "login wall", "maintenance page"],
+    ids=["outage", "wiped", "login wall", "maintenance page", "detour", "notice within the theme"],
 )
 def test_repeated_refreshes_of_a_site_that_is_down_lose_nothing(site, reply, cause):
     crawl(manual(site))
@@ -122,7 +135,7 @@ def test_repeated_refreshes_of_a_site_that_is_down_lose_nothing(site, reply, cau
     site.routes, site.fallback = {"/robots.txt": ""}, reply
 
     for _ in range(2):
-        assert cause in crawl("--refresh", code=1)["error"]
+        assert cause in json.dumps(crawl("--refresh", code=1))
 
     assert stored() == before
     assert found("word2x")
@@ -148,15 +161,15 @@ def test_a_page_stays_while_the_sitemap_that_lists_it_fails(site):
     site["/robots.txt"], site["/map.txt"] = f"Sitemap: {site.url('/map.txt')}", f"{start}legacy\n"
     assert crawl(start)["pages"] == 5
 
-    site["/map.txt"] = Reply(status=503)
-    assert crawl("--refresh")["pages"] == 5
+    for site["/map.txt"], site["/robots.txt"] in ((Reply(status=403), ""), (LOGIN, Reply(status=403))):
+        assert crawl("--refresh")["pages"] == 5
 
     site["/map.txt"], site["/manual/legacy"] = f"{start}\n", Reply(status=410)
     assert crawl("--refresh")["removed"] == 1
     assert not found("legacy")
 
 
-def test_new_selectors_apply_to_stored_pages_without_downloading_them(site):
+def test_new_selectors_and_patterns_apply_to_stored_pages_without_downloading_them(site):
     start = manual(site)
     site["/manual/p1.html"] = page("Promo", '<p>Real text.</p><p class="sale">Buy now.</p>')
     table = f'[[source]]\nname = "a"\nurl = "{start}"\n'
@@ -164,9 +177,10 @@ def test_new_selectors_apply_to_stored_pages_without_downloading_them(site):
     crawl()
     site.take_paths()
 
-    write_seeds(table + 'selectors = { remove = ".sale" }\n')
-    crawl()
+    write_seeds(table + 'selectors = { remove = ".sale" }\ninclude = ["*.html"]\n')
+    assert crawl(f"{start}p2.html")["removed"] == 1
 
+    assert "/manual/" not in stored(site)
     assert "Buy now" not in stored(site)["/manual/p1.html"]
     assert "/manual/p1.html" not in site.take_paths()
 
@@ -211,6 +225,35 @@ def test_another_version_of_a_known_manual_joins_its_source(site):
     versioned(site, "1.0", "2.0")
     reports = [crawl(site.url(path)) for path in ("/docs/1.0/", "/docs/2.0/p1.html")]
     assert [(report["source"], report["version"]) for report in reports] == [("localhost", "1.0"), ("localhost", "2.0")]
+
+
+def test_a_version_outlasts_its_label_and_a_new_one_is_noticed_even_after_a_fetch(site):
+    def serve(version):
+        manual(site, 2)
+        for path, body in list(site.routes.items()):
+            meta = f'<meta name="generator" content="Docusaurus"><meta name="docusaurus_version" content="{version}">'
+            site[path] = body.replace("<title>", f"{meta}<title>")
+        return site.url("/manual/")
+
+    start = serve("1.0")
+    assert crawl(start)["version"] == "1.0"
+    serve("")
+    assert crawl("--refresh")["version"] == "1.0"
+    serve("2.0")
+    run("fetch", start, "--refresh")
+    assert crawl("--refresh")["version"] == "2.0"
+
+
+def test_two_doc_sets_never_share_a_version(site):
+    tables = {"one/1.0": "", "two": 'version = "1.0"\n'}
+    addresses = {folder: manual(site, 1, f"/{folder}/") for folder in tables}
+    write_seeds("".join(f'[[source]]\nname = "a"\nurl = "{addresses[f]}"\n{rest}' for f, rest in tables.items()))
+
+    assert "holds another doc set" in run("crawl", "--delay", "0", code=2).stdout
+    write_seeds("")
+    assert "Choose another --name" in crawl(addresses["two"], "--name", "a", "--version", "1.0", code=2)["error"]
+    assert "another doc set" in run("load-dir", ".", "--name", "a", "--version", "1.0", code=2).stdout
+    assert set(stored(site)) == {"/one/1.0/", "/one/1.0/p0.html"}
 
 
 def test_a_remembered_source_keeps_following_the_latest_version(site):

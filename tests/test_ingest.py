@@ -2,11 +2,16 @@ import gzip
 import json
 import socket
 import sys
+import threading
 from pathlib import Path
 
+import psutil
 import pytest
-from commands import ask, crawl, found, let_hours_pass, manual, run, stored, write_seeds
+from commands import ask, crawl, found, let_hours_pass, manual, run, start, stored, write_seeds
 from loopback import Reply, page, redirect
+from stored import store
+
+from docspider.crawling.run import SHORT_QUEUE
 
 
 def fetch(*arguments, **options):
@@ -22,6 +27,7 @@ def test_fetch_tries_markdown_first_confirms_and_then_keeps_to_its_cache(site):
     site["/a.md"], site["/a"] = "# Alpha\n\nIts own words.\n", page("Alpha in HTML")
     site["/b.md"], site["/b"] = Reply(page("Shell"), content_type="text/markdown"), page("Beta")
     site["/old"], site["/c"] = redirect("/c"), page("Gamma")
+    site["/robots.txt"] = "User-agent: *\nDisallow: /c.md\n"
     addresses = [site.url(path) for path in ("/a", "/b", "/old")]
 
     said = run("fetch", *addresses).stdout
@@ -33,7 +39,7 @@ def test_fetch_tries_markdown_first_confirms_and_then_keeps_to_its_cache(site):
     assert set(stored(site)) == {"/a", "/b", "/c"}
     assert "/a" not in site.take_paths()
 
-    let_hours_pass(5 * 24)
+    let_hours_pass(6.9 * 24)
     assert run("fetch", *addresses).stdout.count("already cached") == 3
     assert not site.take_paths()
     site["/b"] = page("Beta two")
@@ -45,6 +51,9 @@ def test_fetch_tries_markdown_first_confirms_and_then_keeps_to_its_cache(site):
     report = crawl()
     assert (report["unchanged"], report["removed"]) == (2, 1)
     assert {seen.path for seen in site.requests if seen.status == 304} == {"/a.md", "/b"}
+
+    site["/a.md"], site["/a"], site["/b"] = Reply(status=503), Reply(status=404), page("Down for maintenance")
+    assert crawl("--refresh", code=1)["kept"] == 2
 
 
 def test_fetch_makes_one_attempt_names_the_cause_and_points_to_load_text(site):
@@ -65,15 +74,40 @@ def test_fetch_makes_one_attempt_names_the_cause_and_points_to_load_text(site):
     assert ask("status", "--json")["sources"] == []
 
 
+def test_a_failing_fetch_leaves_a_new_source_to_one_that_is_still_under_way(site):
+    asked, gate = threading.Event(), threading.Event()
+    site["/slow"] = lambda _: asked.set() or (gate.wait(30) and page("Slow"))
+    site["/blocked"] = Reply(status=403)
+    with start("fetch", site.url("/slow")) as slow:
+        assert asked.wait(30)
+        psutil.Process(slow.pid).suspend()
+        try:
+            run("fetch", site.url("/blocked"), code=1)
+            assert ask("status", "--json")["sources"]
+        finally:
+            slow.kill()
+            gate.set()
+
+
+def test_a_fetch_does_not_take_on_a_crawls_queue_of_embeddings(site, other_site):
+    store({f"https://x.example/{number}": f"# Page {number}\n\nWords.\n" for number in range(SHORT_QUEUE + 1)})
+    site["/a"] = page("Alpha")
+
+    done = run("fetch", site.url("/a"), DOCSPIDER_EMBEDDINGS="model", DOCSPIDER_EMBEDDINGS_URL=other_site.url("/v1"))
+
+    assert not done.stderr  # the endpoint would have refused
+
+
 def test_pasted_text_is_cited_at_its_address_and_outlives_crawls(site):
     start = manual(site)
+    site["/manual/p1.html"], site["/manual/behind"] = page("Hub", '<p><a href="behind">On</a></p>'), page("Behind")
+    crawl(start, "--name", "demo")
     site["/manual/p1.html"] = Reply(status=403)
-    crawl(start, "--name", "demo", code=1)
 
     said = run("load-text", "--url", f"{start}p1.html", stdin="# Größe\r\n\r\nThe heron.\r\n".encode("utf-16")).stdout
 
     assert "in demo" in said
-    crawl("--refresh")
+    assert crawl("--refresh")["removed"] == 0
     assert found("heron größe") == [f"{start}p1.html"]
     assert "no text on stdin" in run("load-text", "--url", start, code=2).stderr
 
@@ -86,12 +120,12 @@ def test_pasted_text_is_named_after_its_site_and_makes_no_request():
 def test_a_fetched_page_joins_the_source_that_it_lies_in_and_stays_unlinked(site):
     start = manual(site)
     crawl(start, "--name", "demo")
-    site["/manual/extra.html"] = page("Extra")
+    site["/manual/extra.html"], site["/blog"], site["/blog/"] = page("Extra"), redirect("/blog/"), page("Blog")
 
-    [receipt] = fetch(f"{start}extra.html")
+    receipts = fetch(f"{start}extra.html") + fetch(site.url("/blog"), "--name", "demo")
 
-    assert (receipt["source"], receipt["status"]) == ("demo", "stored")
-    assert crawl("--refresh")["unchanged"] == 5
+    assert [(receipt["source"], receipt["status"]) for receipt in receipts] == [("demo", "stored")] * 2
+    assert crawl("--refresh")["unchanged"] == 6
 
 
 def test_fetch_sitemap_reads_indexes_and_patterns_at_its_own_pace(site):
@@ -111,6 +145,8 @@ def test_fetch_sitemap_reads_indexes_and_patterns_at_its_own_pace(site):
     site.take_paths()
     assert "0 fetched, 2 cached, 0 failed" in run(*arguments).stdout
     assert not site.take_paths()
+    site["/sitemap.xml"] = Reply(status=503)
+    assert "503" in crawl("--refresh", code=1)["error"]
 
 
 def test_fetch_sitemap_takes_llms_txt_and_refuses_what_is_no_sitemap(site):
@@ -146,9 +182,10 @@ def test_load_dir_reads_every_encoding_and_follows_changes():
     assert (report["changed"], report["removed"], report["unchanged"]) == (1, 1, 3)
     assert "The heron" in ask("read", found("heron")[0])
 
+    assert load_dir("notes/**/*", "--exclude", "*.html")["removed"] == 1
     Path("notes").rename("unmounted")
     assert "is missing" in crawl(code=1)["error"]
-    assert len(stored()) == 4
+    assert len(stored()) == 3
 
 
 def test_load_dir_never_loads_its_own_output():

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 from commands import ask, found, let_hours_pass, sql, stored
@@ -17,7 +17,7 @@ from docspider import Knowledge
 from docspider.config import load_config
 from docspider.records import Fetched
 from docspider.store import bodies, files, schema
-from docspider.store.connection import FORMAT
+from docspider.store.connection import FORMAT, file_uri
 from docspider.store.writer import Writer
 
 PAGES = {f"https://x.example/{name}": f"# {name}\n\nThe {name} lives here.\n" for name in ("walrus", "heron", "otter")}
@@ -189,3 +189,9 @@ def test_the_database_opens_in_any_sqlite(home):
     with sqlite3.connect(home / "index.db") as connection:
         assert connection.execute("SELECT title FROM sections_fts('heron')").fetchall() == [("heron",)]
     connection.close()
+
+
+def test_the_databases_uri_names_no_host_even_on_a_windows_share():
+    assert file_uri(PureWindowsPath(r"\\server\share\index.db")) == "file:////server/share/index.db"
+    assert file_uri(PureWindowsPath(r"C:\A b\index.db")) == "file:///C:/A%20b/index.db"
+    assert file_uri(PurePosixPath("/a?#%/index.db")) == "file:///a%3F%23%25/index.db"

@@ -43,7 +43,7 @@ def fetch_sitemap_command(url: str, as_json: bool, **given: Any) -> None:
     options.run_and_report(config, jobs, as_json=as_json)
 
 
-@click.command("load-dir")
+@click.command("load-dir", context_settings={"allow_extra_args": True})
 @click.argument("pattern", metavar="GLOB")
 @click.option(
     "--root",
@@ -57,6 +57,8 @@ def load_dir_command(pattern: str, root: Path | None, as_json: bool, **given: An
 
     A second run, or a crawl, updates changed files and drops deleted ones.
     """
+    if click.get_current_context().args:
+        raise ConfigError('Give one folder or pattern. Put a pattern in quotes, as in "docs/*.md", to keep it whole.')
     start = (root or Path.cwd()).resolve()
     pattern = globs.absolute(pattern, start)
     if root and not globs.fixed_part(pattern).resolve().is_relative_to(start):

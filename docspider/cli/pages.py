@@ -69,7 +69,7 @@ def changes_command(since: str, source: str | None, as_json: bool) -> None:
 def _moment(since: str) -> float:
     try:
         moment = datetime.fromisoformat(since.strip())
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        return max(0, (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
     except ValueError:
         pass
     try:

@@ -50,10 +50,12 @@ def describe(walk: Walk) -> None:
 def is_sound(walk: Walk) -> bool:
     """Whether the walk saw all of the doc set, so that a page which it did not reach is no longer in it."""
     frontier, report = walk.frontier, walk.report
-    found = evidence.weigh(walk.stored, frontier)
+    found = evidence.weigh(walk.stored, frontier, allow_removals=walk.job.allow_removals)
     passing = any(entry.visit and entry.visit.outcome == "failed" for entry in frontier.entries.values())
-    lost_touch = walk.stored and not found.reached and not walk.job.allow_removals
-    return report.ok and not (found.unconfirmed or passing or lost_touch or walk.over_limit or frontier.too_deep())
+    if found.unreached and not found.reached and not walk.job.allow_removals:
+        report.warn("None of the stored pages was reached, so all were kept for now. --allow-removals drops them.")
+        return False
+    return report.ok and not (found.unconfirmed or passing or walk.over_limit or frontier.too_deep())
 
 
 async def conclude(walk: Walk, *, sound: bool, unreached: list[PageRow]) -> None:
@@ -64,7 +66,7 @@ async def conclude(walk: Walk, *, sound: bool, unreached: list[PageRow]) -> None
     describe(walk)
     with writer.transaction():
         pages = {page.key: page for page in writer.pages(version.id)}
-        found = evidence.weigh(pages, walk.frontier)
+        found = evidence.weigh(pages, walk.frontier, allow_removals=walk.job.allow_removals)
         report.failed |= found.unconfirmed
         report.kept = len(found.unconfirmed)
         for url in found.unconfirmed:
@@ -88,7 +90,7 @@ def _update_version(walk: Walk, pages: dict[str, PageRow], *, sound: bool) -> No
     writer, report, version, entries = walk.session.writer, walk.report, walk.version, walk.frontier.entries
     ttls = {page: walk.ttl_of(page.url, page.via) for page in pages.values() if page.via != "text"}
     writer.set_ttls({page.id: ttl for page, ttl in ttls.items() if ttl != page.ttl})
-    if walk.source.kind == "site":
+    if walk.source.kind == "site" and not report.error:  # the links of pages that were held back are unknown
         writer.set_inbound(version.id, {page.id: entries[key].inbound for key, page in pages.items() if key in entries})
         settled = not version.incomplete and _ended_well(walk.session, version.id, walk.crawl_id)
         if not settled or writer.count_changes(walk.crawl_id) or _menus_changed(walk):

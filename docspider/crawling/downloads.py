@@ -18,6 +18,7 @@ from docspider.middlewares.client import Download
 from docspider.store.rows import PageRow
 
 GONE = (404, 410)
+MOVED = (301, 308)  # for good
 LOGIN_REQUIRED = "login required; give the source credentials with headers_env, cookies_env or basic_auth_env"
 BLOCKED = "blocked by a check for bots"
 

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from docspider.crawling.frontier import Frontier
+from docspider.crawling.frontier import Entry, Frontier
 from docspider.crawling.visitor import DISALLOWED
 from docspider.store.rows import PageRow
+from docspider.store.visits import Visit
 
 FEW_PAGES = 10
 LARGE_SHARE = 1 / 3
+IF_RIGHT = "if that is right, run again with --allow-removals"
+LEFT_OUT = "left out by include or exclude"
 
 
 @dataclass
@@ -19,7 +22,8 @@ class Evidence:
     reached: int = 0
 
 
-def weigh(stored: Mapping[str, PageRow], frontier: Frontier) -> Evidence:
+def weigh(stored: Mapping[str, PageRow], frontier: Frontier, *, allow_removals: bool = False) -> Evidence:
+    """With `allow_removals`, a page is also gone if the site shows something else for it, or nothing."""
     evidence = Evidence()
     for key, page in stored.items():
         entry = frontier.entries.get(key)
@@ -32,15 +36,26 @@ def weigh(stored: Mapping[str, PageRow], frontier: Frontier) -> Evidence:
                 continue  # it was pasted because the site would not give it
             case visit if visit.outcome == "page" and end is entry:
                 evidence.reached += 1
-            case visit if visit.outcome in ("dead", "page", "duplicate"):
-                evidence.gone.append(page)
+            case visit if visit.outcome in ("failed", "refused"):
+                evidence.unconfirmed[page.url] = visit.detail
             case visit if visit.outcome == "skipped" and visit.detail == DISALLOWED:
                 evidence.unreached.append(page)
-            case visit if visit.outcome in ("hub", "skipped"):
-                evidence.unconfirmed[page.url] = "it has no content now"
-            case visit:
-                evidence.unconfirmed[page.url] = "it redirects away" if visit.outcome == "redirect" else visit.detail
+            case visit if entry and end and not allow_removals and (doubt := _doubt(page, entry, end, visit)):
+                evidence.unconfirmed[page.url] = f"{doubt}; {IF_RIGHT}"
+            case _:
+                evidence.gone.append(page)
     return evidence
+
+
+def _doubt(page: PageRow, entry: Entry, end: Entry, visit: Visit) -> str:
+    """Why what a page's address now ends in does not show that the page is gone; empty if it does."""
+    if visit.outcome == "dead" or visit.detail == LEFT_OUT:
+        return ""
+    if visit.outcome not in ("page", "duplicate"):
+        return {"redirect": "it redirects away", "missing": visit.detail}.get(visit.outcome, "it has no content now")
+    if entry.visit and entry.visit.temporary and end.title != page.title:
+        return f"it redirects to {end.url} for the time being"
+    return ""
 
 
 def too_many(removals: int, stored: int) -> bool:

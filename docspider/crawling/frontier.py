@@ -37,6 +37,7 @@ class Entry:
     spellings: list[str] = field(default_factory=list)
     started: bool = False
     visit: Visit | None = None
+    title: str = ""  # once it is known to be a page
     inbound: int = 0
 
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 
 from docspider import urls
-from docspider.crawling.downloads import Downloads, refusal
+from docspider.crawling.downloads import GONE, Downloads, refusal
 from docspider.crawling.report import Report
 from docspider.crawling.session import Session
 from docspider.errors import ConversionError, FetchError
@@ -15,9 +15,20 @@ MAX_LISTINGS = 500
 
 
 class Listings:
-    """Reads each from the site if `ask`, else from the `known` ones. One that fails keeps its earlier entries."""
+    """Reads each from the site if `ask`, else from the `known` ones.
 
-    def __init__(self, session: Session, downloads: Downloads, report: Report, known: Mapping[str, Visit]) -> None:
+    One that fails keeps its earlier entries, until it answers 404 or 410 or the user allows removals.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        downloads: Downloads,
+        report: Report,
+        known: Mapping[str, Visit],
+        *,
+        allow_removals: bool,
+    ) -> None:
         self.visits: list[Visit] = []
         self.problems: dict[str, str] = {}  # address → cause, for those that exist but could not be read
         self.absent: dict[str, str] = {}
@@ -25,6 +36,7 @@ class Listings:
         self._downloads = downloads
         self._report = report
         self._known = known
+        self._allow_removals = allow_removals
 
     async def pages(self, addresses: Iterable[str], *, site: str, ask: bool) -> list[str]:
         """The entries on the host of `site`. No other host is contacted."""
@@ -55,21 +67,23 @@ class Listings:
             return known
         try:
             download = await self._downloads.follow(url, probe=not known and self._downloads.source.kind == "site")
+            if download.status in GONE:
+                self.absent[url] = str(refusal(download))
+                return None
             if download.status != 200:
                 raise refusal(download)
             limit = self._session.settings.max_page_size
             listing = await self._session.converter.call("read_listing", download.body, download.url, max_size=limit)
+            if not (listing.sitemaps or listing.pages):
+                raise FetchError("it is no sitemap or llms.txt, or it lists no page", "status")
         except (FetchError, ConversionError) as error:
-            lasting = isinstance(error, FetchError) and error.cause in ("status", "robots")
-            if lasting or (isinstance(error, FetchError) and error.cause != "too_large" and not known):
+            exists = known or isinstance(error, ConversionError) or error.cause == "too_large"
+            if not exists or (self._allow_removals and isinstance(error, FetchError) and error.cause == "status"):
                 self.absent[url] = str(error)
                 return None
             self.problems[url] = str(error)
             return known
-        if listing.sitemaps or listing.pages:
-            return Visit(url, "listing", "", time.time(), links=pack_links(listing.sitemaps, listing.pages))
-        self.absent[url] = "it is no sitemap or llms.txt, or it lists no page"
-        return None
+        return Visit(url, "listing", "", time.time(), links=pack_links(listing.sitemaps, listing.pages))
 
 
 def spellings(url: str) -> Iterator[str]:

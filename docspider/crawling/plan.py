@@ -1,24 +1,20 @@
 """From what a user typed to the sources that are meant, each with a name of its own."""
 
 import dataclasses
-import hashlib
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from docspider import globs, urls, versions
+from docspider import urls, versions
 from docspider.config import Config, Source, values
 from docspider.config.model import SourceKind
 from docspider.config.tables import checked_value
+from docspider.crawling import naming
 from docspider.crawling.jobs import Job
 from docspider.crawling.survey import Survey
 from docspider.errors import ConfigError, NoIndexError, UnknownSourceError, did_you_mean
 from docspider.store.reader import Index
 from docspider.store.rows import VersionRow
 from docspider.store.writer import Writer
-
-_PLAIN_FOLDERS = frozenset({"app", "docs", "doc", "documentation", "html", "en", "latest", "current", "stable", "main"})
 
 
 class Planner:
@@ -39,6 +35,8 @@ class Planner:
         addresses = [target for target in targets if _is_address(target)]
         if "name" in flags and (len(addresses) != 1 or len(targets) != 1):
             raise ConfigError("--name goes with exactly one address.")
+        if "version" in flags and not targets:
+            raise ConfigError("--version goes with a source's name or an address.")
         jobs = [] if targets else self._all()
         for target in dict.fromkeys(targets):
             jobs += [self.new(target, "site", flags)] if target in addresses else self._by_name(target, flags)
@@ -97,11 +95,12 @@ class Planner:
         if listed := next(filter(same, self._listed), None):
             return Job(source=dataclasses.replace(listed, **flags))
         rows = sorted(self._rows, key=lambda row: -row.started_at)
-        if row := next((row for row in rows if same(row.config)), None):
-            return Job(source=dataclasses.replace(row.config, **flags), remembered=True)
-        if row := next((row for row in rows if kind == "site" and fits(row.config) and self._holds(row, url)), None):
-            moved: dict[str, Any] = {"url": url} if flags.keys() & {"name", "scope"} else {}
-            return Job(source=dataclasses.replace(row.config, **flags, **moved), remembered=True)
+        known = [(row, dataclasses.replace(row.config, version=row.name)) for row in rows]
+        holders = (row for row, source in known if kind == "site" and fits(source) and self._holds(row, url))
+        if row := next((row for row, source in known if same(source)), None) or next(holders, None):
+            listed = self._table_of(row)
+            moved: dict[str, Any] = {"url": url} if flags.keys() & {"name", "scope"} and not listed else {}
+            return Job(source=dataclasses.replace(listed or row.config, **flags, **moved), remembered=not listed)
         source = Source(**{**self._config.defaults, "name": "", "url": url, "kind": kind, **flags})
         return Job(source=source if source.name else self._named(source), remembered=True)
 
@@ -126,10 +125,12 @@ class Planner:
             if fitting or name:
                 choices = fitting or rows
                 [row] = versions.select(choices, choices[0].source, None)
-                listed = (
-                    source for source in self._listed if (source.name, source.url) == (row.source, row.config.url)
-                )
-                return dataclasses.replace(next(listed, row.config), version=row.name)
+                source = dataclasses.replace(self._table_of(row) or row.config, version=row.name)
+                loose = dataclasses.replace(source, kind="pages", url=urls.origin(url) + "/")
+                return loose if source.kind == "files" else source  # a pattern says nothing about how to fetch
+        for table in self._listed:  # not crawled yet, but its credentials and its pace hold already
+            if table.name.lower() == name.lower() and version.lower() in ("", table.version.lower()):
+                return dataclasses.replace(table, kind="pages")
         fields = {"name": name or urls.site_name(url), "url": urls.origin(url) + "/", "kind": "pages"}
         source = Source(**{**self._config.defaults, **fields, "version": version})
         if name:
@@ -138,6 +139,11 @@ class Planner:
             if row.source.lower() == source.name and row.config.kind != "site" and urls.same_host(row.config.url, url):
                 return dataclasses.replace(row.config, version=row.name)
         return self._named(source)
+
+    def _table_of(self, row: VersionRow) -> Source | None:
+        """What the configuration says of a version now, if it lists it."""
+        tables = (source for source in self._listed if source.version.lower() in ("", row.name.lower()))
+        return next((s for s in tables if (s.name.lower(), s.url) == (row.source.lower(), row.config.url)), None)
 
     def _holds(self, row: VersionRow, url: str) -> bool:
         if row.config.kind != "site":
@@ -148,43 +154,27 @@ class Planner:
 
     def _named(self, source: Source) -> Source:
         """A name from the address that no other doc set has. Another version of a known manual takes its name."""
-        for row in self._rows if source.kind == "site" else ():
-            if version := _version_beside(row, source.url):
-                return dataclasses.replace(source, name=row.source, version=source.version or version)
 
         def shares(other: Source) -> bool:
             if "pages" in (source.kind, other.kind) and "site" not in (source.kind, other.kind):
                 return urls.same_host(source.url, other.url)
             return other.kind == source.kind and urls.page_key(other.url) == urls.page_key(source.url)
 
-        name = next((other.name for other in self._sources if shares(other)), "")
+        if known := next(filter(shares, self._sources), None):
+            version = source.version or (known.version if source.kind == "site" else "")
+            return dataclasses.replace(source, name=known.name, version=version)
+        for row in self._rows if source.kind == "site" else ():
+            version = naming.version_beside(row, source.url)
+            if version and self._holds(row, source.url.replace(f"{version}/", f"{row.name}/")):
+                return dataclasses.replace(source, name=row.source, version=source.version or version)
+        for other in self._sources if source.kind == "site" else ():  # one that this run is about to crawl
+            if other.kind == "site" and (version := naming.only_difference(other.url, source.url)):
+                return dataclasses.replace(source, name=other.name, version=source.version or version)
         taken = {other.name.lower() for other in self._sources}
-        name = name or next(candidate for candidate in _names(source) if candidate not in taken)
+        name = next(candidate for candidate in naming.candidates(source) if candidate not in taken)
         self._sources.append(source := dataclasses.replace(source, name=name))
         return source
 
 
 def _is_address(target: str) -> bool:
     return "/" in target or ":" in target
-
-
-def _version_beside(row: VersionRow, url: str) -> str:
-    """The number that an address has where a version's own has its name, if they agree up to there."""
-    host, slash, path = urls.page_key(row.config.url).partition("/")
-    before, name, _ = path.partition(f"{row.name}/")
-    found = re.match(re.escape(host + slash + before) + r"(v?\d[\w.-]*)/", urls.page_key(url)) if name else None
-    return found[1] if found and row.config.kind == "site" and found[1] != row.name else ""
-
-
-def _names(source: Source) -> list[str]:
-    """From the shortest to one that is sure to be free."""
-    if source.kind == "files":
-        *above, first = [urls.slug(part) for part in globs.fixed_part(source.url).parts]
-        first, words = first or "files", [word for word in reversed(above) if word]
-    else:
-        first = urls.site_name(source.url)
-        folders = unquote(urlsplit(source.url).path).split("/")[:-1]
-        words = [urls.slug(re.sub(r"[-_]?v?\d+(\.\d+)+", "", folder)) for folder in folders]
-        words = [word for word in words if word and word not in _PLAIN_FOLDERS] or [source.kind]
-    longer = ["-".join([first, *words[:length]])[:60] for length in range(min(len(words), 3) + 1)]
-    return [*longer, f"{first[:50]}-{hashlib.sha256(source.url.encode()).hexdigest()[:6]}"]

@@ -1,5 +1,6 @@
 """One run of the spider, from the checks before it to the last vector after it. A process can make only one."""
 
+import dataclasses
 import gc
 import logging
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from docspider.errors import ConfigError
 from docspider.middlewares.access import check_access
 from docspider.spiders.docs import DocsSpider
 from docspider.store import files
+from docspider.store.vectors import missing as unembedded
 from docspider.store.writer import Writer
 from docspider.terminal import count
 
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from scrapy.crawler import CrawlerProcessBase
 
 logger = logging.getLogger(__name__)
+
+SHORT_QUEUE = 100  # sections without a vector; a fetch leaves a longer queue, and its own pages, to a crawl
 
 
 def run(config: Config, jobs: Sequence[Job], process: "CrawlerProcessBase | None" = None) -> list[Report]:
@@ -36,7 +40,9 @@ def run(config: Config, jobs: Sequence[Job], process: "CrawlerProcessBase | None
     if not any(job.preview for job in jobs):
         telemetry.start(config.settings)
     with telemetry.span("docspider.crawl"), Writer(config.settings) as writer, progress.display() as display:
-        vectors = Backfill(config.settings, on_progress=display.step, download=full)
+        embeds = full or unembedded(writer.connection) <= SHORT_QUEUE
+        embedding = config.settings if embeds else dataclasses.replace(config.settings, embeddings="off")
+        vectors = Backfill(embedding, on_progress=display.step, download=full)
         session = Session(config.settings, writer, vectors, display)
         files.write_pending(writer, session.unwritten)  # what a kill or a full disk left undone
         process = process or _process()
@@ -45,7 +51,8 @@ def run(config: Config, jobs: Sequence[Job], process: "CrawlerProcessBase | None
         try:
             process.start()
             _account(session, jobs, refused)
-            if all(report.finished for report in session.reports) and (note := vectors.finish()) and session.reports:
+            wanted = any(full or report.added or report.changed for report in session.reports)
+            if wanted and all(report.finished for report in session.reports) and (note := vectors.finish()):
                 session.reports[-1].warn(note)
         finally:
             session.converter.close()

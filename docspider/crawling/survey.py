@@ -30,6 +30,7 @@ class Survey:
 
     profile: Profile = dataclasses.field(default_factory=Profile)
     start: str = ""  # where the source's address leads
+    validators: str = ""  # the start page's, as it was surveyed
     leads_on: bool = False  # the start page links to other pages of the doc set
     listings: tuple[str, ...] = ()
     fallback: str = ""  # the text hash of the page that the site shows for any unknown path

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from docspider import urls
 from docspider.crawling.assembler import Assembled, Assembler
-from docspider.crawling.downloads import BLOCKED, GONE, LOGIN_REQUIRED, Downloads, leads_to_login, refusal
+from docspider.crawling.downloads import BLOCKED, GONE, LOGIN_REQUIRED, MOVED, Downloads, leads_to_login, refusal
 from docspider.crawling.frontier import MAX_REDIRECTS, Entry
 from docspider.crawling.session import Session
 from docspider.errors import ConversionError, FetchError
@@ -67,7 +67,14 @@ class Visitor:
             return None
         if stored and "markdown" not in self._session.writer.fetched(stored).content_type:
             return None
-        download = await self.downloads.follow(address, unless_same_as=stored)
+        try:
+            download = await self.downloads.follow(address, unless_same_as=stored)
+        except FetchError as error:
+            if error.cause in _PASSING:
+                raise
+            return None  # robots.txt, for one, may forbid the Markdown alone
+        if stored and download.status >= 400 and (failure := refusal(download)).cause in _PASSING:
+            raise failure  # the page may exist only as Markdown, so a 404 for its HTML would prove nothing
         if download.status == 200 and await self._is_markdown(download):
             charset = download.content_type.partition(";")[2]
             download = dataclasses.replace(download, content_type=f"text/markdown;{charset}".rstrip(";"))
@@ -82,12 +89,10 @@ class Visitor:
     async def _visit(self, entry: Entry, stored: PageRow | None) -> Answer:
         url, before = entry.url, entry.redirects[-1] if entry.redirects else ""
         download, variant = await self.download(url, stored, before)
-        if download.location and not download.challenged:
-            if self.assembler.profile.scope.rejects(download.location) and await self._asks_login(
-                url, download.location
-            ):
+        if (target := download.location) and not download.challenged:
+            if self.assembler.profile.scope.rejects(target) and await self._asks_login(url, target):
                 raise FetchError(LOGIN_REQUIRED, "login")
-            return _answer(url, "redirect", download.location)
+            return Answer(Visit(url, "redirect", target, time.time(), temporary=download.status not in MOVED))
         if download.status in GONE:
             return _answer(url, "dead", str(refusal(download)))
         return await self._read(url, download, stored, variant)

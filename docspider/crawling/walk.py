@@ -5,8 +5,11 @@ import dataclasses
 import time
 
 from docspider import urls
+from docspider.config.model import DUE_AT
+from docspider.crawling.evidence import IF_RIGHT, LEFT_OUT
 from docspider.crawling.frontier import Entry, Frontier, Tier
 from docspider.crawling.jobs import Job
+from docspider.crawling.notices import Notices
 from docspider.crawling.report import Report
 from docspider.crawling.session import Session
 from docspider.crawling.survey import Survey, recipe
@@ -14,6 +17,7 @@ from docspider.crawling.visitor import Answer, Visitor
 from docspider.items import PageItem, UnchangedItem, VisitItem
 from docspider.records import MenuEntry
 from docspider.store import visits
+from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow, due
 from docspider.store.visits import Visit
 
@@ -43,6 +47,11 @@ class Walk:
         self._visits_left = ADDRESSES_PER_PAGE * max(self.source.max_pages, len(self.stored)) + 1000
         self._owners: dict[str, Entry] = {}  # by text hash
         self._menu_depths: dict[str, int] = {}
+        unwanted = self.follows_links and survey.profile.scope.rejects(survey.start) in ("excluded", "not included")
+        self._left_out = urls.page_key(survey.start) if unwanted else None  # a start page that only leads the way
+        self._notices = Notices()
+        self._suspects: list[tuple[Entry, PageRow, Visit | None, Answer]] = []
+        self._trusting = job.allow_removals or bool(job.pages and job.force)
 
     async def run(self) -> None:
         """Until the frontier is empty."""
@@ -54,7 +63,10 @@ class Walk:
                 if entry and self._start(entry):
                     continue
                 if not self._running:
-                    return
+                    if not self._suspects:
+                        return
+                    await self._judge_suspects()
+                    continue
                 done, _ = await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
                 for task in done:
                     del self._running[task]
@@ -71,18 +83,19 @@ class Walk:
         page, known = self.stored.get(entry.key), self.known.get(entry.url)
         known = known if known and (known.outcome == "page") == bool(page) and known.outcome != "listing" else None
         if page and page.via == "text" and not self.job.pages:
-            known = Visit(entry.url, "page")
+            pass  # pasted text is never asked about
         elif page and self._due(page.fetched_at, entry.url, page.via):
             return self._launch(entry, page, known)
         elif page and (self._reread or not known) and not self.job.pages:
             return self._launch(entry, page, None, ask=False)
         elif not page and (not known or self._reread or self.job.pages or self._due(known.visited_at, entry.url)):
             return self._launch(entry, None, None)
-        self._settle(entry, known or Visit(entry.url, "page"), page.text_hash if page else "", "cached")
+        self._settle(entry, known or Visit(entry.url, "page"), page, "cached")
         return True
 
     def _due(self, confirmed_at: float, url: str, via: str = "crawl") -> bool:
-        return self.job.refresh or self.job.force or due(confirmed_at, self.ttl_of(url, via), time.time())
+        ttl = self.ttl_of(url, via) / (DUE_AT if self.job.pages else 1)  # a fetch has no timer to stay ahead of
+        return self.job.refresh or self.job.force or due(confirmed_at, ttl, time.time())
 
     def _launch(self, entry: Entry, page: PageRow | None, known: Visit | None, *, ask: bool = True) -> bool:
         new = page is None and not self.job.pages
@@ -104,21 +117,45 @@ class Walk:
                 answer = dataclasses.replace(answer, visit=dataclasses.replace(known, visited_at=time.time()))
             else:
                 answer = await self.visitor.reread(page)
+        if page and answer.content and not self._trusting and self._notices.suspect(page, answer.content):
+            self._suspects.append((entry, page, known, answer))
+            if not self._is_fallback(entry, answer):
+                entry.visit = answer.visit  # for now, so that the pages behind it are seen before the verdict
+                self._expand(entry, again=True)
+        else:
+            await self._accept(entry, page, known, answer, asked=ask)
+
+    async def _judge_suspects(self) -> None:
+        suspects, self._suspects = self._suspects, []
+        for entry, page, known, answer in suspects:
+            if answer.content and self._notices.is_notice(page, answer.content):
+                advice = "if that is right, run `docspider fetch --force` on it" if self.job.pages else IF_RIGHT
+                said = f"it shows only a notice, {answer.content.title[:80]!r}; {advice}"
+                await self._accept(entry, page, known, Answer(Visit(entry.url, "failed", said)), asked=True)
+            else:
+                await self._accept(entry, page, known, answer, asked=True)
+
+    async def _accept(
+        self, entry: Entry, page: PageRow | None, known: Visit | None, answer: Answer, *, asked: bool
+    ) -> None:
         visit, content = answer.visit, answer.content
-        if content and content.text_hash == self.survey.fallback and not self._is_home(entry):
+        if self._is_fallback(entry, answer):
             visit = Visit(entry.url, "missing", "the site shows its page for unknown paths", visit.visited_at)
-        text_hash = content.text_hash if content else page.text_hash if page else ""
+        elif visit.outcome == "page" and entry.key == self._left_out and (not page or page.via == "crawl"):
+            visit = dataclasses.replace(visit, outcome="hub", detail=LEFT_OUT)
         if visit.outcome in ("failed", "refused"):
             self.report.traffic.failures += 1
-        if page and known and visit.outcome in ("failed", "refused", "missing"):
+        if page and known and (visit.outcome in ("failed", "refused", "missing") or visit.temporary):
             visit = dataclasses.replace(visit, menu=known.menu, links=known.links)  # its links are still good
         same = page and (not content or content.content_hash == page.content_hash)
-        visit = self._settle(entry, visit, text_hash, "cached" if not ask else "unchanged" if same else "stored")
+        visit = self._settle(
+            entry, visit, content or page, "cached" if not asked else "unchanged" if same else "stored"
+        )
 
         menu = self.session.converter.menus.get(visit.menu, b"")
         if visit.outcome == "page":
             self._room -= page is None
-            await self.session.items.put(self._item(entry, answer, visit, menu, page, asked=ask))
+            await self.session.items.put(self._item(entry, answer, visit, menu, page, asked=asked))
         elif not page and visit.outcome not in ("failed", "refused"):  # a stored page's fate is decided at the end
             await self.session.items.put(VisitItem(version=self.version, visit=visit, menu=menu))
 
@@ -153,13 +190,18 @@ class Walk:
             crawl_id=self.crawl_id,
         )
 
-    def _is_home(self, entry: Entry) -> bool:
+    def _is_fallback(self, entry: Entry, answer: Answer) -> bool:
+        """Whether the site showed its page for unknown paths, which is a real one only as the home page."""
+        if not (answer.content and answer.content.text_hash == self.survey.fallback):
+            return False
         homes = (self.survey.start, self.survey.base, urls.origin(entry.url))
-        return entry.key in map(urls.page_key, homes)
+        return entry.key not in map(urls.page_key, homes)
 
-    def _settle(self, entry: Entry, visit: Visit, text_hash: str, answer: str) -> Visit:
-        if visit.outcome == "page" and not self.job.pages and entry.via == "crawl":
-            visit = self._unless_duplicate(entry, visit, text_hash)
+    def _settle(self, entry: Entry, visit: Visit, shown: Content | PageRow | None, answer: str) -> Visit:
+        if shown and visit.outcome == "page":
+            entry.title = shown.title
+            if not self.job.pages and entry.via == "crawl":
+                visit = self._unless_duplicate(entry, visit, shown.text_hash)
         if self.frontier.settle(entry, visit):
             self.report.done += 1
             self.answers[entry.key] = answer
@@ -188,7 +230,9 @@ class Walk:
         frontier = self.frontier
         if visit.outcome == "redirect":
             trail = (*entry.redirects, entry.url)
-            frontier.offer(visit.detail, entry.depth, entry.tier, redirects=trail, via=entry.via)
+            loose = entry.via == "fetch" and self.survey.profile.scope.rejects(entry.url)  # so the scope has no say
+            follow = frontier.add if loose else frontier.offer
+            follow(visit.detail, entry.depth, entry.tier, redirects=trail, via=entry.via)
         if not self.follows_links:
             return
         if visit.menu and entry.depth < self._menu_depths.get(visit.menu, entry.depth + 1):

@@ -13,6 +13,7 @@ from docspider import urls
 from docspider.config.model import UNVERSIONED
 from docspider.crawling import conclusion, evidence
 from docspider.crawling.jobs import Job
+from docspider.crawling.ownership import refuse_merger
 from docspider.crawling.report import Report
 from docspider.crawling.session import Session
 from docspider.crawling.visitor import judge
@@ -39,11 +40,14 @@ class FilesCrawl:
         session, source, report = self._session, self._job.source, self._report
         writer = session.writer
         paths = list(self._wanted())
-        if not paths and not any(row.source == source.name for row in writer.versions()):
+        name = source.version or UNVERSIONED
+        refuse_merger(session, self._job, name)
+        earlier = writer.version_named(source.name, name)
+        if not paths and not (earlier and earlier.config.url == source.url):
             report.error = f"No file to load matches {source.url}. Check the folder; `**` stands for any subfolders."
             return
         with writer.transaction():
-            self._version = writer.put_version(source, source.version or UNVERSIONED, remembered=self._job.remembered)
+            self._version = writer.put_version(source, name, remembered=self._job.remembered)
             self._crawl_id = writer.begin_crawl(self._version.id)
         report.version, report.total = self._version.name, len(paths)
         stored = {page.url: page for page in writer.pages(self._version.id)}
@@ -58,7 +62,7 @@ class FilesCrawl:
                 report.kept += page is not None
             report.done += 1
         await session.checkpoint()
-        gone = emptied + [page for url, page in stored.items() if _deleted(url)]
+        gone = emptied + self._gone(stored, paths)
         with writer.transaction():
             if gone and not self._folder.is_dir() and not self._job.allow_removals:
                 report.error = f"{self._folder} is missing, so its pages were kept. Use --allow-removals to drop them."
@@ -71,6 +75,13 @@ class FilesCrawl:
             files.note_missing(writer, writer.pages(self._version.id))
             conclusion.record(session, report, self._version.id, self._crawl_id)
         files.write_pending(writer, session.unwritten)
+
+    def _gone(self, stored: dict[str, PageRow], paths: list[Path]) -> list[PageRow]:
+        """Deleted, now excluded, or renamed in letter case alone, which Windows and macOS would still find."""
+        found = {path.as_uri() for path in paths}
+        excluded = (Path(path).as_uri() for path in self._report.skipped.get("excluded", ()))
+        replaced = {url.lower() for url in (*found, *excluded)}
+        return [page for url, page in stored.items() if url not in found and (url.lower() in replaced or _deleted(url))]
 
     def _wanted(self) -> Iterator[Path]:
         settings, source, skipped = self._session.settings, self._job.source, self._report.skipped

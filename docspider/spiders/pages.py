@@ -7,6 +7,7 @@ import time
 from docspider import urls
 from docspider.config.model import UNVERSIONED
 from docspider.crawling import conclusion
+from docspider.crawling.converter import LONGEST_CONVERSION
 from docspider.crawling.frontier import Tier
 from docspider.crawling.jobs import Job
 from docspider.crawling.report import Receipt, Report
@@ -19,6 +20,7 @@ from docspider.items import PageItem
 from docspider.records import Fetched
 from docspider.spiders.site import visitor_for
 from docspider.store.rows import VersionRow
+from docspider.store.visits import Visit
 
 PATIENCE = 3.5  # seconds, so that a page which cannot be had fails within five of the command's start
 
@@ -26,14 +28,16 @@ PATIENCE = 3.5  # seconds, so that a page which cannot be had fails within five 
 async def fetch_pages(session: Session, job: Job, report: Report) -> None:
     """One attempt at each of `job.pages`. Nothing is removed: that is for a full crawl to decide."""
     writer = session.writer
-    version = _version(session, job)
-    report.version, report.full = version.name, False
     hasty = dataclasses.replace(job.source, retries=0, timeout=min(job.source.timeout, PATIENCE))
     visitor = visitor_for(session, dataclasses.replace(job, source=hasty), report)
     visitor.downloads.render_timeout = job.source.timeout
-    survey = Survey.from_json(writer.profile(version.id))
+    name = job.source.version or UNVERSIONED
+    with writer.transaction():  # one, so that another fetch never sees a new version that nobody seems to use
+        version = writer.version_named(job.source.name, name) or writer.put_version(job.source, name, remembered=True)
+        survey = Survey.from_json(writer.profile(version.id))
+        walk = Walk(session, job, report, visitor, version, survey)
+    report.version, report.full = version.name, False
     visitor.assembler.profile, visitor.assembler.has_markdown = survey.profile, survey.has_markdown
-    walk = Walk(session, job, report, visitor, version, survey)
     if job.text:
         await _store_text(walk)
     else:
@@ -45,17 +49,14 @@ async def fetch_pages(session: Session, job: Job, report: Report) -> None:
     report.receipts += [_receipt(walk, url) for url in job.pages if not report.receipts]
     with writer.transaction():
         conclusion.record(session, report, version.id, walk.crawl_id)
-        if not report.pages and version.config.kind == "pages":
+        if not report.pages and version.config.kind == "pages" and not _in_use(session, version):
             writer.remove_version(version.id)
 
 
-def _version(session: Session, job: Job) -> VersionRow:
-    name = job.source.version or UNVERSIONED
-    with session.writer.transaction():
-        for row in session.writer.versions():
-            if (row.source.lower(), row.name.lower()) == (job.source.name.lower(), name.lower()):
-                return row
-        return session.writer.put_version(job.source, name, remembered=True)
+def _in_use(session: Session, version: VersionRow) -> bool:
+    """Whether another fetch may yet store a page in it. One that was killed counts only for a while."""
+    since = time.time() - LONGEST_CONVERSION
+    return any(not crawl.finished_at and crawl.started_at > since for crawl in session.writer.crawls(version.id))
 
 
 def _known_as(session: Session, version: VersionRow, url: str) -> str:
@@ -76,9 +77,10 @@ async def _store_text(walk: Walk) -> None:
     except ConversionError as error:
         walk.report.receipts.append(Receipt(url, "failed", error=str(error)))
         return
+    known = walk.known.get(url)  # the site's own links still lead to the pages behind this one
     item = PageItem(
         version=walk.version,
-        visit=answer.visit,
+        visit=dataclasses.replace(known, outcome="page", detail="") if known else Visit(url, "page"),
         url=url,
         content=answer.content,
         fetched_at=time.time(),

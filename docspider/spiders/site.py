@@ -11,6 +11,7 @@ from docspider.crawling.downloads import Downloads
 from docspider.crawling.frontier import Tier
 from docspider.crawling.jobs import Job
 from docspider.crawling.listings import Listings, spellings
+from docspider.crawling.ownership import refuse_merger
 from docspider.crawling.report import Report
 from docspider.crawling.session import Session
 from docspider.crawling.survey import Survey, recipe
@@ -47,18 +48,19 @@ class SiteCrawl:
         except (FetchError, ConversionError) as error:
             self._fail(f"The start page {self._source.url} failed: {error}.")
             return
-        name = self._source.version or survey.profile.version or UNVERSIONED
+        name = self._version_name(survey)
         if self._source.versions and not self._choose_versions(name, survey):
             self._session.reports.remove(self._report)
             return
+        refuse_merger(self._session, self._job, name, survey.start)
         listings, listed = await self._listings(survey)
-        if self._source.kind == "sitemap" and not listings.visits:
+        if self._source.kind == "sitemap" and (not listings.visits or self._source.url in listings.problems):
             cause = (listings.problems | listings.absent).get(self._source.url, "it lists no page")
             self._fail(f"The sitemap {self._source.url} failed: {cause}.")
             return
         walk = self._begin(name, survey, listings)
         for url, problem in listings.problems.items():
-            self._report.warn(f"{url} could not be read: {problem}.")
+            self._report.warn(f"{url} could not be read: {problem}. Until it can, unlinked pages are kept.")
         await self._walk(walk, listed, listings_whole=not listings.problems)
 
     async def _survey(self) -> Survey:
@@ -74,16 +76,13 @@ class SiteCrawl:
                 surveyed_at=time.time(),
                 surveyed_with=recipe(source, settings),
             )
-        stored = {page.key: page for page in self._session.writer.pages(self._earlier.id)} if self._earlier else {}
-        surveyor = Surveyor(self._session, self._visitor, {} if self._job.force else stored)
-        same_recipe = before.surveyed_with == recipe(source, settings)
-        survey = await surveyor.survey(before if same_recipe and not self._job.force else None)
-        # A maintenance page answers 200 too. It must not take the place of the start page, or redefine the scope.
-        emptied = same_recipe and len(stored) > 2 and before.leads_on and not survey.leads_on
-        if emptied and not self._job.allow_removals:
-            raise FetchError("it no longer links to any page; if that is right, run again with --allow-removals")
-        has_markdown = None if self._job.force else before.has_markdown
-        return dataclasses.replace(survey, has_markdown=has_markdown, converted_with=before.converted_with)
+        return await Surveyor(self._session, self._job, self._visitor, self._earlier, before).survey()
+
+    def _version_name(self, survey: Survey) -> str:
+        """Docs that were stored as `latest` stay there, or that copy would go stale and still answer by default."""
+        earlier = self._earlier
+        stays = earlier and (earlier.name, earlier.config.kind) == (UNVERSIONED, "site") and not self._source.versions
+        return self._source.version or ("" if stays else survey.profile.version) or UNVERSIONED
 
     def _choose_versions(self, own: str, survey: Survey) -> bool:
         """Whether this version is among those that the source asks for."""
@@ -106,7 +105,8 @@ class SiteCrawl:
 
     async def _listings(self, survey: Survey) -> tuple[Listings, list[str]]:
         known = visits.load(self._session.writer.connection, self._earlier.id, "listing") if self._earlier else {}
-        listings = Listings(self._session, self._visitor.downloads, self._report, known)
+        downloads, allowed = self._visitor.downloads, self._job.allow_removals
+        listings = Listings(self._session, downloads, self._report, known, allow_removals=allowed)
         return listings, await listings.pages(survey.listings, site=survey.start, ask=self._asking)
 
     def _begin(self, name: str, survey: Survey, listings: Listings) -> Walk:

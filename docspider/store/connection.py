@@ -4,8 +4,9 @@ import contextlib
 import os
 import sqlite3
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from docspider.errors import ConfigError, StoreError
 
@@ -37,7 +38,7 @@ def connect(path: Path, *, write: bool = False) -> Connection:
     if not write and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
         mode += "&immutable=1"  # a bare copy in a read-only place, where SQLite cannot make its WAL index
     connection: Connection = module.connect(
-        f"{path.as_uri()}?mode={mode}", uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        f"{file_uri(path)}?mode={mode}", uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
     )
     try:
         if encrypted():
@@ -51,6 +52,11 @@ def connect(path: Path, *, write: bool = False) -> Connection:
         connection.close()
         raise
     return connection
+
+
+def file_uri(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so the server of a Windows share has to be part of the path."""
+    return "file:///" + quote(os.fsencode(path.as_posix().removeprefix("/")), safe="/:")
 
 
 def format_of(connection: Connection) -> int:
@@ -91,6 +97,8 @@ def _explain(error: str, path: Path) -> str:
         return f"DOCSPIDER_KEY is not the key of {path}. Set it to the key that the index was made with."
     if "is full" in error or "I/O error" in error:
         return f"Cannot use {path}: {error}. Check for free disk space; what was stored before is intact."
+    if "FOREIGN KEY" in error:
+        return "The source was removed or replaced meanwhile. Run the command again."
     if "locked" in error:
         return f"{path} stayed locked by another process for {BUSY_SECONDS} s. Try again when it has finished."
     if "readonly" in error or "unable to open" in error:

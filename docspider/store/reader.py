@@ -31,6 +31,10 @@ class Queries:
         )
         return tuple(VersionRow(*row) for row in rows)
 
+    def version_named(self, source: str, name: str) -> VersionRow | None:
+        wanted = source.lower(), name.lower()
+        return next((row for row in self.versions() if (row.source.lower(), row.name.lower()) == wanted), None)
+
     def pages(self, version_id: int) -> list[PageRow]:
         return self._pages("id BETWEEN ? AND ? ORDER BY url", *ids.page_range(version_id))
 

@@ -34,6 +34,7 @@ class Visit:
     visited_at: float = 0.0
     menu: str = ""  # a digest
     links: bytes = b""  # see pack_links
+    temporary: bool = False  # of a redirect; not stored
 
     def unpack_links(self) -> tuple[list[str], list[str]]:
         """The links that spend no depth and the others; for a listing, further listings and pages."""
