@@ -266,3 +266,8 @@ def test_an_admonition_laid_out_as_a_table_is_a_quotation():
 def test_a_numbered_heading_names_a_page_whose_title_adds_the_manual():
     document = convert("<h4>2.3.1 Lids</h4><p>Lift.</p>", title="Lids (The Kettle Manual)")
     assert [section.headings for section in document.sections] == [("2.3.1 Lids",)]
+
+
+@pytest.mark.parametrize(("title", "named"), [("Lids", "Lids"), ("Overview | Kettle", "1. Overview")])
+def test_a_first_numbered_part_names_the_page_only_if_the_title_agrees(title, named):
+    assert convert("<h1>1. Overview</h1><p>Lift.</p>", title=title).title == named

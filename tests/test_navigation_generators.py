@@ -132,6 +132,12 @@ def test_swagger_ui_reads_a_description_that_stands_in_its_script():
     assert reading.shell
 
 
+def test_a_rustdoc_member_is_cited_by_its_own_anchor():
+    _, fetched, source = load("rustdoc")
+    member = read(fetched, survey(fetched, source), source).document.sections[-1]
+    assert (member.anchor, member.text[:5]) == ("method.boil", "1.2.0")
+
+
 def test_swagger_ui_without_a_description_is_left_to_the_browser():
     _, fetched, source = load("swagger-ui")
     emptied = {url: body if url.endswith(".js") else b"" for url, body in fetched.attachments.items()}

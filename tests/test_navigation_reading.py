@@ -23,6 +23,7 @@ def page(body, path="", *, title="Kettle", head=""):
 
 def as_start(fetched, **options):
     source = replace(SOURCE, **options)
+    fetched = replace(fetched, attachments={f"{ROOT}app.js": b"", **fetched.attachments})
     return read(fetched, survey(fetched, source), source)
 
 
@@ -430,10 +431,36 @@ def test_the_furniture_of_hand_written_manuals_goes(body):
         (f"<table><tr><td><ul>{LINKS}</ul></td><td>Read these first.</td></tr></table>", "[Chapter e]"),
         ('<p>Set <a href="attributes/id/">id</a> and <a href="attributes/name/">name</a>.</p>', "[id]"),
         ('<ul><li><p><a href="#top">top</a></p></li></ul>', "[top]"),
+        ('<aside class="footnote"><a href="#mark">1</a><p>Or warm.</p></aside>', "Or warm."),
+        ('<aside role="note"><a href="lids">Read about lids</a> first.</aside>', "Read about lids"),
     ],
 )
 def test_content_that_resembles_it_stays(body, kept):
     assert kept in as_start(page(f"<h1>Lids</h1>{PROSE}{body}{PROSE}")).document.markdown
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [
+        ('add("../lids/index.html")', "needs_browser"),
+        ("fetch(root + 'contents.json').then(show)", "needs_browser"),
+        ('$(".copy").html("https://elsewhere.test/a.html")', "page"),
+        ('<!doctype html><a href="a.html">Home</a>', "page"),
+    ],
+)
+def test_a_start_page_that_leads_nowhere_is_judged_by_its_scripts(code, kind):
+    start = page(f'<h1>Kettle</h1>{PROSE}<script src="jquery.js"></script>{SCRIPT}')
+    assert short(read(start, survey(start, SOURCE), SOURCE).wanted) == ["app.js"]
+    assert as_start(replace(start, attachments={f"{ROOT}app.js": code.encode()})).kind == kind
+
+
+@pytest.mark.parametrize("added", [f'<div class="guides"><ul>{LINKS}</ul></div>', f"<nav><ul>{LINKS}</ul></nav>"])
+def test_a_publishers_menu_inside_asciidoctors_content_is_a_menu(added):
+    own = f'<div class="paragraph">{PROSE}</div><div class="ulist"><ul>{LINKS.replace("Chapter", "See")}</ul></div>'
+    head = '<meta name="generator" content="Asciidoctor 2.0">'
+    reading = as_start(page(f'<div id="content">{added}{own}</div>', head=head))
+    assert listed(reading) == list("abcde")
+    assert ("Chapter" in reading.document.markdown, "See e" in reading.document.markdown) == (False, True)
 
 
 def test_a_drop_down_of_pages_is_followed():

@@ -15,6 +15,7 @@ _MAX_HEADING = 200  # characters of a heading in a section's path
 _MAX_HEAD = 2000  # characters of a table's head that are worth repeating
 _WORD = re.compile(rf"(?:(?:{LINK.pattern}|`[^`\n]{{1,200}}`|[^\s。]){{1,400}}。?|。)\s*")
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}")  # in Thai, Japanese and Chinese, a word's worth
+_FIRST_PART = re.compile(r"1\.0? ")
 _TITLE_PARTS = re.compile(r" [-–—|·•»:]+ |: ")
 
 
@@ -98,7 +99,8 @@ class Outline:
         if not self._has_heading and heading.kind == "text":
             if _is_part_of(title, self._title):
                 heading.level = 1  # DocBook gives a page's title the same level as its parts
-            if heading.level == 1 or not self._title:
+            opens_first_part = _FIRST_PART.match(title) and title.split()[-1] not in self._title
+            if (heading.level == 1 and not opens_first_part) or not self._title:
                 self._title, self._is_named = title, True
         self._has_heading = True
         depth = len(self._markers)

@@ -40,6 +40,7 @@ _WIDGET = {"search", "searchbox", "dialog", "modal", "cookie", "cookies", "conse
 _WIDGET |= {"announce", "announcement", "edit", "share", "switcher", "versions"}
 _NAMES = _SIDEBAR | _NAVBAR | _PAGER | _TRAIL | _FOOTER | _WIDGET
 _COMPONENTS = {"card", "panel", "table", "code", "accordion", "admonition"}  # their headers and footers are content
+_REMARKS = {"footnote", "footnotes", "citation", "note", "tip", "warning", "admonition", "callout"}  # often <aside>
 _DECORATION = {"toc", "outline", "toggle", "overlay", "backdrop", "button", "btn", "icon", "handle", "mask", "right"}
 _LANDMARKS = {"navigation", "banner", "contentinfo", "search", "dialog"}
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
@@ -135,6 +136,8 @@ class _Sorter:
         if not (names - {element.tag}).isdisjoint(_COMPONENTS):
             names -= {"header", "footer"}
         outside = self.has_main and not inside
+        if not names.isdisjoint(_REMARKS) and names.isdisjoint(_NAMES):
+            return None
         if element.tag == "aside" or not names.isdisjoint(_NAMES):
             if has(element, "pre") or _is_named_after_heading(element) or (inside and select(element, _TABS)):
                 return None
@@ -142,7 +145,7 @@ class _Sorter:
             if kind or inside or is_longer([element], _SHORT):
                 return kind
             return "other" if _CREDITS.search(text_of(element)) else None
-        if (outside or self.before_title) and element.tag != "tr" and _is_link_list(element):
+        if (outside or self.before_title) and element.tag != "tr" and is_link_list(element):
             return "sidebar" if has(element, "li", "br", "div", "tr", "p") else "navbar"
         return "sidebar" if element.tag == "td" and not self.has_main and _is_menu_column(element) else None
 
@@ -238,7 +241,7 @@ def _is_named_after_heading(element: Element) -> bool:
     return element.tag == "section" or "section" in _names(element) or name in urls.slug(text_of(heading))
 
 
-def _is_link_list(element: Element) -> bool:
+def is_link_list(element: Element) -> bool:
     if len(hrefs_in(element)) < 2 or has(element, "pre", "footer", "nav", "aside", "header"):
         return False
     return size_of(element, linked=True) >= 0.7 * size_of(element)
@@ -247,9 +250,9 @@ def _is_link_list(element: Element) -> bool:
 def _is_menu_column(cell: Element) -> bool:
     """Whether a cell lists links beside the one that holds most of the page, in a layout made of a table."""
     row = cell.getparent()
-    if row is None or len(row) > 3 or len(hrefs_in(cell)) < 5 or not has(cell, "li", "br") or not _is_link_list(cell):
+    if row is None or len(row) > 3 or len(hrefs_in(cell)) < 5 or not has(cell, "li", "br") or not is_link_list(cell):
         return False
-    beside = [other for other in row.iterchildren("td") if other is not cell and not _is_link_list(other)]
+    beside = [other for other in row.iterchildren("td") if other is not cell and not is_link_list(other)]
     return bool(beside) and size_of(row) > 0.7 * size_of(row.getroottree().getroot())
 
 

@@ -17,6 +17,9 @@ from docspider.navigation.scope import INDEX
 from docspider.records import Document, Fetched, Menu
 
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
+_MOST_SCRIPTS = 2
+_LIBRARY = re.compile(r"jquery|bootstrap|highlight|prettify|prism|mathjax|katex|mermaid|search", re.IGNORECASE)
+_NAMES_A_PAGE = re.compile(r"""["'`](?![^"'`\s]*//)[^"'`\s]{0,200}\.(?:html|json)\\?["'`]""")
 _PAGE_ADDRESS = re.compile(r"\S+(\.html?|/)")
 _MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
 
@@ -59,7 +62,7 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
     has_title = any(has(block, "h1", "h2") for block in content)
     if has(page.root, "frameset") or (anatomy.frames and not has_title and not is_longer(content, _CAPTION)):
         return replace(reading, kind="hub", reason="frames")
-    if unfinished := _why_unfinished(anatomy, content, reading.menu):
+    if unfinished := _why_unfinished(anatomy, content, reading):
         reading = replace(reading, kind="needs_browser", reason=unfinished, shell=True)
         if verdicts.is_shell(page, content):
             return reading
@@ -151,9 +154,9 @@ def _markdown_urls(url: str) -> list[str]:
     return [f"{url}.md", f"{url}/index.md"]
 
 
-def _why_unfinished(anatomy: Anatomy, content: list[Element], menu: Menu) -> str:
+def _why_unfinished(anatomy: Anatomy, content: list[Element], reading: Reading) -> str:
     """Why only a browser can show this page whole; empty if none is needed, or to be used."""
-    page = anatomy.page
+    page, menu = anatomy.page, reading.menu
     if page.fetched.rendered or anatomy.source.render == "never" or not page.url.startswith("http"):
         return ""
     if anatomy.known_content and anatomy.generator.root(page):
@@ -171,8 +174,20 @@ def _why_unfinished(anatomy: Anatomy, content: list[Element], menu: Menu) -> str
     if not opens_guide or anatomy.sidebars or not anatomy.generator.has_menus or anatomy.generator.root(page):
         return ""
     is_bare = not (menu.entries or anatomy.steps)
-    named = is_bare and any(_MENU_SCRIPT.search(script.get("src", "")) for script in page.root.iter("script"))
-    return "a menu built by script" if anatomy.layout.unfilled or named else ""
+    return "a menu built by script" if anatomy.layout.unfilled or (is_bare and _scripts_lead_on(page, reading)) else ""
+
+
+def _scripts_lead_on(page: Page, reading: Reading) -> bool:
+    """Whether a script is named like a menu, or names pages where the page's own links reach no other folder."""
+    scripts = page.resolve_all(script.get("src") or "#" for script in page.select("script[src]"))
+    if any(map(_MENU_SCRIPT.search, scripts)):
+        return True
+    folder = page.resolve("./")
+    if any(urls.same_host(url, folder) and urls.resolve(url, "./") != folder for url in reading.links):
+        return False
+    own = [url for url in scripts if urls.same_host(url, folder) and not _LIBRARY.search(url.rpartition("/")[2])]
+    code = [page.script, *(body.decode(errors="replace") for body in page.attachments(*own[-_MOST_SCRIPTS:]))]
+    return any(_NAMES_A_PAGE.search(text) for text in code if not text.lstrip().startswith("<"))
 
 
 def _is_empty(anatomy: Anatomy, content: list[Element]) -> bool:

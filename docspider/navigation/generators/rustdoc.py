@@ -1,7 +1,7 @@
 """rustdoc. A doc set is one crate; its dependencies are often built into the folders beside it."""
 
 from docspider.navigation.generator import Generator
-from docspider.navigation.page import Page
+from docspider.navigation.page import Element, Page
 from docspider.navigation.scope import INDEX
 
 
@@ -13,6 +13,11 @@ class RustdocNavigation(Generator):
     contents = ".item-table .item-left, .item-table .item-name, .item-table dt"
     has_menus = False
     skips = ((r"^all\.html$", INDEX),)
+
+    def find_content(self, page: Page) -> list[Element]:
+        for signature in page.select("section > .code-header"):  # the release that added an item comes before it
+            next(signature.iterancestors()).insert(0, signature)
+        return super().find_content(page)
 
     def root(self, page: Page) -> str:
         stated = page.first("[data-root-path][data-current-crate]")
