@@ -1,20 +1,18 @@
-"""nginx with nchan on loopback: one channel, offered by different sets of transports."""
+"""nginx with nchan on loopback, offering one channel by different sets of transports, and a running `watch`."""
 
 import contextlib
-import shutil
+import json
 import socket
 import subprocess
+import threading
 import time
 import urllib.request
 from pathlib import Path
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-from test_network_tls import certificate, free_ports
+from commands import start
+from servers import NGINX, free_ports, write_certificates
 
-NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 NCHAN = Path("/usr/lib/nginx/modules/ngx_nchan_module.so")
 CONFIG = """
 load_module {module}; daemon off; pid nginx.pid; error_log error.log; worker_processes 1; events {{}}
@@ -56,13 +54,7 @@ class Nchan:
             pytest.skip("nginx with nchan is not installed")
         self.folder, self.ports, self.ca = folder, free_ports(), str(folder / "ca.pem")
         self.origin, self.tls = f"http://127.0.0.1:{self.ports[0]}", f"https://localhost:{self.ports[1]}"
-        ca, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-        signs = x509.KeyUsage(*[False] * 5, True, True, False, False)
-        names = x509.SubjectAlternativeName([x509.DNSName("localhost")])
-        pem = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        (folder / "ca.pem").write_bytes(certificate("Test CA", ca, ca, x509.BasicConstraints(True, None), signs))
-        (folder / "site.pem").write_bytes(certificate("site", key, ca, names))
-        (folder / "site.key").write_bytes(key.private_bytes(*pem))
+        write_certificates(folder, "localhost")
         (folder / "nginx.conf").write_text(CONFIG.format(*self.ports, module=NCHAN), "utf-8")
 
     def start(self):
@@ -81,3 +73,26 @@ class Nchan:
         """The finished requests for a path: status, Last-Event-ID, If-Modified-Since and X-Key."""
         rows = (line.split("|") for line in (self.folder / "seen.log").read_text("utf-8").splitlines())
         return [row[1:] for row in rows if row[0] == path]
+
+
+@contextlib.contextmanager
+def watching(*names, **env):
+    """Yields a function that waits for the next log record whose message has some text."""
+    records = []
+
+    def logged(text):
+        record = until(lambda: next((record for record in records if text in record["message"]), None))
+        records.remove(record)
+        return record
+
+    with start("watch", *names, "--log-format", "json", **env) as process:
+        reader = threading.Thread(target=lambda: [records.append(json.loads(line)) for line in process.stderr])
+        reader.start()
+        try:
+            yield logged
+        finally:
+            process.terminate()
+            code = process.wait(30)
+            reader.join()
+            print(*records, sep="\n")
+    assert code == 0 and not [record for record in records if record["level"] == "error"]

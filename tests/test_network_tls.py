@@ -1,27 +1,17 @@
 """TLS, HTTP/2 and proxies, against nginx with a certificate authority made for the occasion."""
 
 import base64
-import contextlib
-import datetime
-import select
-import shutil
-import socket
-import socketserver
 import subprocess
 import sys
-import threading
 import time
 from types import SimpleNamespace
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from network_driver import drive, get, get_all, outcome, source
+from servers import NGINX, free_ports, tunnel, write_certificates
 
 from docspider.middlewares.access import tls_context
 
-NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 NAMES = {"names": {"docs.test": ["127.0.0.1"], "other.test": ["127.0.0.1"]}}
 both_protocols = pytest.mark.parametrize("http2", [False, True])
 CONFIG = """
@@ -38,42 +28,12 @@ http {{
 """
 
 
-def certificate(name, key, signer, *extensions):
-    now = datetime.datetime.now(datetime.UTC)
-    builder = x509.CertificateBuilder(
-        x509.Name.from_rfc4514_string("CN=Test CA"),
-        x509.Name.from_rfc4514_string(f"CN={name}"),
-        key.public_key(),
-        x509.random_serial_number(),
-        now - datetime.timedelta(1),
-        now + datetime.timedelta(1),
-    )
-    builder = builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False)
-    builder = builder.add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False)
-    for extension in extensions:
-        builder = builder.add_extension(extension, True)
-    return builder.sign(signer, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
-
-
-def free_ports():
-    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
-        return one.getsockname()[1], two.getsockname()[1]
-
-
 @pytest.fixture(scope="module")
 def nginx(tmp_path_factory):
     if not NGINX:
         pytest.skip("nginx is not installed")
     folder = tmp_path_factory.mktemp("nginx")
-    ca, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-    signs = x509.KeyUsage(*[False] * 5, True, True, False, False)
-    (folder / "ca.pem").write_bytes(certificate("Test CA", ca, ca, x509.BasicConstraints(True, None), signs))
-    (folder / "site.pem").write_bytes(
-        certificate("site", key, ca, x509.SubjectAlternativeName([x509.DNSName("docs.test")]))
-    )
-    (folder / "site.key").write_bytes(
-        key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
+    write_certificates(folder, "docs.test")
     (folder / "large.html").write_bytes(b"x" * 3_000_000)
     ports = free_ports()
     (folder / "nginx.conf").write_text(CONFIG.format(*ports), encoding="utf-8")
@@ -86,31 +46,10 @@ def nginx(tmp_path_factory):
         server.terminate()
 
 
-class Tunnel(socketserver.StreamRequestHandler):
-    """A proxy that leads to loopback whatever the name."""
-
-    def handle(self):
-        head = "".join(iter(lambda: self.rfile.readline().decode().rstrip("\r\n") + "\n", "\n"))
-        self.server.heads.append(head)
-        if self.server.login not in head:
-            self.wfile.write(b"HTTP/1.1 407 Login\r\nContent-Length: 0\r\n\r\n")
-            return
-        port = int(head.split()[1].rpartition(":")[2])
-        with socket.create_connection(("127.0.0.1", port)) as far, contextlib.suppress(OSError):
-            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
-            other = {far: self.request, self.request: far}
-            while data := (ready := select.select(other, [], [])[0][0]).recv(65536):
-                other[ready].sendall(data)
-
-
 @pytest.fixture
 def proxy():
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as server:
-        server.heads, server.login, server.daemon_threads = [], "", True
-        server.address = f"127.0.0.1:{server.server_address[1]}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with tunnel() as server:
         yield server
-        server.shutdown()
 
 
 @both_protocols

@@ -12,7 +12,7 @@ from feeds import Nchan
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback import Reply, redirect
-from test_network_tls import proxy  # noqa: F401 (a fixture)
+from servers import tunnel
 from wsproto import ConnectionType, WSConnection, events
 
 from docspider.config import Source
@@ -74,10 +74,11 @@ def test_probe_tells_what_each_endpoint_offers(nchan, site):
     assert "expected an address" in ask("probe", "ftp://localhost/", code=2)
 
 
-def test_a_feed_obeys_the_rules_for_certificates_proxies_and_plain_http(nchan, proxy):  # noqa: F811
+def test_a_feed_obeys_the_rules_for_certificates_proxies_and_plain_http(nchan):
     assert "not trusted" in ask("probe", f"{nchan.tls}/websocket", code=1)
-    write_seeds(f"[defaults]\nca_file = '{nchan.ca}'\nproxy = 'http://{proxy.address}'")
-    assert offered(f"{nchan.tls}/websocket")[0] == ["http2", "http3", "websocket", "sse", "polling"]
+    with tunnel() as proxy:
+        write_seeds(f"[defaults]\nca_file = '{nchan.ca}'\nproxy = 'http://{proxy.address}'")
+        assert offered(f"{nchan.tls}/websocket")[0] == ["http2", "http3", "websocket", "sse", "polling"]
     assert len(proxy.heads) == 3
     assert "allow_http" in ask("probe", "ws://feed.test/", code=2)
 

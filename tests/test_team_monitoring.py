@@ -10,12 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from commands import SCRIPTS, manual, run, write_seeds
+from feeds import watching
 from loopback import Reply
 from mcp import Client, StdioServerParameters
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from stored import store
-from test_team_watch import watching
 
 SITE = "https://docs.example/"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from commands import ROOT, ask, manual, run, sql, write_seeds
 from feeds import listening, until
-from test_network_tls import free_ports
+from servers import free_ports
 
 ENVIRONMENT = Path(os.environ.get("SCRAPYD_VENV") or ROOT / ".venv-scrapyd")
 SCRAPYD = ENVIRONMENT / ("Scripts/scrapyd.exe" if sys.platform == "win32" else "bin/scrapyd")

@@ -4,35 +4,11 @@ import contextlib
 import json
 import shutil
 import subprocess
-import threading
 
 import pytest
-from commands import ROOT, ask, found, manual, start, stored, write_seeds
-from feeds import Nchan, until
+from commands import ROOT, ask, found, manual, stored, write_seeds
+from feeds import Nchan, watching
 from loopback import Reply, page
-
-
-@contextlib.contextmanager
-def watching(*names, **env):
-    """Yields a function that waits for the next log record whose message has some text."""
-    records = []
-
-    def logged(text):
-        record = until(lambda: next((record for record in records if text in record["message"]), None))
-        records.remove(record)
-        return record
-
-    with start("watch", *names, "--log-format", "json", **env) as process:
-        reader = threading.Thread(target=lambda: [records.append(json.loads(line)) for line in process.stderr])
-        reader.start()
-        try:
-            yield logged
-        finally:
-            process.terminate()
-            code = process.wait(30)
-            reader.join()
-            print(*records, sep="\n")
-    assert code == 0 and not [record for record in records if record["level"] == "error"]
 
 
 def test_messages_refresh_the_pages_that_they_name_or_else_the_source(site, other_site, tmp_path):
