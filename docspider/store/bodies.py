@@ -15,13 +15,21 @@ else:
     from backports import zstd
 
 
-def compress(data: bytes) -> bytes:
-    return zstd.compress(data, 3)
+_OPTIONS: dict[int, int] = {zstd.CompressionParameter.compression_level: 3, zstd.CompressionParameter.checksum_flag: 1}
 
 
-def decompress(blob: bytes) -> bytes:
+def compress(data: bytes, *, like: bytes = b"") -> bytes:
+    """What `data` shares with `like` costs almost nothing, but the same `like` is needed to get it back."""
+    return zstd.compress(data, options=_OPTIONS, zstd_dict=_prefix(like))
+
+
+def _prefix(like: bytes) -> "tuple[zstd.ZstdDict, int] | None":
+    return zstd.ZstdDict(like, is_raw=True).as_prefix if len(like) >= 8 else None  # zstd takes no shorter one
+
+
+def decompress(blob: bytes, *, like: bytes = b"") -> bytes:
     try:
-        return zstd.decompress(blob)
+        return zstd.decompress(blob, _prefix(like))
     except zstd.ZstdError as error:
         raise StoreError(f"A stored page is damaged ({error}). Run `docspider doctor --repair`.") from None
 

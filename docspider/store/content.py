@@ -10,7 +10,7 @@ from docspider.store import bodies, fulltext
 class Content:
     title: str
     body: bytes  # compressed
-    markdown: bytes  # compressed
+    markdown: bytes  # compressed against the text of its sections, which leaves a quarter
     body_hash: str
     content_hash: str
     text_hash: str
@@ -21,13 +21,14 @@ class Content:
     def of(cls, fetched: Fetched, document: Document) -> "Content":
         body, markdown = bodies.serialise(fetched), document.markdown.encode(errors="replace")
         text = "\n".join("\n".join((*section.headings, section.text)) for section in document.sections)
+        sections = fulltext.prepare(document)
         return cls(
             title=document.title,
             body=bodies.compress(body),
-            markdown=bodies.compress(markdown),
+            markdown=bodies.compress(markdown, like=fulltext.prepared_text(sections)),
             body_hash=bodies.sha256(body),
             content_hash=bodies.sha256(markdown),
             text_hash=bodies.sha256(text.encode(errors="replace")),
             size=len(markdown),
-            sections=fulltext.prepare(document),
+            sections=sections,
         )

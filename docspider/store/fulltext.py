@@ -95,6 +95,17 @@ def delete(connection: Connection, first_page_id: int, last_page_id: int) -> Non
     connection.execute("DELETE FROM page_lengths WHERE id BETWEEN ? AND ?", (first_page_id, last_page_id))
 
 
+def prepared_text(prepared: Prepared) -> bytes:
+    """What `stored_text` gives once these rows are inserted."""
+    return "".join(str(row[-1]) for row in prepared[: 1 << ids.SECTION_BITS]).encode()
+
+
+def stored_text(connection: Connection, page_id: int) -> bytes:
+    """The texts of a page's sections, end to end."""
+    query = "SELECT CAST(text AS BLOB) FROM sections WHERE id BETWEEN ? AND ? ORDER BY id"
+    return b"".join(text for (text,) in connection.execute(query, ids.section_range(page_id, page_id)))
+
+
 def headings(parents: str, heading: str | None) -> tuple[str, ...]:
     """A section's headings, from their two columns."""
     return () if heading is None else (*parents.split(_END)[:-1], heading)

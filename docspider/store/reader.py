@@ -74,17 +74,17 @@ class Queries:
 
     def markdown(self, page_id: int) -> str:
         """A page as in its .md file. Its sections' `start` and `end` index this."""
-        return self._blob("markdown", page_id).decode()
+        return self._blob("markdown", page_id, like=fulltext.stored_text(self.connection, page_id)).decode()
 
     def fetched(self, page: PageRow) -> Fetched:
         """What was downloaded for a page."""
         return bodies.deserialise(page.url, self._blob("body", page.id))
 
-    def _blob(self, column: str, page_id: int) -> bytes:
+    def _blob(self, column: str, page_id: int, *, like: bytes = b"") -> bytes:
         row = self.connection.execute(f"SELECT {column} FROM bodies WHERE page_id = ?", (page_id,)).fetchone()
         if row is None:
             raise NotStoredError("The page is no longer in the index. Crawl its source again.")
-        return bodies.decompress(row[0])
+        return bodies.decompress(row[0], like=like)
 
     def sections(self, page_id: int) -> list[Section]:
         """A page's sections, in reading order."""

@@ -69,7 +69,7 @@ CREATE TABLE pages (
 ) STRICT;
 CREATE TABLE bodies (
     page_id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
-    markdown BLOB NOT NULL,                 -- zstd
+    markdown BLOB NOT NULL,                 -- zstd, with the text of the page's sections as prefix
     body BLOB NOT NULL                      -- see bodies.py
 ) STRICT;
 CREATE TABLE visits (                       -- what each address answered, so that a crawl can pass it without asking
