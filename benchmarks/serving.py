@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -21,6 +22,7 @@ MODEL = Settings.embeddings
 SERVER = [BIN / "docspider-mcp"]
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
 AT_ONCE = 8
+CLIENTS = 4
 QUERIES = [json.loads(line)["query"] for line in (HERE / "questions.jsonl").read_text("utf-8").splitlines()]
 
 
@@ -83,8 +85,14 @@ def run(runs: int) -> None:
         with connected(home) as client:
             client.ask(["warm up"])
             [seconds] = timed(lambda queries: client.ask(queries, AT_ONCE), [QUERIES])
-            show(f"hybrid queries, {AT_ONCE} at once", len(QUERIES) / seconds, "/s", 100, at_least=True)
+            show(f"one server, {AT_ONCE} queries at once", len(QUERIES) / seconds, "/s", 100, at_least=True)
             show("server memory", client.memory(), "MB", 250)
+        with contextlib.ExitStack() as stack, ThreadPoolExecutor(CLIENTS) as pool:
+            clients = [stack.enter_context(connected(home)) for _ in range(CLIENTS)]
+            list(pool.map(lambda client: client.ask(["warm up"]), clients))
+            [seconds] = timed(lambda queries: list(pool.map(lambda client: client.ask(queries), clients)), [QUERIES])
+            rate = CLIENTS * len(QUERIES) / seconds
+            show(f"{CLIENTS} clients, each with its own server", rate, "/s", 100, at_least=True)
 
 
 def _build(home: Path) -> None:

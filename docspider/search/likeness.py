@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from docspider.search.signals import Cosines
 from docspider.store import ids
 
-SHORTLIST = 1000  # rows of a matrix whose cosines are worked out, after a look at signs alone
+# Rows whose cosines are worked out, after a look at signs alone: this share of a matrix, within these bounds.
+SHORTLIST_SHARE, LEAST_SHORTLIST, MOST_SHORTLIST = 0.03, 300, 1000
 ROWS_AT_ONCE = 4096
 
 
@@ -30,11 +31,14 @@ class Matrix:
         starts = range(0, len(self.ids) or 1, ROWS_AT_ONCE)
         self._signs = np.concatenate([_bits(self._vectors[n : n + ROWS_AT_ONCE] > middle) for n in starts]).T.copy()
 
-    def best(self, unit: NDArray[np.float32], limit: int, among: Collection[int] | None) -> list[tuple[float, int]]:
+    def best(
+        self, unit: NDArray[np.float32], signs: NDArray[np.uint64], limit: int, among: Collection[int] | None
+    ) -> list[tuple[float, int]]:
         """Cosines with section ids, in no order."""
         rows = np.arange(len(self.ids)) if among is None else np.flatnonzero(np.isin(self.ids, list(among)))
-        if len(rows) > (shortlist := max(SHORTLIST, 10 * limit)):
-            rows = rows[np.argpartition(self._differing_signs(unit)[rows], shortlist)[:shortlist]]
+        shortlist = max(min(int(SHORTLIST_SHARE * len(rows)), MOST_SHORTLIST), LEAST_SHORTLIST, 10 * limit)
+        if len(rows) > shortlist:
+            rows = rows[np.argpartition(self._differing_signs(signs)[rows], shortlist)[:shortlist]]
         cosines = self._cosines(unit, rows)
         top = np.argsort(-cosines)[:limit]
         return list(zip(cosines[top].tolist(), self.ids[rows[top]].tolist(), strict=True))
@@ -58,11 +62,10 @@ class Matrix:
         products /= self._lengths[rows]
         return products
 
-    def _differing_signs(self, unit: NDArray[np.float32]) -> NDArray[np.uint16]:
-        """Ten times as fast as cosines. The query's stronger half of the dimensions decides."""
-        signs, strong = _bits(np.stack([unit > 0, abs(unit) >= np.median(abs(unit))]))
+    def _differing_signs(self, signs: NDArray[np.uint64]) -> NDArray[np.uint16]:
+        """Ten times as fast as cosines. `signs` are the query's, then the mask of the dimensions that count."""
         differing = np.zeros(len(self.ids), dtype=np.uint16)
-        for theirs, ours, mask in zip(self._signs, signs, strong, strict=True):
+        for theirs, ours, mask in zip(self._signs, *signs, strict=True):
             differing += np.bitwise_count((theirs ^ ours) & mask)
         return differing
 
@@ -81,7 +84,9 @@ class Likeness:
         self._unit = vector / max(float(np.linalg.norm(vector)), 1e-12)
 
     def best(self, limit: int, among: Collection[int] | None, least: float) -> list[int]:
-        found = (pair for matrix in self._matrices.values() for pair in matrix.best(self._unit, limit, among))
+        unit, strength = self._unit, abs(self._unit)
+        signs = _bits(np.stack([unit > 0, strength >= np.sort(strength)[len(unit) // 2]]))  # the stronger half decides
+        found = (pair for matrix in self._matrices.values() for pair in matrix.best(unit, signs, limit, among))
         return [section_id for cosine, section_id in heapq.nlargest(limit, found) if cosine >= least]
 
     def around(self, section_ids: Sequence[int]) -> dict[int, Cosines]:
