@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 from commands import ROOT, SCRIPTS, ask, crawl, found, manual, run, stored, write_seeds
-from loopback import Reply, page
+from loopback import Reply, page, redirect
 
 
 def test_a_crawl_stores_each_page_once_with_its_files_and_asks_for_nothing_twice(site, home):
@@ -51,14 +51,17 @@ def test_scrapy_crawl_shares_the_summary_and_the_exit_codes(site, other_site, tm
     assert "Did you mean 'good'" in run("crawl", "docs", "-a", "source=god", code=2, **scrapy).stderr
 
 
-def test_a_limit_is_reported_loudly_keeps_to_the_menu_and_holds_across_runs(site):
+def test_a_limit_is_reported_loudly_keeps_to_the_menu_and_holds_across_runs_but_lets_pages_move(site):
     start = manual(site, 5)
     site["/manual/"] = page("Home", '<p>An <a href="aside.html">aside</a>.</p>', ["./", "p0.html", "p1.html"])
     site["/manual/aside.html"] = page("Aside")
 
     assert "INCOMPLETE: max_pages = 3" in run("crawl", start, "--max-pages", "3", "--delay", "0").stdout
     assert set(stored(site)) == {"/manual/", "/manual/p0.html", "/manual/p1.html"}
-    assert crawl()["pages"] == 3
+    site["/manual/"] = page("Home", '<p>An <a href="aside.html">aside</a>.</p>', ["./", "p0.html", "moved.html"])
+    site["/manual/moved.html"], site["/manual/p1.html"] = site.routes["/manual/p1.html"], redirect("moved.html")
+    crawl("--refresh")
+    assert set(stored(site)) == {"/manual/", "/manual/p0.html", "/manual/moved.html"}
     assert "max_pages = 3" in ask("status", "--json")["sources"][0]["incomplete"]
     assert crawl("localhost", "--max-pages", "100")["pages"] == 7
     assert ask("status", "--json")["sources"][0]["incomplete"] == ""

@@ -117,28 +117,26 @@ def test_pages_that_fail_in_any_way_keep_their_copies_and_those_behind_them(site
     assert f"{start}behind.html" in stored()
 
 
-@pytest.mark.parametrize(
-    ("reply", "cause"),
-    [
+def test_repeated_refreshes_of_a_site_that_is_down_lose_nothing(site):
+    crawl(manual(site))
+    before, working = stored(), site.routes
+    outages = [
         (Reply(status=503), "503"),
         (Reply(status=404), "404"),
         (LOGIN, "login required"),
         (page("Maintenance", "<p>We will be back soon.</p>"), "no longer links"),
         (lambda seen: page("Pause", menu=["a", "b"]) if "/x/" in seen.path else redirect("/x/", 302), "leads to"),
-        (page("Un instant", "<p>Nous revenons.</p>", ["./", "p0.html", "p1.html", "p2.html"]), "only a notice"),
-    ],
-    ids=["outage", "wiped", "login wall", "maintenance page", "detour", "notice within the theme"],
-)
-def test_repeated_refreshes_of_a_site_that_is_down_lose_nothing(site, reply, cause):
-    crawl(manual(site))
-    before = stored()
-    site.routes, site.fallback = {"/robots.txt": ""}, reply
+        *[(page("Un instant", "<p>Nous revenons.</p>", ["./", "p0.html", "p1.html", "p2.html"]), "only a notice")] * 2,
+    ]
 
-    for _ in range(2):
+    for reply, cause in outages:
+        site.routes, site.fallback = {"/robots.txt": ""}, reply
         assert cause in json.dumps(crawl("--refresh", code=1))
+        assert stored() == before
 
-    assert stored() == before
     assert found("word2x")
+    site.routes, site.fallback = working, Reply(status=404)
+    assert crawl("--refresh")["unchanged"] == 4
 
 
 @pytest.mark.parametrize("how", ["404", "unlinked"])
@@ -167,6 +165,20 @@ def test_a_page_stays_while_the_sitemap_that_lists_it_fails(site):
     site["/map.txt"], site["/manual/legacy"] = f"{start}\n", Reply(status=410)
     assert crawl("--refresh")["removed"] == 1
     assert not found("legacy")
+
+
+def test_a_refused_menu_file_costs_no_route_and_one_failing_route_among_many_is_no_failed_crawl(site):
+    site["/"] = '<div id="app"></div><script>window.$docsify = {loadSidebar: true}</script><script src="docsify.js">'
+    site["/README.md"] = "# Home\n\nSee [the first](p0.md).\n"
+    site["/_sidebar.md"] = "".join(f"- [Topic {number}](p{number}.md)\n" for number in range(25))
+    for number in range(25):
+        site[f"/p{number}.md"] = f"# Topic {number}\n\nThe word{number}x.\n" if number < 24 else Reply(status=401)
+    assert crawl(site.url())["pages"] == 25
+
+    site["/_sidebar.md"] = Reply(status=403)
+
+    assert "_sidebar.md, which it needs, gives HTTP 403" in crawl("--refresh", code=1)["failed"][0]["reason"]
+    assert len(stored()) == 25
 
 
 def test_new_selectors_and_patterns_apply_to_stored_pages_without_downloading_them(site):

@@ -66,6 +66,7 @@ def test_fetch_makes_one_attempt_names_the_cause_and_points_to_load_text(site):
 
     for cause in ("403", "503", "within 3.5 s", "refused"):
         assert cause in said
+    assert "raise timeout" not in said
     assert f"docspider load-text --url {site.url('/blocked')}" in said
     assert sorted(path for path in site.take_paths() if path in ("/blocked", "/broken", "/slow")) == [
         "/blocked",

@@ -29,6 +29,7 @@ class Assembler:
     def __init__(self, session: Session, downloads: Downloads, report: Report) -> None:
         self.profile = Profile()
         self.has_markdown: bool | None = None  # not yet known
+        self.withheld: dict[str, str] = {}  # attachments that were taken as missing without a 404 or 410 → why
         self._session = session
         self._downloads = downloads
         self._source = downloads.source
@@ -79,9 +80,11 @@ class Assembler:
             raise
         if download.status == 200:
             return download.body
-        if download.status in (*GONE, 403) or download.location:  # storage buckets say 403 for a missing file
-            return b""
-        raise refusal(download)
+        if download.status == 403 or download.location:  # storage buckets say 403 for a missing file
+            self.withheld[url] = str(refusal(download))
+        elif download.status not in GONE:
+            raise refusal(download)
+        return b""
 
     async def _rendered(self, fetched: Fetched, *, convert: bool) -> Assembled:
         download = await self._downloads.page(fetched.url, render=True)

@@ -150,7 +150,7 @@ def _contents(walk: Walk, pages: dict[str, PageRow]) -> list[MenuEntry]:
 
     titled = {key: MenuEntry(page.url, page.title, 0) for key, page in pages.items()}
     if walk.job.preview:
-        titled |= {entry.key: MenuEntry(entry.url, "", 0) for entry in walk.over_limit}
+        titled |= {key: MenuEntry(entry.url, "", 0) for key, entry in walk.over_limit.items()}
     return toc.merge(alias(urls.page_key(walk.survey.start)), menu_of, titled, alias)
 
 

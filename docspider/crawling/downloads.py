@@ -56,6 +56,7 @@ class Downloads:
     ) -> Download:
         """Any status, or FetchError. `markdown` asks for it by content negotiation."""
         if "#" in url and not render:
+            self.traffic.requests += 1  # for the share that may fail, a route counts as any page does
             return await self.shared(url.partition("#")[0])
         download = self._held.pop((url, render, markdown), None)
         if download is None or (download.status == 304 and not unless_same_as):

@@ -62,6 +62,12 @@ class Visitor:
             return _answer(page.url, "refused", str(error))
         return dataclasses.replace(judge(assembled), etag=page.etag, last_modified=page.last_modified)
 
+    def withheld_part(self, page: PageRow) -> str:
+        """Why a file that a stored page was made from cannot be had now; empty if none is known to be refused."""
+        withheld = self.assembler.withheld
+        parts = self._session.writer.fetched(page).attachments if withheld else {}
+        return next((f"{url}, which it needs, gives {why}" for url, why in withheld.items() if parts.get(url)), "")
+
     async def _own_markdown(self, url: str, stored: PageRow | None) -> Answer | None:
         if not (address := urls.markdown_twin(url)):
             return None

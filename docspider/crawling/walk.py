@@ -6,6 +6,7 @@ import time
 
 from docspider import urls
 from docspider.config.model import DUE_AT
+from docspider.crawling.copies import Copies
 from docspider.crawling.evidence import IF_RIGHT, LEFT_OUT
 from docspider.crawling.frontier import Entry, Frontier, Tier
 from docspider.crawling.jobs import Job
@@ -36,7 +37,7 @@ class Walk:
         self.known = visits.load(session.writer.connection, version.id)
         self.frontier = Frontier(survey.profile.scope.rejects, self.stored, max_depth=self.source.max_depth)
         self.follows_links = self.source.kind == "site" and not job.pages
-        self.over_limit: list[Entry] = []
+        self.over_limit: dict[str, Entry] = {}  # by key
         self.answers: dict[str, str] = {}  # key → stored, unchanged or cached
         with session.writer.transaction():
             self.crawl_id = session.writer.begin_crawl(version.id)
@@ -45,13 +46,15 @@ class Walk:
         self._running: dict[asyncio.Task[None], bool] = {}  # → whether its page would be a new one
         self._room = self.source.max_pages - sum(page.via == "crawl" for page in self.stored.values())
         self._visits_left = ADDRESSES_PER_PAGE * max(self.source.max_pages, len(self.stored)) + 1000
-        self._owners: dict[str, Entry] = {}  # by text hash
+        self._copies = Copies(survey.start)
+        self._heirs: set[str] = set()  # the keys that stored pages have moved to, which need no room of their own
         self._menu_depths: dict[str, int] = {}
         unwanted = self.follows_links and survey.profile.scope.rejects(survey.start) in ("excluded", "not included")
         self._left_out = urls.page_key(survey.start) if unwanted else None  # a start page that only leads the way
         self._notices = Notices()
         self._suspects: list[tuple[Entry, PageRow, Visit | None, Answer]] = []
         self._trusting = job.allow_removals or bool(job.pages and job.force)
+        self._if_right = "if that is right, run `docspider fetch --force` on it" if job.pages else IF_RIGHT
 
     async def run(self) -> None:
         """Until the frontier is empty."""
@@ -98,12 +101,12 @@ class Walk:
         return self.job.refresh or self.job.force or due(confirmed_at, ttl, time.time())
 
     def _launch(self, entry: Entry, page: PageRow | None, known: Visit | None, *, ask: bool = True) -> bool:
-        new = page is None and not self.job.pages
+        new = page is None and not self.job.pages and entry.key not in self._heirs
         if new and (self._room <= sum(self._running.values()) or self._visits_left <= 0):
             if any(self._running.values()):
                 self.frontier.push(entry)
                 return False
-            self.over_limit.append(entry)
+            self.over_limit[entry.key] = entry
             return True
         self._visits_left -= 1
         self._running[asyncio.create_task(self._visit(entry, page, known, ask=ask))] = new
@@ -117,6 +120,8 @@ class Walk:
                 answer = dataclasses.replace(answer, visit=dataclasses.replace(known, visited_at=time.time()))
             else:
                 answer = await self.visitor.reread(page)
+        elif page and answer.content and not self._trusting and (withheld := self.visitor.withheld_part(page)):
+            answer = Answer(Visit(entry.url, "failed", f"{withheld}; {self._if_right}"))
         if page and answer.content and not self._trusting and self._notices.suspect(page, answer.content):
             self._suspects.append((entry, page, known, answer))
             if not self._is_fallback(entry, answer):
@@ -129,8 +134,7 @@ class Walk:
         suspects, self._suspects = self._suspects, []
         for entry, page, known, answer in suspects:
             if answer.content and self._notices.is_notice(page, answer.content):
-                advice = "if that is right, run `docspider fetch --force` on it" if self.job.pages else IF_RIGHT
-                said = f"it shows only a notice, {answer.content.title[:80]!r}; {advice}"
+                said = f"it shows only a notice, {answer.content.title[:80]!r}; {self._if_right}"
                 await self._accept(entry, page, known, Answer(Visit(entry.url, "failed", said)), asked=True)
             else:
                 await self._accept(entry, page, known, answer, asked=True)
@@ -148,9 +152,8 @@ class Walk:
         if page and known and (visit.outcome in ("failed", "refused", "missing") or visit.temporary):
             visit = dataclasses.replace(visit, menu=known.menu, links=known.links)  # its links are still good
         same = page and (not content or content.content_hash == page.content_hash)
-        visit = self._settle(
-            entry, visit, content or page, "cached" if not asked else "unchanged" if same else "stored"
-        )
+        said = "cached" if not asked else "unchanged" if same else "stored"
+        visit = self._settle(entry, visit, content or page, said)
 
         menu = self.session.converter.menus.get(visit.menu, b"")
         if visit.outcome == "page":
@@ -210,19 +213,15 @@ class Walk:
         return visit
 
     def _unless_duplicate(self, entry: Entry, visit: Visit, text_hash: str) -> Visit:
-        """Of pages with the same text, the same one is kept whichever arrives first."""
-        owner = self._owners.setdefault(text_hash, entry)
-        if owner is entry or owner.visit is None:
+        if not (rivals := self._copies.rivals(entry, text_hash)):
             return visit
-        if self._preference(owner) < self._preference(entry):
-            return dataclasses.replace(visit, outcome="duplicate", detail=owner.url)
-        owner.visit = dataclasses.replace(owner.visit, outcome="duplicate", detail=entry.url)
-        self._owners[text_hash] = entry
+        kept, copy = rivals
+        if copy is entry:
+            return dataclasses.replace(visit, outcome="duplicate", detail=kept.url)
+        assert copy.visit
+        copy.visit = dataclasses.replace(copy.visit, outcome="duplicate", detail=kept.url)
         self._room += 1
         return visit
-
-    def _preference(self, entry: Entry) -> tuple[bool, bool, int, str]:
-        return entry.key != urls.page_key(self.survey.start), "?" in entry.url, len(entry.key), entry.key
 
     def _expand(self, entry: Entry, *, again: bool = False) -> None:
         if (visit := entry.visit) is None:
@@ -233,6 +232,10 @@ class Walk:
             loose = entry.via == "fetch" and self.survey.profile.scope.rejects(entry.url)  # so the scope has no say
             follow = frontier.add if loose else frontier.offer
             follow(visit.detail, entry.depth, entry.tier, redirects=trail, via=entry.via)
+            if entry.key in self.stored or entry.key in self._heirs:
+                self._heirs.add(heir := urls.page_key(visit.detail))
+                if waiting := self.over_limit.pop(heir, None):
+                    frontier.push(waiting)
         if not self.follows_links:
             return
         if visit.menu and entry.depth < self._menu_depths.get(visit.menu, entry.depth + 1):

@@ -73,7 +73,9 @@ async def _store_text(walk: Walk) -> None:
             await walk.visitor.assembler.analyse(Fetched(url, text, "text/html" if is_html else "text/markdown"))
         )
         if answer.content is None:
-            raise ConversionError(answer.visit.detail or "it has no text")
+            raise ConversionError(
+                "it is binary, not text" if b"\0" in text else answer.visit.detail or "it has no text"
+            )
     except ConversionError as error:
         walk.report.receipts.append(Receipt(url, "failed", error=str(error)))
         return
@@ -101,6 +103,7 @@ def _receipt(walk: Walk, url: str) -> Receipt:
     if page and end.visit and end.visit.outcome == "page":
         return Receipt(url, walk.answers[end.key], page.url, page.title, page.size)
     error = (end.visit and end.visit.detail) or "it has no text of its own"
+    error = error.removesuffix(", or raise timeout")  # which PATIENCE overrules
     if end.visit and end.visit.outcome == "redirect":
         error = f"it redirects to {error}, which is not part of {walk.source.name}"
     return Receipt(url, "failed", error=error)
