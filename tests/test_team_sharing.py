@@ -22,6 +22,7 @@ PAGES = {
     f"{SITE}walrus": "# Walrus\n\nTusks.\n\n## Diet\n\nClams, λ → ✓.",
     f"{SITE}guide/heron": "# Heron\n\nIt wades.\n\n```sh\nheron --wade\n```",
 }
+MODEL_FILES = ("tokenizer.json", "model.onnx")
 TABLES = ("sources", "versions", "pages", "bodies", "sections", "visits", "menus", "crawls", "changes", "vectors")
 
 
@@ -159,6 +160,27 @@ def test_another_site_or_an_incomplete_crawl_replaces_a_source_only_by_force(mov
     assert imported(partial, "--force")["removed"] == 12
 
 
+@pytest.mark.parametrize(
+    ("here", "there"),
+    [
+        (f"{SITE}server/", f"{SITE}client/"),
+        ("file:///home/me/notes/", "file:///home/you/notes/"),
+    ],
+)
+def test_another_doc_set_of_the_same_name_drops_no_page_and_no_other_pack_is_merged(here, there, move):
+    store(PAGES, source="fine")
+    store({there: "# Theirs\n\nText."})
+    packs = exported("fine", "fine.pack"), exported()
+    move("hub")
+    store({here: "# Mine\n\nText."}, age=100)
+    before = everything()
+    refusal = ask("import", *packs, code=1)
+    assert "demo.pack was refused, and nothing was changed" in refusal and here in refusal and there in refusal
+    assert everything() == before and stored().keys() == {here}
+    ask("import", *packs, "--force")
+    assert stored().keys() == {there, *PAGES}
+
+
 def test_a_pack_holds_every_version_or_the_one_that_is_named(move):
     store(PAGES, version="1.0")
     store(PAGES, version="2.0")
@@ -268,6 +290,7 @@ def test_local_files_travel_as_pages_and_are_never_read_again(move):
     Path("notes/sub/a.md").write_text("# Alpha\n\nWalrus.", "utf-8")
     run("load-dir", "notes", "--name", "demo")
     pack = exported()
+    assert imported(pack)["unchanged"] == 1
     Path("notes/sub/a.md").write_text("# Alpha\n\nPrivate.", "utf-8")
     move("hub")
     imported(pack)
@@ -288,6 +311,20 @@ def test_vectors_of_another_model_are_left_out(move, monkeypatch):
     move("fresh")
     monkeypatch.setenv("DOCSPIDER_EMBEDDINGS", "owner/other")
     assert imported(pack)["vectors_left"] and sql("SELECT * FROM vector_model") == []
+
+
+def test_an_import_takes_the_model_from_this_machines_cache(move, monkeypatch, tmp_path):
+    repository, commit = tmp_path / "cache" / "models--owner--tiny", "0" * 40
+    for name, text in {"refs/main": commit, **{f"snapshots/{commit}/{n}": "" for n in MODEL_FILES}}.items():
+        (repository / name).parent.mkdir(parents=True, exist_ok=True)
+        (repository / name).write_text(text, "utf-8")
+    store(PAGES)
+    give_vectors("tiny@00000000")
+    pack = exported()
+    move("hub")
+    monkeypatch.setenv("DOCSPIDER_EMBEDDINGS", "owner/tiny")
+    assert not run("import", pack, HF_HUB_CACHE=str(repository.parent), HF_HUB_OFFLINE="1").stderr
+    assert "3 of 3 sections" in ask("status")
 
 
 def test_an_import_leaves_a_source_alone_while_it_is_crawled():

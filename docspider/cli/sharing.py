@@ -10,9 +10,11 @@ import click
 
 from docspider import embeddings, versions
 from docspider.cli.output import current_config, json_option, say, say_json, say_table
+from docspider.embeddings import files as model_files
+from docspider.embeddings.base import EmbeddingError
 from docspider.errors import ConfigError, UnknownSourceError
 from docspider.sharing.manifest import json_ld, manifest
-from docspider.store import files
+from docspider.store import files, vectors
 from docspider.store.connection import encrypted
 from docspider.store.reader import Index
 from docspider.store.rows import VersionRow
@@ -77,28 +79,33 @@ def import_command(paths: tuple[Path, ...], force: bool, as_json: bool) -> None:
     from docspider.sharing.merging import merge
     from docspider.sharing.pack import Pack, refusing
 
-    config, packs, merged = current_config(), {}, list["Merged"]()
+    config, packs = current_config(), {}
     with contextlib.ExitStack() as stack:
-        for path in paths:
+        for path in dict.fromkeys(paths):
             with refusing(path):
                 packs[path] = Pack(stack.enter_context(path.open("rb")), config.settings)
                 packs[path].verify()
         writer = stack.enter_context(Writer(config.settings))
-        stuck: dict[str, str] = {}
-        for path, pack in packs.items():
-            with refusing(path):
-                merged += (versions_merged := merge(pack, writer, config, force=force))
-            files.write_pending(writer, stuck)
-            for version in versions_merged:
-                _tell(version, as_json=as_json)
+        merged = merge(packs, writer, config, force=force)
+        stuck = files.write_pending(writer)
+        _take_cached_model(writer)
         semantic, state = embeddings.describe(writer, config.settings)
+    for version in merged:
+        _tell(version, as_json=as_json)
     if as_json:
         say_json({"sources": [dataclasses.asdict(version) for version in merged]})
     if not semantic:
-        say(f"Semantic search: {state.replace('`docspider crawl`', '`docspider reindex`')}", err=True)
+        say(state.replace("`docspider crawl`", "`docspider reindex`"), err=True)
     for name, cause in stuck.items():
         say(f"{name} could not be written: {cause}. The page is searchable; the next import tries again.", err=True)
     click.get_current_context().exit(bool(stuck))
+
+
+def _take_cached_model(writer: Writer) -> None:
+    """Imported vectors are of use once queries can be embedded, and this machine may have the model already."""
+    if vectors.model(writer.connection) and not writer.settings.embeddings_url:
+        with contextlib.suppress(EmbeddingError):  # `describe` says that it is missing
+            model_files.install(writer.settings, lambda *_: None, download=False)
 
 
 def _chosen(rows: Sequence[VersionRow], target: str) -> list[VersionRow]:

@@ -1,7 +1,9 @@
-"""Merging a pack into the index."""
+"""Merging packs into the index."""
 
+import contextlib
 import functools
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from docspider.embeddings import models
 from docspider.records import Document
 from docspider.sharing import records, sources
 from docspider.sharing.container import PackError
-from docspider.sharing.pack import Pack, PackedPage, PackedVectors
+from docspider.sharing.pack import Pack, PackedPage, PackedVectors, refusing
 from docspider.store import locks, transfer, vectors, visits
 from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow
@@ -36,18 +38,30 @@ class Merged:
     vectors_left: str = ""  # the model of vectors that were of no use here
 
 
-def merge(pack: Pack, writer: Writer, config: Config, *, force: bool = False) -> list[Merged]:
-    """All of the pack or none of it. `force` lets it replace what is newer, or another site's."""
+def merge(packs: Mapping[Path, Pack], writer: Writer, config: Config, *, force: bool = False) -> list[Merged]:
+    """All of the packs or none of them. `force` lets them replace what is newer, or another doc set."""
     done: list[Merged] = []
+    with contextlib.ExitStack() as stack:
+        for source in {pack.header.source.lower(): pack.header.source for pack in packs.values()}.values():
+            stack.enter_context(locks.crawling(config.settings, source))
+        stack.enter_context(writer.transaction())
+        for path, pack in packs.items():
+            with refusing(path):
+                done += _merge_one(pack, writer, config, force=force)
+    return done
+
+
+def _merge_one(pack: Pack, writer: Writer, config: Config, *, force: bool) -> Iterator[Merged]:
     current: _VersionMerge | None = None
-    with locks.crawling(config.settings, pack.header.source), writer.transaction():
-        for part in pack.parts():
-            if isinstance(part, records.Version):
-                done += [current.finish()] if current else []
-                current = _VersionMerge(writer, config, pack.header, part, force=force)
-            elif current and not current.merged.skipped:
-                current.take(part)
-        return done + ([current.finish()] if current else [])
+    for part in pack.parts():
+        if isinstance(part, records.Version):
+            if current:
+                yield current.finish()
+            current = _VersionMerge(writer, config, pack.header, part, force=force)
+        elif current and not current.merged.skipped:
+            current.take(part)
+    if current:
+        yield current.finish()
 
 
 class _VersionMerge:
@@ -57,15 +71,18 @@ class _VersionMerge:
         self._writer, self._header, self._packed, self._force = writer, header, packed, force
         self.merged = Merged(header.source, packed.name)
         old = self._row()
+        start = sources.shared_start(old.config)["url"] if old else packed.url
+        same_site = urls.same_host(start, packed.url) and (start == packed.url or not start.startswith("file:"))
+        self._moved = "" if urls.page_key(start) == urls.page_key(packed.url) else start
         if old and not force:
-            if not urls.same_host(old.config.url, packed.url):
+            if not same_site:
                 raise PackError(
-                    f"{old.source} {old.name} is from {old.config.url} here, and from {packed.url} in the pack. "
+                    f"{old.source} {old.name} is from {start} here, and from {packed.url} in the pack. "
                     "To replace it, use --force"
                 )
             if old.crawled_at > packed.crawled_at:
                 self.merged.skipped = "the index has a later crawl; --force replaces it"
-        own = bool(old and old.remembered and urls.same_host(old.config.url, packed.url))
+        own = bool(old and old.remembered and same_site)
         source = sources.local_source(header.source, packed, old.config if old else None, config.defaults)
         if not self.merged.skipped:
             version_id = transfer.put_version(writer.connection, source, packed.name, header.title, keep_config=own)
@@ -168,10 +185,10 @@ class _VersionMerge:
                 page.via == "crawl" or page.url.startswith("file:") or (page.via == "fetch" and page.key in self._dead)
             )
         ]
-        if self._packed.incomplete and not self._force and evidence.too_many(len(gone), self._version.pages):
+        if gone and not self._force and (doubt := self._doubt(len(gone))):
             raise PackError(
-                f"its crawl is incomplete ({self._packed.incomplete[:200]}), and it lacks {len(gone):,} of the "
-                f"{self._version.pages:,} pages that are stored. To drop those, use --force"
+                f"{doubt}, and it lacks {len(gone):,} of the {self._version.pages:,} pages that are stored. "
+                "To drop those, use --force"
             )
         for page in gone:
             self._writer.remove_page(page, crawl_id=self._crawl_id)
@@ -179,6 +196,13 @@ class _VersionMerge:
         kept = self._unseen.keys() - {page.key for page in gone}
         stale = [url for url in self._unvisited if urls.page_key(url) not in kept]
         visits.forget(self._writer.connection, self._version.id, stale)
+
+    def _doubt(self, removals: int) -> str:
+        """Why the pack's lack of so many pages may not mean that the site has dropped them."""
+        many = evidence.too_many(removals, self._version.pages)
+        if self._moved and (many or 2 * removals >= self._version.pages):
+            return f"it starts at {self._packed.url}, not at {self._moved}"
+        return f"its crawl is incomplete ({self._packed.incomplete[:200]})" if many and self._packed.incomplete else ""
 
 
 def _is_our_model(settings: Settings, name: str) -> bool:
