@@ -106,6 +106,19 @@ def test_each_transport_brings_each_message_once(transport, nchan, home, caplog)
     asyncio.run(scenario())
 
 
+@pytest.mark.parametrize("transport", ["websocket", "sse"])
+def test_an_empty_message_is_news_unless_it_comes_like_a_heartbeat(transport, nchan, home, caplog):
+    async def scenario():
+        async with following(f"{nchan.origin}/{transport}", home) as heard:
+            await until(lambda: f"listening by {transport}" in caplog.text)
+            for text in ("", "", " ", "last"):
+                nchan.publish(text)
+            await until(lambda: "last" in heard)
+            assert heard == ["", "last"]
+
+    asyncio.run(scenario())
+
+
 def test_sse_resumes_from_the_last_event_after_the_server_hangs_up(nchan, home):
     async def scenario():
         nchan.publish("first")
@@ -199,8 +212,9 @@ def test_a_websocket_is_pinged_and_reopened_when_the_pings_go_unanswered(home, m
 
     async def scenario():
         async with await asyncio.start_server(deaf, "127.0.0.1") as server:  # noqa: SIM117
-            async with following(f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}/", home):
+            async with following(f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}/", home) as heard:
                 await until(lambda: len(set(pinged)) == 2)
+                assert heard[0] == "", "what was sent meanwhile is lost, so the source must be refreshed"
 
     asyncio.run(scenario())
 
@@ -213,6 +227,7 @@ def test_a_websocket_is_pinged_and_reopened_when_the_pings_go_unanswered(home, m
         (f'<feed><link href="{SITE}a?x=1&amp;y=2"/><loc>{SITE}b</loc></feed>', ["a?x=1&y=2", "b"]),
         ("/manual/a\n/manual/b\n/manual/a", ["a", "b"]),
         ("deployed and/or 25 / 12", []),
+        pytest.param(" ".join(f"/{n}" for n in range(messages.MOST_ADDRESSES + 1)), [], id="too many"),
     ],
 )
 def test_addresses_are_found_in_any_kind_of_message(text, paths):

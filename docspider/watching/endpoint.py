@@ -69,7 +69,7 @@ class Endpoint:
 def refusal(response: httpx2.Response) -> FetchError:
     """Why an answer is not the one that a transport needs."""
     status = f"HTTP {response.status_code}"
-    if response.status_code in (401, 403):
+    if response.status_code == 401:  # a 403 is also how servers turn down a transport
         return FetchError(f"{status}; credentials go only to the origin of the source's own address", "login")
     if response.has_redirect_location:
         return FetchError(f"{status}; give the address that it redirects to", "status")

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable
 
@@ -21,6 +22,7 @@ RECONNECT_SECONDS = 1.0  # between the starts of two connections
 OUTAGE_SECONDS = 2.0  # between attempts while the server is down
 REFUSED_SECONDS = 60.0  # what that grows to while it turns every transport away
 REVIEW_SECONDS = 600.0  # of polling, before looking for something better
+HEARTBEAT_SECONDS = 120.0  # an empty message that follows another so soon only keeps the connection alive
 CHANCES = 2  # for a transport that opens and then fails
 
 
@@ -35,7 +37,7 @@ class Feed:
         self._announced = ""
         self._failed: dict[str, FetchError] = {}  # since one last opened
         self._interrupted = False
-        self._began = 0.0
+        self._began, self._last_empty = 0.0, -math.inf
         self._open = self._useful = False
         self._deadline = asyncio.timeout(None)
 
@@ -93,6 +95,7 @@ class Feed:
                 failure = telemetry.Exchange(transport, seconds=time.monotonic() - self._began, failed=True)
                 telemetry.note_request(self._source, failure)
                 raise
+            self._interrupted |= transport == "websocket"  # it may have been dead since its last ping
 
     def opened(self) -> None:
         if self._open or self._deadline.expired():
@@ -117,8 +120,13 @@ class Feed:
     def heard(self, text: str, event: str = "") -> None:
         self._useful = True
         telemetry.note_message(self._source, self._transport, len(text.encode(errors="replace")))
-        if not is_chatter(text, event):
-            self._on_message(text)
+        if is_chatter(text, event):
+            return
+        if not text.strip() and event in ("", "message"):
+            previous, self._last_empty = self._last_empty, time.monotonic()
+            if self._last_empty - previous < HEARTBEAT_SECONDS:
+                return
+        self._on_message(text)
 
     def _log(self, level: int, message: str, *arguments: object) -> None:
         fields = {"source": self._source, "transport": self._transport}

@@ -7,6 +7,7 @@ import re
 
 from docspider import urls
 
+MOST_ADDRESSES = 2000  # looking up more would hold up every other feed
 _CHATTER = frozenset({"open", "connected", "keepalive", "keep-alive", "heartbeat", "ping", "pong"})
 _ADDRESS = re.compile(r"""https?://[^\s"'<>\\]+|(?<![^\s"'>(\[,=])/[^\s"'<>\\]+""", re.IGNORECASE)
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
@@ -18,18 +19,20 @@ def is_chatter(text: str, event: str = "") -> bool:
     with contextlib.suppress(ValueError, AttributeError, RecursionError):
         fields = json.loads(text)
         names += [str(fields.get("event")), str(fields.get("type"))]
-    return not (text.strip() or event not in ("", "message")) or any(name.lower() in _CHATTER for name in names)
+    return any(name.lower() in _CHATTER for name in names)
 
 
 def addresses(text: str, site: str) -> list[str]:
-    """The addresses that it names in full, or by their path on `site`."""
+    """The addresses that it names in full, or by their path on `site`. Empty if it names too many."""
     if text.lstrip().startswith("<"):
         text = html.unescape(text)
     elif text.lstrip().startswith(("{", "[", '"')):
         with contextlib.suppress(ValueError, RecursionError):
             json.loads(text)
             text = "\n".join(map(json.loads, _JSON_STRING.findall(text)))
-    found = (urls.resolve(site, _trimmed(address)) for address in _ADDRESS.findall(text))
+    if len(named := dict.fromkeys(_ADDRESS.findall(text))) > MOST_ADDRESSES:
+        return []
+    found = (urls.resolve(site, _trimmed(address)) for address in named)
     return list(dict.fromkeys(filter(None, found)))
 
 

@@ -64,7 +64,8 @@ async def sse(endpoint: Endpoint, cursor: Cursor, listener: Listener) -> None:
             async for event in httpx2.EventSource(response, LARGEST_MESSAGE):
                 if event.id and event.id.isprintable():
                     cursor.event_id = event.id.strip()
-                listener.heard(event.data, event.event)
+                if event.data or event.retry is None:
+                    listener.heard(event.data, event.event)
 
 
 async def polling(endpoint: Endpoint, cursor: Cursor, listener: Listener) -> None:
