@@ -33,9 +33,9 @@ _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 
 
 class Instruments:
-    """Without an `endpoint`, the exporters follow OpenTelemetry's own environment variables."""
+    """Each signal goes to its address, if it has one. Raises ValueError for a wrong OTEL_ variable."""
 
-    def __init__(self, endpoint: str) -> None:
+    def __init__(self, *, traces: str, metrics: str) -> None:
         self.libraries: weakref.WeakSet[Library] = weakref.WeakSet()
         self._indexes: dict[Path, Index] = {}
         self._propagator = TraceContextTextMapPropagator()
@@ -44,12 +44,12 @@ class Instruments:
         ours = {"service.name": "docspider", "service.version": __version__, "service.instance.id": str(uuid.uuid4())}
         resource = Resource.create(ours).merge(OTELResourceDetector().detect())
         timeout = None if os.environ.get("OTEL_EXPORTER_OTLP_TIMEOUT") else EXPORT_SECONDS
-        traces, metrics = (endpoint and f"{endpoint.rstrip('/')}/v1/{signal}" for signal in ("traces", "metrics"))
         self._traces = TracerProvider(resource=resource, shutdown_on_exit=False)
-        self._traces.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(traces, timeout=timeout)))
+        if traces:
+            self._traces.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(traces, timeout=timeout)))
         self._tracer = self._traces.get_tracer("docspider", __version__)
-        reader = PeriodicExportingMetricReader(OTLPMetricExporter(metrics, timeout=timeout))
-        self._metrics = MeterProvider([reader], resource=resource, shutdown_on_exit=False)
+        readers = [PeriodicExportingMetricReader(OTLPMetricExporter(metrics, timeout=timeout))] if metrics else []
+        self._metrics = MeterProvider(readers, resource=resource, shutdown_on_exit=False)
         meter = self._metrics.get_meter("docspider", __version__)
 
         def timer(name: str, description: str) -> Histogram:

@@ -39,23 +39,33 @@ class Exchange:
 def start(settings: Settings, *, own_process: bool = False) -> None:
     """Export from now on, if the user has set an endpoint. With `own_process`, libraries' spans are exported too."""
     global _instruments, _tried
-    wanted = settings.otlp_endpoint or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
-    if not wanted or os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
+    traces, metrics = (_endpoint(settings, signal) for signal in ("traces", "metrics"))
+    if not (traces or metrics) or os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
         return
     with _lock:
         if not _tried:
             _tried = True
             try:
                 from docspider.instruments import Instruments
+
+                _instruments = Instruments(traces=traces, metrics=metrics)
             except ImportError:
                 logger.warning("An OTLP endpoint is set, but exporting needs: pip install 'docspider[telemetry]'")
-                return
-            _instruments = Instruments(settings.otlp_endpoint)
+            except ValueError as error:
+                logger.warning("Nothing is exported. Check the OTEL_ variables: %s", error)
             atexit.register(stop)
         if _instruments:
             _instruments.observe_index(settings.database)
             if own_process:
                 _instruments.serve_libraries()
+
+
+def _endpoint(settings: Settings, signal: str) -> str:
+    """Where traces or metrics go; empty for nowhere."""
+    if not settings.otlp_endpoint and (own := os.environ.get(f"OTEL_EXPORTER_OTLP_{signal.upper()}_ENDPOINT")):
+        return own
+    base = settings.otlp_endpoint or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT", "")
+    return base and f"{base.rstrip('/')}/v1/{signal}"
 
 
 def stop() -> None:

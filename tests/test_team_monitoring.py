@@ -132,6 +132,15 @@ def test_without_an_endpoint_nothing_is_imported_and_without_the_extra_it_says_s
     assert "docspider[telemetry]" in lacking.stderr and not collector.raw
 
 
+def test_a_signals_own_endpoint_gets_that_signal_and_a_wrong_variable_stops_no_search(collector):
+    store({SITE: "# Walrus\n\nTusks."})
+    only_metrics = {"OTEL_EXPORTER_OTLP_METRICS_ENDPOINT": f"{collector.url}/v1/metrics"}
+    wrong = run("search", "tusks", OTEL_METRIC_EXPORT_INTERVAL="0", **only_metrics)
+    assert "Walrus" in wrong.stdout and "Check the OTEL_ variables" in wrong.stderr
+    assert not run("search", "tusks", **only_metrics).stderr
+    assert collector.points("knowledge.search.latency")[0].count == 1 and not collector.spans
+
+
 @pytest.mark.parametrize(
     ("program", "arguments", "env"),
     [
