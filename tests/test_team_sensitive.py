@@ -163,6 +163,13 @@ def test_retention_follows_the_configuration_as_it_is_now(seeds, crawled_with, e
     assert len(ask("prune", "--json")["pages"]) == expired
 
 
+def test_local_files_expire_when_their_folder_has_not_been_loaded_for_that_long():
+    store({Path("a.md").absolute().as_uri(): "# Old\n\nText."}, age=2 * DAY, retention=DAY, kind="files")
+    assert len(ask("prune", "--dry-run", "--json")["pages"]) == 1
+    sql("UPDATE versions SET crawled_at = unixepoch()")
+    assert not ask("prune", "--json")["pages"]
+
+
 def test_prune_leaves_a_source_that_is_being_crawled_and_says_so():
     assert "Dropped 0" in ask("prune") and "Would drop 0" in ask("prune", "--dry-run")
     store({SITE: "# Old\n\nText."}, age=2 * DAY, retention=DAY)

@@ -38,7 +38,12 @@ def prune_command(dry_run: bool, as_json: bool) -> None:
         with Writer(config.settings) as writer:
             expired, crawls, problems = _prune(writer, config, now)
     pages = [
-        {"source": version.source, "version": version.name, "url": page.url, "confirmed_at": iso_time(page.fetched_at)}
+        {
+            "source": version.source,
+            "version": version.name,
+            "url": page.url,
+            "confirmed_at": iso_time(_confirmed_at(page, version)),
+        }
         for version, pages in expired.items()
         for page in pages
     ]
@@ -75,7 +80,13 @@ def _prune(writer: Writer, config: Config, now: float) -> tuple[Expired, int, li
 
 def _expired(queries: Queries, version: VersionRow, config: Config, now: float) -> list[PageRow]:
     limit = _retention(version, config)
-    return [page for page in queries.pages(version.id) if now - page.fetched_at > limit] if limit else []
+    return [page for page in queries.pages(version.id) if now - _confirmed_at(page, version) > limit] if limit else []
+
+
+def _confirmed_at(page: PageRow, version: VersionRow) -> float:
+    """Loading a folder confirms its unchanged files without storing them again."""
+    loaded = version.config.kind == "files" and page.url.startswith("file:")
+    return max(page.fetched_at, version.crawled_at) if loaded else page.fetched_at
 
 
 def _retention(version: VersionRow, config: Config) -> float:
