@@ -43,8 +43,14 @@ class Fetching:
     ) -> str:
         url = checked_value(url, values.page_url, "url")
         options = self._name(name, "sitemap", url) + ([f"--max-pages={max_pages}"] if max_pages else [])
-        for option, patterns in (("include", include), ("exclude", exclude)):
-            options += [f"--{option}={pattern}" for pattern in map(str.strip, patterns.split(",")) if pattern]
+        wanted, unwanted = ([*filter(None, map(str.strip, patterns.split(",")))] for patterns in (include, exclude))
+        # An agent only adds. Narrower patterns would make the next crawl remove what an earlier call stored.
+        for row in self._knowledge.index.versions():
+            if row.pages and row.config.url == url and name.strip().casefold() in ("", row.source.casefold()):
+                wanted = [*row.config.include, *wanted] if row.config.include and wanted else ["*"]
+                unwanted = [pattern for pattern in unwanted if pattern in row.config.exclude]
+        for option, patterns in (("include", wanted), ("exclude", unwanted)):
+            options += [f"--{option}={pattern}" for pattern in dict.fromkeys(patterns)]
         return self._summary(await self._run(progress, "fetch-sitemap", *options, "--", url))
 
     async def load_dir(self, progress: ReportProgress, *, glob: str, name: str) -> str:

@@ -72,6 +72,16 @@ def test_a_sitemap_reports_progress_and_stops_when_cancelled(site):
     assert [hit.title for hit in Knowledge().search("plain words")] == ["A"]
 
 
+def test_other_patterns_add_to_a_sitemaps_pages_and_take_none_away(site):
+    site["/a.html"], site["/b.html"], site["/c.html"] = page("A"), page("B"), page("C")
+    url = sitemap(site, "/a.html", "/b.html", "/c.html")
+
+    ask("fetch_sitemap", allowing(site), url=url, include="a.html")
+    ask("fetch_sitemap", allowing(site), url=url, include="b.html", exclude="a.html")
+
+    assert sorted(hit.title for hit in Knowledge().search("plain words")) == ["A", "B"]
+
+
 def test_load_dir_stays_within_its_root(tmp_path):
     root = tmp_path / "root"
     root.mkdir()
