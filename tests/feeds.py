@@ -4,6 +4,7 @@ import contextlib
 import json
 import socket
 import subprocess
+import sys
 import threading
 import time
 import urllib.request
@@ -78,6 +79,8 @@ class Nchan:
 @contextlib.contextmanager
 def watching(*names, **env):
     """Yields a function that waits for the next log record whose message has some text."""
+    if sys.platform == "win32":
+        pytest.skip("Windows has no signal that asks a process to stop")
     records = []
 
     def logged(text):

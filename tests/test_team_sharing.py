@@ -169,10 +169,10 @@ def test_another_site_or_an_incomplete_crawl_replaces_a_source_only_by_force(mov
 )
 def test_another_doc_set_of_the_same_name_drops_no_page_and_no_other_pack_is_merged(here, there, move):
     store(PAGES, source="fine")
-    store({there: "# Theirs\n\nText."})
+    store({there: "# Theirs\n\nText."}, kind="pages")
     packs = exported("fine", "fine.pack"), exported()
     move("hub")
-    store({here: "# Mine\n\nText."}, age=100)
+    store({here: "# Mine\n\nText."}, age=100, kind="pages")
     before = everything()
     refusal = ask("import", *packs, code=1)
     assert "demo.pack was refused, and nothing was changed" in refusal and here in refusal and there in refusal
@@ -223,6 +223,8 @@ FORGERIES = {
     "start": lambda frames: frames[1].update(url="/etc/*"),
     "setting": lambda frames: frames[1]["keys"].update(ttl=[]),
     "survey": lambda frames: frames[1]["survey"]["profile"].update(scope={"prefixes": 5}),
+    "scope": lambda frames: frames[1]["survey"]["profile"].update(scope={"prefixes": ["http://[/"]}),
+    "local start": lambda frames: frames[1].update(url="file:///notes/"),
     "menu": lambda frames: frames[1].update(toc=[{"url": "", "title": "", "level": 10**12}]),
     "header injection": lambda frames: first(frames, "page").update(etag="a\r\nX: y"),
     "future": lambda frames: first(frames, "page").update(fetched_at=time.time() * 2),

@@ -95,7 +95,7 @@ def import_command(paths: tuple[Path, ...], force: bool, as_json: bool) -> None:
     if as_json:
         say_json({"sources": [dataclasses.asdict(version) for version in merged]})
     if not semantic:
-        say(state.replace("`docspider crawl`", "`docspider reindex`"), err=True)
+        say(f"Semantic search: {state.replace('`docspider crawl`', '`docspider reindex`')}", err=True)
     for name, cause in stuck.items():
         say(f"{name} could not be written: {cause}. The page is searchable; the next import tries again.", err=True)
     click.get_current_context().exit(bool(stuck))

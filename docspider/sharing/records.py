@@ -81,6 +81,12 @@ class Version:
     started_at: Moment
     crawled_at: Moment
 
+    def __post_init__(self) -> None:
+        if self.kind != "pages" and urlsplit(self.url).scheme == "file":
+            raise ValueError("a site cannot start at a local file")
+        for address in (self.survey.start, self.survey.base, *self.survey.profile.scope.prefixes):
+            urlsplit(address)  # which raises ValueError for a malformed host
+
 
 @dataclass(frozen=True, kw_only=True)
 class Visit:
