@@ -128,6 +128,7 @@ def test_rows_of_a_reference_table_define_names():
 def test_plain_text_is_not_read_as_markdown():
     document = convert_text("Notes\r\n=====\r\nUse <T> *now*\r\n# 1\r\n\r\n    go()\r\n", url="file:///notes.txt")
     assert document.markdown == "# Notes\n\nUse \\<T> \\*now\\*\n\\# 1\n\n```\n    go()\n```\n"
+    assert convert_text("\x1b[1;32mPassed\x1b[0m", url="file:///log.txt").sections[0].text == "Passed"
     assert convert_text("Text", url="file:///my%20notes.txt").title == "my notes.txt"
 
 

@@ -180,3 +180,13 @@ def test_text_without_spaces_is_cut_too():
 
 def test_text_that_looks_like_a_link_is_not_taken_for_one():
     assert convert("<pre>[a](b) [&#0;c&#0;](d)</pre>").sections[0].text == "```\n[a](b) [\ufffdc\ufffd](d)\n```"
+
+
+def test_a_term_that_heads_a_long_explanation_is_a_section_and_a_short_one_is_not():
+    long = "Some words of an explanation. " * 10
+    terms = f"<dt>Undoing a merge</dt><dd>{long}</dd><dt>Small print</dt><dd>Few words.</dd>"
+    sections = convert(f'<h1>Guide</h1><h2 id="examples">Examples</h2><dl>{terms}</dl>').sections
+    assert [(section.headings[-1], section.anchor) for section in sections if long[:20] in section.text] == [
+        ("Undoing a merge", "examples")
+    ]
+    assert [section.headings[-1] for section in sections if "Few words" in section.text] == ["Examples"]

@@ -14,6 +14,7 @@ from docspider.convert.syntax import code_span, escape_line_starts, plain
 from docspider.convert.walker import Walker
 
 _MAX_TERMS = 160  # characters; longer terms stand in the section's text, under the name that they define
+_TOPIC_WORDS = 40
 _SIGNATURE_NAMES = frozenset({"sig-prename", "sig-name", "descclassname", "descname"})
 
 
@@ -54,7 +55,7 @@ def _definition(walker: Walker, terms: Sequence[HtmlElement], bodies: Sequence[H
     outline = walker.outline
     if terms:
         outline.enter("- ")
-        _terms(walker, terms, defined=bool(bodies))
+        _terms(walker, terms, bodies)
     for body in bodies:
         walker.visit(body)
     walker.flush()
@@ -62,8 +63,8 @@ def _definition(walker: Walker, terms: Sequence[HtmlElement], bodies: Sequence[H
         outline.leave()
 
 
-def _terms(walker: Walker, terms: Sequence[HtmlElement], *, defined: bool) -> None:
-    outline = walker.outline
+def _terms(walker: Walker, terms: Sequence[HtmlElement], bodies: Sequence[HtmlElement]) -> None:
+    outline, defined = walker.outline, bool(bodies)
     marked = "".join(outline.anchors[-1:])
     read = [_term(walker, term, defined=defined) for term in terms]
     if not (title := ", ".join(title for _, title, _ in read if title)):
@@ -73,7 +74,8 @@ def _terms(walker: Walker, terms: Sequence[HtmlElement], *, defined: bool) -> No
     anchor = next(filter(None, map(id_within, terms)), "")
     is_target = any(map(own_id, terms)) and re.search(r"[^\W\d]", title)  # a footnote's number is not
     # The values that an option takes belong with the option, unless the page links to them one by one.
-    if defined and (is_target or (symbols and (anchor or not outline.in_entry))):
+    is_name = symbols and (anchor or not outline.in_entry)
+    if defined and (is_target or is_name or (not outline.in_entry and _is_topic(title, bodies))):
         entry = Heading(title, anchor=anchor or marked, kind="entry", symbols=symbols)
         if len(title) <= _MAX_TERMS:
             outline.begin(entry, markdown)
@@ -81,6 +83,11 @@ def _terms(walker: Walker, terms: Sequence[HtmlElement], *, defined: bool) -> No
         entry.title = ", ".join(symbols[:1]) or title
         outline.begin(entry)
     outline.add(markdown)
+
+
+def _is_topic(title: str, bodies: Sequence[HtmlElement]) -> bool:
+    """Whether a term is a heading in all but its markup, as the questions of a FAQ and titled examples are."""
+    return " " in title and sum(len(body.text_content().split()) for body in bodies) >= _TOPIC_WORDS
 
 
 def _term(walker: Walker, term: HtmlElement, *, defined: bool) -> tuple[str, str, tuple[str, ...]]:
