@@ -153,13 +153,13 @@ def test_sidebar_mode_takes_only_what_the_menu_lists(site):
 
 @pytest.mark.parametrize("offer", ["suffix", "negotiation"])
 def test_a_pages_own_markdown_is_preferred_and_cited_at_the_pages_address(site, offer):
-    menu = ["/m/", "/m/setup", "/m/faq"]
+    menu = ["/m/", "/m/setup/", "/m/keys/", "/m/faq"]
     for path in menu:
         text = f"Install the agent for {path} before anything else, then restart the service."
         html = page("Guide", f'<h2 id="s-1">First steps</h2><p>{text}</p>', menu)
         markdown = Reply(f"# Guide\n\n## First steps\n\n{text} *Own*.\n", content_type="text/markdown")
         if offer == "suffix":
-            site[path], site[path + ("index.md" if path.endswith("/") else ".md")] = html, markdown
+            site[path], site["/m/index.md" if path == "/m/" else f"{path.rstrip('/')}.md"] = html, markdown
         else:
             site[path] = lambda seen, h=html, m=markdown: m if seen.headers["Accept"].startswith("text/markdown") else h
 
@@ -168,7 +168,7 @@ def test_a_pages_own_markdown_is_preferred_and_cited_at_the_pages_address(site, 
     assert set(stored(site)) == set(menu)
     assert all("*Own*" in text for text in stored(site).values())
     assert ask("search", "faq agent", "--json")["results"][0]["url"] == site.url("/m/faq#s-1")
-    assert crawl("--refresh")["unchanged"] == 3
+    assert crawl("--refresh")["unchanged"] == 4
 
 
 def test_a_site_without_markdown_costs_at_most_ten_extra_requests_whatever_it_claims(site):

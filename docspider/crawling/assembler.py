@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import pickle
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from docspider import urls
@@ -35,6 +36,7 @@ class Assembler:
         self._source = downloads.source
         self._report = report
         self._probes_left = MARKDOWN_PROBES
+        self._in_folder = False  # whether the last Markdown found was an index.md, which the next will be too
         self._probing = asyncio.Lock()
         self._pickled: tuple[Profile, bytes] | None = None
 
@@ -114,14 +116,19 @@ class Assembler:
                 if self.has_markdown is None:
                     return await self._try_variants(page, reading.markdown_urls[: min(2, self._probes_left)])
         if self.has_markdown:
-            return await self._try_variants(page, reading.markdown_urls[:2])
+            usual_first = sorted(
+                reading.markdown_urls[:2], key=lambda url: url.endswith("/index.md") != self._in_folder
+            )
+            return await self._try_variants(
+                page, reading.markdown_urls[:2] if reading.markdown_declared else usual_first
+            )
         return await self._try_variants(page, self._declared(reading))
 
     def _declared(self, reading: Reading) -> tuple[str, ...]:
         """A page that names its Markdown is believed, until the site has named too many that were of no use."""
         return reading.markdown_urls[:1] if reading.markdown_declared and self._probes_left > -2 else ()
 
-    async def _try_variants(self, page: Assembled, candidates: tuple[str, ...]) -> Assembled:
+    async def _try_variants(self, page: Assembled, candidates: Sequence[str]) -> Assembled:
         for candidate in candidates:
             if not urls.same_host(candidate, page.fetched.url):
                 continue
@@ -133,7 +140,7 @@ class Assembler:
             if download.status == 200 and download.body != page.fetched.body:
                 better = await self.analyse(dataclasses.replace(page.fetched, variant=download.body))
                 if better.analysis.reading.from_markdown:
-                    self.has_markdown = True
+                    self.has_markdown, self._in_folder = True, candidate.endswith("/index.md")
                     return better
         if self.has_markdown is None and self._probes_left <= 0:
             self.has_markdown = False

@@ -42,8 +42,11 @@ def unpack_json(blob: bytes) -> Any:
     return json.loads(decompress(blob))
 
 
-def sha256(data: bytes) -> str:
-    return "sha256:" + hashlib.sha256(data).hexdigest()
+def sha256(*parts: bytes) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return f"sha256:{digest.hexdigest()}"
 
 
 def serialise(fetched: Fetched) -> bytes:

@@ -20,7 +20,7 @@ class Content:
     @classmethod
     def of(cls, fetched: Fetched, document: Document) -> "Content":
         body, markdown = bodies.serialise(fetched), document.markdown.encode(errors="replace")
-        text = "\n".join("\n".join((*section.headings, section.text)) for section in document.sections)
+        texts = ("\n".join((*section.headings, section.text, "")) for section in document.sections)
         sections = fulltext.prepare(document)
         return cls(
             title=document.title,
@@ -28,7 +28,7 @@ class Content:
             markdown=bodies.compress(markdown, like=fulltext.prepared_text(sections)),
             body_hash=bodies.sha256(body),
             content_hash=bodies.sha256(markdown),
-            text_hash=bodies.sha256(text.encode(errors="replace")),
+            text_hash=bodies.sha256(*(text.encode(errors="replace") for text in texts)),
             size=len(markdown),
             sections=sections,
         )
