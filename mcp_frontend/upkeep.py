@@ -1,11 +1,10 @@
 """What the server does beside answering: warming up, crawling on a schedule, and watching its hit rate."""
 
-import contextlib
 import logging
 import threading
 import time
 
-from docspider.errors import DocspiderError
+from docspider.errors import DocspiderError, NoIndexError
 from docspider.knowledge import Knowledge
 from docspider.knowledge.children import Commands
 from docspider.knowledge.refreshing import crawl
@@ -60,10 +59,14 @@ class Upkeep:
             )
 
     def _warm(self) -> None:
-        with contextlib.suppress(DocspiderError):  # the first call says what is wrong
+        try:
             for problem in self._knowledge.catalog.missing(self._knowledge.index.versions()):
                 logger.warning("--source: %s", problem)
             self._knowledge.warm()
+        except NoIndexError:
+            pass  # each call says so, until the first crawl
+        except DocspiderError as error:
+            logger.warning("%s", error)
 
     def _crawl_on_schedule(self) -> None:
         self._answered.wait(_HEAD_START)

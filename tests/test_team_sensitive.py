@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import sys
 import threading
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from mcp import Client, StdioServerParameters
 from stored import store
 
 from docspider.config import load_config
+from docspider.errors import ConfigError
 from docspider.store import locks
 from docspider.store.reader import Index
 
@@ -113,6 +115,20 @@ def test_a_wrong_or_missing_key_gets_a_clear_error(monkeypatch, tmp_path):
     for command in (["search", "x"], ["manifest"], ["prune"], ["import", "plain.pack"]):
         assert "set DOCSPIDER_KEY" in ask(*command, code=1)
     assert "Set DOCSPIDER_KEY" in ask("import", "locked.pack", code=1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no empty variables")
+@pytest.mark.parametrize("key", ["", "\udcff"], ids=["empty", "no text"])
+def test_a_key_that_is_empty_or_no_text_writes_nothing(monkeypatch, home, key):
+    monkeypatch.setenv("DOCSPIDER_KEY", key)
+    with pytest.raises(ConfigError, match="DOCSPIDER_KEY"):
+        store({"https://x.example/": "# Secret"})
+    assert not list(home.rglob("*"))
+
+
+def test_a_feeds_address_is_not_stored(home):
+    store({"https://x.example/": "# Page"}, changes="https://x.example/feed?token=s3cr3t")
+    assert b"s3cr3t" not in (home / "index.db").read_bytes()
 
 
 def test_pruned_text_leaves_every_file_even_while_a_reader_is_connected(home):

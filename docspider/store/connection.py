@@ -17,7 +17,12 @@ Connection = sqlite3.Connection
 
 
 def encrypted() -> bool:
-    return bool(os.environ.get("DOCSPIDER_KEY"))
+    key = os.environ.get("DOCSPIDER_KEY")
+    if key == "":  # as after a failed `$(cat key-file)`; going on would write plain text
+        raise ConfigError("DOCSPIDER_KEY is set but empty. Give it the key, or unset it to use no encryption.")
+    if key and key.encode(errors="replace").decode() != key:
+        raise ConfigError("DOCSPIDER_KEY is not text. Use a key such as `openssl rand -hex 32` prints.")
+    return key is not None
 
 
 def driver() -> Any:
@@ -81,9 +86,10 @@ def transaction(connection: Connection) -> Iterator[None]:
 @contextlib.contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Turn the database's errors into StoreError."""
+    failure = driver().Error
     try:
         yield
-    except driver().Error as error:
+    except failure as error:
         raise StoreError(_explain(str(error), path)) from error
 
 

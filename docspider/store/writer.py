@@ -1,6 +1,7 @@
 """Changes to sources, versions and pages."""
 
 import contextlib
+import dataclasses
 import json
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -74,7 +75,7 @@ class Writer(Queries):
                ON CONFLICT DO UPDATE SET title = iif(:given != '' OR title = '', excluded.title, title) RETURNING id""",
             {"name": source.name, "given": source.title, "found": title},
         ).fetchall()
-        config = source_to_json(source)
+        config = source_to_json(dataclasses.replace(source, changes=""))  # a feed's address may hold a token
         # An address such as /stable/ moves on to the next version, and so does a choice such as "the latest".
         # The duty of being crawled moves with it.
         execute(
