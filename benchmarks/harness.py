@@ -136,6 +136,6 @@ def show(work: str, value: float, unit: str, target: float, detail: str = "", *,
     met = value >= target if at_least else value <= target
     goal = f"{'≥' if at_least else '≤'} {target:g}"
     print(
-        f"{work:52} {value:7.{2 if value < 10 else 0}f} {unit:4} {goal:7} {'met' if met else 'MISSED':7} {detail}",
+        f"{work:58} {value:7.{2 if value < 10 else 0}f} {unit:4} {goal:7} {'met' if met else 'MISSED':7} {detail}",
         flush=True,
     )

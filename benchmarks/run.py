@@ -9,18 +9,20 @@ import scale
 import serving
 from harness import HERE
 
-PARTS = ("crawling", "serving", "api", "scale")
+PARTS = ("crawling", "embedding", "serving", "api", "scale")
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="default: all but scale, which is slow")
+parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="default: all")
 parser.add_argument("--runs", type=int, default=3, help="of each command; the median is shown")
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):
     parser.error(f"there is no part {unknown.pop()!r}")
-parts = options.parts or PARTS[:-1]
+parts = options.parts or PARTS
 
 if "crawling" in parts:
     plot.draw(crawling.run(options.runs), HERE.parent / "docs/crawl-cpu.svg")
+if "embedding" in parts:
+    serving.embedding()
 if "serving" in parts:
     serving.run(options.runs)
 if "api" in parts:

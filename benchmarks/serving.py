@@ -2,10 +2,10 @@
 
 import contextlib
 import json
+import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +13,26 @@ from pathlib import Path
 
 import psutil
 from api import p95, timed
-from harness import BIN, HERE, MANUALS, MB, crawl_command, environment, manual, measure, median, nginx, show
+from harness import (
+    BIN,
+    CACHE,
+    HERE,
+    MANUALS,
+    MB,
+    Cost,
+    crawl_command,
+    environment,
+    manual,
+    measure,
+    median,
+    nginx,
+    show,
+)
 
 from docspider.config import Settings
 from docspider.store.reader import Index
 
+HOME = CACHE / "four-manuals"
 MODEL = Settings.embeddings
 SERVER = [BIN / "docspider-mcp"]
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
@@ -76,40 +91,53 @@ def connected(home: Path, command: Sequence[object] = SERVER) -> Iterator[Client
 
 
 def run(runs: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        home = Path(scratch)
-        _build(home)
-        _starts(home, 2 * runs + 1)
-        with connected(home) as client:
-            show("hybrid query over MCP, all sources: p95", client.p95_ms(), "ms", 30)
-        with connected(home) as client:
-            client.ask(["warm up"])
-            [seconds] = timed(lambda queries: client.ask(queries, AT_ONCE), [QUERIES])
-            show(f"one server, {AT_ONCE} queries at once", len(QUERIES) / seconds, "/s", 100, at_least=True)
-            show("server memory", client.memory(), "MB", 250)
-        with contextlib.ExitStack() as stack, ThreadPoolExecutor(CLIENTS) as pool:
-            clients = [stack.enter_context(connected(home)) for _ in range(CLIENTS)]
-            list(pool.map(lambda client: client.ask(["warm up"]), clients))
-            [seconds] = timed(lambda queries: list(pool.map(lambda client: client.ask(queries), clients)), [QUERIES])
-            rate = CLIENTS * len(QUERIES) / seconds
-            show(f"{CLIENTS} clients, each with its own server", rate, "/s", 100, at_least=True)
+    if not (HOME / "built").exists():
+        _build()
+    _starts(HOME, 2 * runs + 1)
+    with contextlib.closing(Index(HOME / "index.db")) as index, index.snapshot() as snapshot:
+        titles = [page.title for version in snapshot.versions() for page in snapshot.pages(version.id)[::6]]
+
+    for state, earlier in (("new server", ["warm up"]), (f"after {len(titles)} other queries", titles)):
+        for where, arguments in (("all sources", {}), ("one source", {"source": "python"})):
+            with connected(HOME) as client:
+                client.ask(earlier, **arguments)
+                show(f"hybrid query, {where}, {state}: p95", client.p95_ms(**arguments), "ms", 30)
+    with connected(HOME) as client:
+        client.ask(titles)
+        [seconds] = timed(lambda queries: client.ask(queries, AT_ONCE), [QUERIES])
+        show(f"one server, {AT_ONCE} queries at once", len(QUERIES) / seconds, "/s", 100, at_least=True)
+        show("server memory", client.memory(), "MB", 250)
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [stack.enter_context(connected(HOME)) for _ in range(CLIENTS)]
+        list(pool.map(lambda client: client.ask(titles), clients))
+        [seconds] = timed(lambda queries: list(pool.map(lambda client: client.ask(queries), clients)), [QUERIES])
+        show(f"{CLIENTS} clients, each with its own server", CLIENTS * len(QUERIES) / seconds, "/s", 100, at_least=True)
 
 
-def _build(home: Path) -> None:
-    env = {"DOCSPIDER_HOME": home, "DOCSPIDER_EMBEDDINGS": MODEL}
-    for name in MANUALS:
-        with nginx((start := manual(name)).parent) as server:
-            measure(crawl_command(f"{server.origin}/{start.name}", name), DOCSPIDER_HOME=home)
-    ours = measure([BIN / "docspider", "crawl"], **env)  # nothing is due, so this only embeds
-    plain = measure([sys.executable, HERE / "peers/plain_embedding.py"], **env)
-    with contextlib.closing(Index(home / "index.db")) as index, index.snapshot() as snapshot:
+def embedding() -> None:
+    ours = _build()
+    plain = measure(
+        [sys.executable, HERE / "peers/plain_embedding.py"], DOCSPIDER_HOME=HOME, DOCSPIDER_EMBEDDINGS=MODEL
+    )
+    with contextlib.closing(Index(HOME / "index.db")) as index, index.snapshot() as snapshot:
         pages = [page for version in snapshot.versions() for page in snapshot.pages(version.id)]
         html = sum(len(snapshot.fetched(page).body) for page in pages) / MB
         sections = sum(len(snapshot.sections(page.id)) for page in pages)
     detail = f"{ours.cpu:.0f} / {plain.cpu:.0f} s for {sections:,} sections; {ours.memory:.0f} MB"
     show("embedding: CPU / each section alone at 128 tokens", ours.cpu / plain.cpu, "×", 0.67, detail)
-    size = sum(path.stat().st_size for path in home.glob("index.db*")) / MB
+    size = sum(path.stat().st_size for path in HOME.glob("index.db*")) / MB
     show("database / raw HTML", size / html, "×", 1, f"{size:.0f} / {html:.0f} MB")
+
+
+def _build() -> Cost:
+    """Index the four manuals anew. Returns the cost of embedding them."""
+    shutil.rmtree(HOME, ignore_errors=True)
+    for name in MANUALS:
+        with nginx((start := manual(name)).parent) as server:
+            measure(crawl_command(f"{server.origin}/{start.name}", name), DOCSPIDER_HOME=HOME)
+    cost = measure([BIN / "docspider", "crawl"], DOCSPIDER_HOME=HOME, DOCSPIDER_EMBEDDINGS=MODEL)  # nothing is due
+    (HOME / "built").touch()
+    return cost
 
 
 def _starts(home: Path, runs: int) -> None:
