@@ -107,10 +107,10 @@ def measure(command: Sequence[object], *, code: int = 0, **env: object) -> Cost:
 
 def _watch_memory(pid: int, peak: list[int], ended: threading.Event) -> None:
     while not ended.wait(0.1):
-        with contextlib.suppress(psutil.Error):
-            parent = psutil.Process(pid)
-            family = [parent, *parent.children(recursive=True)]
-            peak[0] = max(peak[0], sum(process.memory_info().rss for process in family))
+        with contextlib.suppress(psutil.Error, OSError):
+            # psutil finds children by reading every process, which would take a tenth of a core from the command.
+            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+            peak[0] = max(peak[0], sum(psutil.Process(int(each)).memory_info().rss for each in (pid, *children)))
 
 
 def environment(**env: object) -> dict[str, str]:
@@ -127,9 +127,10 @@ def report_of(cost: Cost) -> dict:
     return json.loads(cost.output)["sources"][0]
 
 
-def median(costs: Sequence[Cost]) -> Cost:
-    figures = (sorted(getattr(cost, name) for cost in costs)[len(costs) // 2] for name in ("wall", "cpu", "memory"))
-    return Cost(*figures, costs[-1].output)
+def best(costs: Sequence[Cost]) -> Cost:
+    """The least times, since a shared machine only ever adds to them, and the most memory."""
+    wall, cpu, memory = zip(*((cost.wall, cost.cpu, cost.memory) for cost in costs), strict=True)
+    return Cost(min(wall), min(cpu), max(memory), costs[-1].output)
 
 
 def show(work: str, value: float, unit: str, target: float, detail: str = "", *, at_least: bool = False) -> None:

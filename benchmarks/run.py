@@ -13,7 +13,7 @@ PARTS = ("crawling", "embedding", "serving", "api", "scale")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="default: all")
-parser.add_argument("--runs", type=int, default=3, help="of each command; the median is shown")
+parser.add_argument("--runs", type=int, default=3, help="of each command; the best is shown")
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):
     parser.error(f"there is no part {unknown.pop()!r}")

@@ -1,5 +1,6 @@
 """Words as the full-text index sees them, and the tokens that make up for what its tokenizer cannot see."""
 
+import functools
 import json
 import re
 import sqlite3
@@ -35,8 +36,14 @@ def parts(word: str) -> list[str]:
 
 def hidden_words(text: str) -> str:
     """The words within the words of a text, which the tokenizer would miss."""
-    compounds = (word for word in dict.fromkeys(words(text)) if not (word.isascii() and word.islower()))
-    return " ".join(" ".join(split) for word in compounds if len(split := parts(word)) > 1)
+    return " ".join(filter(None, map(_within, dict.fromkeys(words(text)))))
+
+
+@functools.lru_cache(maxsize=1 << 15)
+def _within(word: str) -> str:
+    if word.isascii() and word.islower():
+        return ""
+    return " ".join(split) if len(split := parts(word)) > 1 else ""
 
 
 def operators(text: str) -> list[str]:
