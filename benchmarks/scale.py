@@ -49,8 +49,8 @@ class Author:
         for first in range(0, pages, chapter):
             listed = range(first, min(first + chapter + 1, pages))
             for number in listed[:chapter]:
-                items = (f'<li{" class=active" * (n == number)}><a href="{n}.html">Page {n}</a></li>' for n in listed)
-                (folder / f"{number}.html").write_text(self.page("".join(items), sections), "utf-8")
+                items = (f'<li{" class=active" * (n == number)}><a href="p{n}.html">Page {n}</a></li>' for n in listed)
+                (folder / f"p{number}.html").write_text(self.page("".join(items), sections), "utf-8")
 
 
 def _invent_vectors(home: Path) -> None:
@@ -71,7 +71,7 @@ def run() -> None:
         scratch = Path(name)
 
         def crawl(book: str, home: str, pages: int) -> Cost:
-            cost = measure(crawl_command(f"{server.origin}/{book}/0.html", book), DOCSPIDER_HOME=scratch / home)
+            cost = measure(crawl_command(f"{server.origin}/{book}/p0.html", book), DOCSPIDER_HOME=scratch / home)
             if report_of(cost)["pages"] != pages:
                 raise SystemExit(f"{book}: expected {pages} pages, got {cost.output}")
             return cost
@@ -86,7 +86,7 @@ def run() -> None:
         show("25,000 pages: memory", whole.memory, "MB", 500)
 
         author.book(scratch / "huge", 1, sections=40_000)
-        cost, size = crawl("huge", "huge-home", 1), (scratch / "huge/0.html").stat().st_size / 1e6
+        cost, size = crawl("huge", "huge-home", 1), (scratch / "huge/p0.html").stat().st_size / 1e6
         print(f"one page of {size:.0f} MB: {cost.cpu:.1f} CPU s, {cost.memory:.0f} MB")
         author.book(scratch / "menu", 5000, chapter=5000, sections=2)
         cost = crawl("menu", "menu-home", 5000)
