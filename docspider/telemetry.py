@@ -50,7 +50,7 @@ def start(settings: Settings, *, own_process: bool = False) -> None:
 
                 _instruments = Instruments(traces=traces, metrics=metrics)
             except ImportError:
-                logger.warning("An OTLP endpoint is set, but exporting needs: pip install 'docspider[telemetry]'")
+                logger.warning('An OTLP endpoint is set, but exporting needs an extra: pip install ".[telemetry]"')
             except ValueError as error:
                 logger.warning("Nothing is exported. Check the OTEL_ variables: %s", error)
             atexit.register(stop)

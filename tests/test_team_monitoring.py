@@ -129,7 +129,7 @@ def test_without_an_endpoint_nothing_is_imported_and_without_the_extra_it_says_s
     lacking = python(
         f"import sys; sys.modules['opentelemetry'] = None; {search}", DOCSPIDER_OTLP_ENDPOINT=collector.url
     )
-    assert "docspider[telemetry]" in lacking.stderr and not collector.raw
+    assert ".[telemetry]" in lacking.stderr and not collector.raw
 
 
 def test_a_signals_own_endpoint_gets_that_signal_and_a_wrong_variable_stops_no_search(collector):

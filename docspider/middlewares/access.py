@@ -36,7 +36,7 @@ def check_access(source: Source) -> None:
         if source.ca_file:
             tls_context(source.ca_file)
         if source.http2 and not all(map(importlib.util.find_spec, ("httpx2", "h2"))):
-            raise ConfigError("http2 = true needs an extra. Run: pip install 'docspider[http2]'")
+            raise ConfigError('http2 = true needs an extra. In the project\'s folder, run: pip install ".[http2]"')
     except ConfigError as error:
         raise ConfigError(f"Source {source.name!r}: {error}") from None
 

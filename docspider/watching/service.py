@@ -27,7 +27,7 @@ CRAWLS_AT_ONCE = 3
 
 def require_extra() -> None:
     if not all(map(importlib.util.find_spec, ("httpx2", "h2", "wsproto"))):
-        raise ConfigError("Feeds need an extra. Run: pip install 'docspider[watch]'")
+        raise ConfigError('Feeds need an extra. In the project\'s folder, run: pip install ".[watch]"')
 
 
 class Service:
