@@ -39,7 +39,7 @@ def imports(file):
         yield from (name.removeprefix("docspider.").partition(".")[0] for name in names)
 
 
-@pytest.mark.parametrize("package", MAY_NOT_IMPORT)
+@pytest.mark.parametrize("package", sorted(MAY_NOT_IMPORT))
 def test_imports_point_one_way(package):
     files = list((ROOT / "docspider" / package).rglob("*.py"))
     assert files
