@@ -32,15 +32,15 @@ class Author:
         sentences = (sentence for text in paragraphs for sentence in re.split(r"(?<=\.) ", " ".join(text.split())))
         self._sentences = [html.escape(sentence) for sentence in sentences if 40 < len(sentence) < 300]
 
-    def page(self, menu: str, sections: int = SECTIONS_PER_PAGE) -> str:
-        def heading() -> str:
-            return " ".join(self._random.choice(self._sentences).split()[1:5])
+    def heading(self) -> str:
+        return " ".join(self._random.choice(self._sentences).split()[1:5])
 
+    def page(self, menu: str, sections: int = SECTIONS_PER_PAGE) -> str:
         def text() -> str:
             return " ".join(self._random.choices(self._sentences, k=4))
 
-        body = "".join(f'<h2 id="s{number}">{heading()}</h2><p>{text()}</p>' for number in range(sections - 1))
-        main = f"<main><h1>{heading()}</h1><p>{text()}</p>{body}</main>"
+        body = "".join(f'<h2 id="s{number}">{self.heading()}</h2><p>{text()}</p>' for number in range(sections - 1))
+        main = f"<main><h1>{self.heading()}</h1><p>{text()}</p>{body}</main>"
         return f"<!doctype html><meta charset=utf-8><nav><ul>{menu}</ul></nav>{main}"
 
     def book(self, folder: Path, pages: int, chapter: int = 50, sections: int = SECTIONS_PER_PAGE) -> None:
@@ -94,7 +94,10 @@ def run() -> None:
 
         home = scratch / "parts-home"
         _invent_vectors(home)
-        with connected(home) as client:
-            show("400,000 sections, all sources: p95", client.p95_ms(), "ms", 100, f"{client.memory():.0f} MB")
-        with connected(home) as client:
-            show("400,000 sections, one source of ten: p95", client.p95_ms(source="part3"), "ms", 30)
+        others = [author.heading() for _ in range(400)]
+        for where, arguments, target in (("all sources", {}, 100), ("one of ten", {"source": "part3"}, 30)):
+            for state, earlier in (("new", []), ("warm", others)):
+                with connected(home) as client:
+                    client.ask(earlier, **arguments)
+                    work = f"400,000 sections, {where}, {state} server: p95"
+                    show(work, client.p95_ms(**arguments), "ms", target, f"{client.memory():.0f} MB")

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -34,6 +35,13 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "cwd").mkdir()
     monkeypatch.chdir(tmp_path / "cwd")
     return tmp_path / "home"
+
+
+@pytest.fixture(autouse=True)
+def unseen_menus():
+    """A menu is recognised by its links, and tests show different markup for the same ones."""
+    if menus := sys.modules.get("docspider.navigation.menus"):
+        menus._seen.clear()
 
 
 @pytest.fixture

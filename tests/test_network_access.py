@@ -149,7 +149,7 @@ def test_credentials_go_to_the_sources_origin_only(site, other_site, monkeypatch
         ({"ca_file": __file__}, "PEM"),
         ({"proxy": "socks5://proxy.test"}, "HTTP proxy"),
         ({"proxy": "http://me:hush@proxy.test"}, "HTTPS_PROXY"),
-        ({"http2": True}, r"docspider\[http2\]"),
+        ({"http2": True}, r"\.\[http2\]"),
     ],
 )
 def test_unusable_access_settings_are_explained_without_their_secrets(monkeypatch, options, words):
