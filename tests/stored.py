@@ -20,6 +20,6 @@ def store(pages, *, source="demo", version="latest", age=0, **options):
                 content = Content.of(Fetched(url, text.encode(), "text/markdown"), convert_markdown(text, url=url))
                 writer.put_page(row, url, content, fetched_at=time.time() - age, ttl=config.ttl_of(url))
             writer.set_crawled(row.id, time.time() - age)
-            writer.tidy(row.id)
+            writer.tidy()
         files.write_pending(writer)
         return next(found for found in writer.versions() if found.id == row.id)

@@ -162,5 +162,5 @@ def record(session: Session, report: Report, version_id: int, crawl_id: int) -> 
     report.pages, report.size_bytes = writer.measure(version_id)
     report.seconds = time.monotonic() - report.began
     if changes or not _ended_well(session, version_id, crawl_id):
-        writer.tidy(version_id)
+        writer.tidy()
     writer.end_crawl(crawl_id, report.as_json())

@@ -34,7 +34,7 @@ def reindex(writer: Writer, versions: Sequence[VersionRow], on_progress: Callabl
                 _convert_batch(writer, version, profile, pages[start : start + BATCH], rebuilt)
                 on_progress(f"{version.source} {version.name}", min(start + BATCH, len(pages)), len(pages))
             with writer.transaction():
-                fulltext.tidy(writer.connection, version.id)
+                fulltext.tidy(writer.connection)
     with writer.transaction():
         vectors.collect_garbage(writer.connection)
     rebuilt.failed |= files.write_pending(writer)

@@ -116,7 +116,7 @@ class _VersionMerge:
             writer.set_inbound(version.id, self._inbound)
         merged.pages, size = writer.measure(version.id)
         if merged.added or merged.changed or merged.removed:
-            writer.tidy(version.id)
+            writer.tidy()
             figures = {name: getattr(merged, name) for name in ("pages", "added", "changed", "unchanged", "removed")}
             report = Report(version.source, version.config.url, "import", version.name, size_bytes=size, **figures)
             writer.end_crawl(self._crawl_id, report.as_json())

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 Prepared = list[tuple[int | str | None, ...]]
 
 ROWS_PER_INSERT = 1000
-MERGE_PAGES = 2000  # the most index pages that one `tidy` rewrites
 _END = "\x1f"  # of each heading in `parents`
 
 _INDEXED = "title, parents, heading, text, hidden, marks"
@@ -127,9 +126,12 @@ def sections_of(connection: Connection, page_id: int) -> list[Section]:
     ]
 
 
-def tidy(connection: Connection, version_id: int) -> None:
-    """Merge index segments of like size, which speeds up queries. After a small change there is little to merge."""
-    connection.execute("INSERT INTO sections_fts (sections_fts, rank) VALUES ('merge', ?)", (MERGE_PAGES,))
+def tidy(connection: Connection) -> None:
+    """Merge all index segments of like size. After a small change there is little to merge.
+
+    Each word that a query looks up, and spelling correction tries hundreds, is sought in every segment.
+    """
+    connection.execute("INSERT INTO sections_fts (sections_fts, rank) VALUES ('merge', 1000000000)")
 
 
 def problems(connection: Connection) -> list[str]:

@@ -32,7 +32,7 @@ def expire(writer: Writer, version_id: int, pages: Collection[PageRow]) -> None:
     )
     if not left:
         writer.set_profile(version_id, "")  # it quotes the site's headers and footers
-    writer.tidy(version_id)
+    writer.tidy()
 
 
 def erase_remnants(writer: Writer) -> bool:

@@ -219,9 +219,9 @@ class Writer(Queries):
         execute("DELETE FROM sources WHERE id NOT IN (SELECT source_id FROM versions)")
         vectors.collect_garbage(self.connection)
 
-    def tidy(self, version_id: int) -> None:
-        """End a run of changes to a version's pages."""
-        fulltext.tidy(self.connection, version_id)
+    def tidy(self) -> None:
+        """End a run of changes to pages."""
+        fulltext.tidy(self.connection)
         vectors.collect_garbage(self.connection)
 
     def note_file(self, path: str, *, markdown: bool = True) -> None:
