@@ -253,3 +253,13 @@ def test_any_links_give_a_scope_on_the_start_pages_site(path, hrefs, text):
     assert all(prefix.startswith(HOST + "/") for prefix in scope.prefixes)
     assert not scope.rejects(start.url)
     assert scope.rejects(f"https://elsewhere.test/{text}") == "other site"
+
+
+@pytest.mark.parametrize("holder", ["<header>{}</header>", "<nav>{}</nav>"])
+@pytest.mark.parametrize(("filed", "reason"), [(True, ""), (False, "search page")])
+def test_a_page_called_search_is_a_chapter_if_a_menu_files_it_under_a_heading(holder, filed, reason):
+    search = '<li><a href="search/">Search</a></li>'
+    group = f'<li><span>Using it</span><ul><li><a href="cups/">Cups</a></li>{search * filed}</ul></li>'
+    menu = holder.format(f'<ul><li><a href="lids/">Lids</a></li>{group}{search * (not filed)}</ul>')
+    start = Fetched(f"{HOST}/manual/", f"<body>{menu}<main><h1>Page</h1><p>Some words.</p></main></body>".encode())
+    assert profile_of(start).scope.rejects(f"{start.url}search/") == reason

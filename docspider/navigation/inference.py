@@ -60,6 +60,9 @@ def kept_names(anatomy: Anatomy, prefixes: Sequence[str]) -> tuple[str, ...]:
     kept = {name for name, count in listed.items() if count > 1 and edition(name)}
     kept |= {name for entry in entries for name in _top_names(entry.url, prefixes) if _is_topic(name, entry)}
     kept |= {name for name in _top_names(page.url, prefixes) if edition(name)}
+    # Filed under a heading of a menu, "Search" is a chapter. A site's search form stands at the top.
+    filed = (entry for part in (*anatomy.sidebars, *anatomy.navbars) for entry in part if entry.level and entry.url)
+    kept |= {"search"} & {name for entry in filed for name in _top_names(entry.url, prefixes)[:1]}
     # A landing page that only offers editions stands for the usual one.
     scope = Scope(tuple(prefixes), start=page.url, kept=tuple(kept))
     links = _own(page, page.resolve_all(hrefs_in(page.body)))
