@@ -23,6 +23,10 @@ class UnknownSourceError(ConfigError):
 class NoIndexError(DocspiderError):
     """Nothing has been crawled into the data folder yet."""
 
+    @classmethod
+    def in_folder(cls, home: object) -> "NoIndexError":
+        return cls(f"Nothing is indexed in {home} yet. Run `docspider crawl URL` to add a site.")
+
 
 class NotStoredError(DocspiderError):
     """The page or section that was asked for is not in the index."""

@@ -94,7 +94,7 @@ def doctor_command(repair: bool, as_json: bool) -> None:
 
 def _existing(settings: Settings) -> Writer:
     if not settings.database.exists():
-        raise NoIndexError(f"Nothing is indexed in {settings.home} yet. Run `docspider crawl URL` to add a site.")
+        raise NoIndexError.in_folder(settings.home)
     return Writer(settings)
 
 

@@ -30,7 +30,10 @@ class Display:
 
     def announce(self, report: Report) -> None:
         if report.scope:
-            logger.info("%s", printable(f"{report.label}: {report.generator} site, scope {' '.join(report.scope)}"))
+            self._say(printable(f"{report.label}: {report.generator} site, scope {' '.join(report.scope)}"))
+
+    def _say(self, line: str) -> None:
+        logger.info("%s", line)
 
     def step(self, label: str, done: int, total: int) -> None:
         """Progress of something that is no source, such as embedding. Any thread may call this."""
@@ -65,10 +68,8 @@ class _Bars(Display):
         self._bars = bars
         self._tasks: dict[str, TaskID] = {}
 
-    def announce(self, report: Report) -> None:
-        if report.scope:
-            line = f"{report.label}: {report.generator} site, scope {' '.join(report.scope)}"
-            self._bars.console.print(printable(line), markup=False, highlight=False, emoji=False, soft_wrap=True)
+    def _say(self, line: str) -> None:
+        self._bars.console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def step(self, label: str, done: int, total: int) -> None:
         self._steps[label] = done, total

@@ -169,7 +169,7 @@ class Index:
         try:
             status = self.path.stat()
         except (FileNotFoundError, NotADirectoryError):
-            raise self._missing() from None
+            raise NoIndexError.in_folder(self.path.parent) from None
         except OSError as error:
             raise StoreError(f"Cannot read {self.path}: {error.strerror}. Check its permissions.") from None
         file_id = status.st_dev, status.st_ino
@@ -181,10 +181,7 @@ class Index:
 
     def _check_format(self, found: int) -> None:
         if not found:
-            raise self._missing()
+            raise NoIndexError.in_folder(self.path.parent)
         if found != FORMAT:
             step = "Run `docspider reindex` to upgrade it" if found < FORMAT else "Upgrade docspider to use it"
             raise StoreError(f"{self.path} has format {found}, and this docspider reads format {FORMAT}. {step}.")
-
-    def _missing(self) -> NoIndexError:
-        return NoIndexError(f"Nothing is indexed in {self.path.parent} yet. Run `docspider crawl URL` to add a site.")
