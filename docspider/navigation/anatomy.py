@@ -7,9 +7,10 @@ from typing import cast
 from lxml import etree
 
 from docspider.config.model import Source
-from docspider.navigation import menus, registry, repetition
+from docspider.navigation import menus, registry
+from docspider.navigation.content import own_title, strip
 from docspider.navigation.generator import Generator
-from docspider.navigation.layout import STEP_TEXT, Layout, find_layout, language_bars
+from docspider.navigation.layout import STEP_TEXT, Layout, find_layout
 from docspider.navigation.menus import Entries
 from docspider.navigation.model import GENERIC, Profile
 from docspider.navigation.page import (
@@ -19,8 +20,6 @@ from docspider.navigation.page import (
     has_many_links,
     hrefs_in,
     outermost,
-    remove,
-    select,
     text_of,
 )
 
@@ -41,7 +40,7 @@ class Anatomy:
     def layout(self) -> Layout:
         generator = self.generator
         if self.known_content and (not generator.has_menus or self._named_menus[0]):
-            return Layout(content=self.known_content)
+            return Layout(content=self.known_content, known=True)
         return find_layout(self.page, self.known_content)
 
     @cached_property
@@ -89,12 +88,7 @@ class Anatomy:
     @cached_property
     def title(self) -> str:
         """The page's title, without the site's."""
-        title, site = self.page.title, self.profile.title
-        for separator in (" | ", " — ", " :: ", " – ", " · ", " - "):
-            own, _, rest = title.rpartition(separator)
-            if own and site and rest.startswith(site):
-                return own
-        return title.removeprefix(f"{site}: ") if site else title
+        return own_title(self.page, self.profile)
 
     def drop_long_menus(self) -> None:
         """Empty the long side menus once they are read, so that nothing else has to search them."""
@@ -108,17 +102,7 @@ class Anatomy:
 
     def strip(self) -> list[Element]:
         """Remove the furniture and return the content. Menus and links must have been read before."""
-        page, content = self.page, self.layout.content
-        furniture = [part for block in content for part in select(block, self.generator.furniture)]
-        furniture += page.select(self.source.selectors.remove)
-        if not self.known_content:
-            furniture += [*self.layout.furniture, *page.select(self.source.selectors.menu)]
-            furniture += [bar for block in content for bar in language_bars(block)]
-        above = {parent for block in content for parent in block.iterancestors()}
-        remove(part for part in furniture if part not in above and part not in content)
-        if not self.known_content:  # the rules were learnt from pages that had lost their other furniture
-            remove(part for part in repetition.find_furniture(page, self.profile.furniture) if part not in above)
-        return [block for block in content if block not in furniture]
+        return strip(self.page, self.layout, self.generator, self.source, self.profile)
 
     @cached_property
     def _named_menus(self) -> tuple[list[Element], list[Element]]:

@@ -12,39 +12,33 @@ from typing import Literal, cast
 from lxml import etree
 
 from docspider import urls
-from docspider.navigation import addresses
+from docspider.navigation import addresses, regions
+from docspider.navigation.blocks import CAPTION, SHORT, Block, is_landmark, names_of
 from docspider.navigation.page import (
     Element,
     Page,
     has,
-    has_many_links,
     hrefs_in,
     is_longer,
     select,
     size_of,
     text_of,
-    words_in,
 )
+from docspider.navigation.regions import NAVBAR, SIDEBAR, TABS
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = frozenset(
     {"div", "nav", "aside", "header", "footer", "section", "main", "article", "form", "dialog", "details", "center"}
     | {"ul", "ol", "table", "tbody", "tr", "td"}
 )
-_SIDEBAR = {"sidebar", "sphinxsidebar", "sidenav", "leftnav", "navigation", "nav", "menu", "toc", "drawer", "navtree"}
-_NAVBAR = {"navbar", "topbar", "topnav", "menubar", "masthead", "header", "banner", "hd"}
 _PAGER = {"pagination", "pager", "paginator", "prev", "previous", "next", "navheader", "navfooter", "related"}
 _TRAIL = {"breadcrumb", "breadcrumbs", "crumbs"}
 _FOOTER = {"footer", "contentinfo", "copyright", "ft"}
 _WIDGET = {"search", "searchbox", "dialog", "modal", "cookie", "cookies", "consent", "feedback", "toolbar", "skip"}
 _WIDGET |= {"announce", "announcement", "edit", "share", "switcher", "versions"}
-_NAMES = _SIDEBAR | _NAVBAR | _PAGER | _TRAIL | _FOOTER | _WIDGET
-_COMPONENTS = {"card", "panel", "table", "code", "accordion", "admonition"}  # their headers and footers are content
+_NAMES = SIDEBAR | NAVBAR | _PAGER | _TRAIL | _FOOTER | _WIDGET
 _REMARKS = {"footnote", "footnotes", "citation", "note", "tip", "warning", "admonition", "callout"}  # often <aside>
-_DECORATION = {"toc", "outline", "toggle", "overlay", "backdrop", "button", "btn", "icon", "handle", "mask", "right"}
-_LANDMARKS = {"navigation", "banner", "contentinfo", "search", "dialog"}
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
-_TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab]"
 _STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n]"
 _SEQUEL = etree.XPath("following::*[self::h2 or self::h3 or self::table or self::dl]")
 _SHORT_LINKS = etree.XPath("descendant::a[@href][string-length() < 10]")
@@ -58,8 +52,6 @@ _CREDITS = re.compile(
     r"(copyright|©) ?(©|\(c\)|copyright|\d{4})|(built with|powered by|generated (by|on)) .{0,50}$", re.IGNORECASE
 )
 STEP_TEXT = re.compile(r"\W*(?i:(previous|prev|next)( page| chapter| section| topic)?)(?:$|[A-Z]|\s*[^\w\s.])")
-_CAPTION = 25  # characters, as in "Table of Contents"
-_SHORT = 400  # characters: a footer or a widget, but no longer a chapter
 
 Kind = Literal["sidebar", "navbar", "pager", "other"]
 
@@ -67,6 +59,7 @@ Kind = Literal["sidebar", "navbar", "pager", "other"]
 @dataclass
 class Layout:
     content: list[Element] = field(default_factory=list)
+    known: bool = False  # a selector gave the content
     sidebars: list[Element] = field(default_factory=list)
     navbars: list[Element] = field(default_factory=list)
     pagers: list[Element] = field(default_factory=list)
@@ -76,7 +69,7 @@ class Layout:
 
 def find_layout(page: Page, content: list[Element] | None = None) -> Layout:
     """Sort a page's blocks. Content that is already known is not searched."""
-    layout = Layout(content=content or [])
+    layout = Layout(content=content or [], known=bool(content))
     anchors = content or [main for main in select(page.body, _MAIN) if not main.get("hidden")][:1]
     sorter = _Sorter(page, layout, anchors)
     pending = [(child, False) for child in reversed(page.body)]
@@ -116,66 +109,50 @@ class _Sorter:
             self.before_title = False
         if element in self.spine:
             return False
-        kind = self._kind(element, inside=inside)
+        block = Block(element, inside, self.has_main and not inside, self.before_title, self.spine)
+        kind = self._kind(block)
         if not kind:
             return False
         layout = self.layout
         layout.furniture.append(element)
         if kind == "pager":
             layout.pagers.append(element)
-        elif kind in ("sidebar", "navbar") and any(map(hrefs_in, element.iter("a"))):
+        elif kind in ("sidebar", "navbar") and regions.leads_elsewhere(block):
             (layout.sidebars if kind == "sidebar" else layout.navbars).append(element)
-        elif kind == "sidebar" and not has(element, "a", "iframe") and _names(element).isdisjoint(_DECORATION):
-            layout.unfilled = layout.unfilled or size_of(element) < _CAPTION
+        elif kind == "sidebar":
+            layout.unfilled = layout.unfilled or regions.is_unfilled(block)
         return True
 
-    def _kind(self, element: Element, *, inside: bool) -> Kind | None:
+    def _kind(self, block: Block) -> Kind | None:
+        element, inside = block.element, block.inside
         if element.tag not in _BLOCKS:
             return "other" if element.tag == "a" and not inside and _CHORES.match(text_of(element)) else None
-        names = _names(element)
-        if not (names - {element.tag}).isdisjoint(_COMPONENTS):
-            names -= {"header", "footer"}
-        outside = self.has_main and not inside
+        names = block.names
         if not names.isdisjoint(_REMARKS) and names.isdisjoint(_NAMES):
             return None
         if element.tag == "aside" or not names.isdisjoint(_NAMES):
-            if has(element, "pre") or _is_named_after_heading(element) or (inside and select(element, _TABS)):
+            if has(element, "pre") or _is_named_after_heading(element) or (inside and select(element, TABS)):
                 return None
-            kind = self._named_kind(element, names, inside=inside, outside=outside)
-            if kind or inside or is_longer([element], _SHORT):
+            kind = self._named_kind(block)
+            if kind or inside or is_longer([element], SHORT):
                 return kind
             return "other" if _CREDITS.search(text_of(element)) else None
-        if (outside or self.before_title) and element.tag != "tr" and is_link_list(element):
-            return "sidebar" if has(element, "li", "br", "div", "tr", "p") else "navbar"
-        return "sidebar" if element.tag == "td" and not self.has_main and _is_menu_column(element) else None
+        return regions.nameless_region(block)
 
-    def _named_kind(self, element: Element, names: frozenset[str], *, inside: bool, outside: bool) -> Kind | None:
-        landmark = element.tag == "nav" or element.get("role") in _LANDMARKS
-        if (landmark or outside) and has_many_links(element):
-            size = linked = links = 20 * _SHORT  # it is a long menu, whatever measuring it would give
-        else:
-            size, linked, links = size_of(element), size_of(element, linked=True), len(hrefs_in(element))
-        short = size < _SHORT
-        dense = linked >= 0.5 * size or (linked > 0 and size - linked < _CAPTION)
-        only_child = _names(element[0]) if len(element) == 1 and isinstance(element[0].tag, str) else names
-        in_header = next(element.iterancestors("header"), None) in self.spine
-        is_trail = (inside and in_header and self.before_title) or (names | only_child) & _TRAIL
-        if (is_trail or names & _PAGER) and (dense or landmark) and links < 15:
+    def _named_kind(self, block: Block) -> Kind | None:
+        element, names, dense = block.element, block.names, block.dense
+        apart, short = block.landmark or block.outside, block.size < SHORT
+        only_child = names_of(element[0]) if len(element) == 1 and isinstance(element[0].tag, str) else names
+        is_trail = (block.inside and block.in_header and block.before_title) or (names | only_child) & _TRAIL
+        if (is_trail or names & _PAGER) and (dense or block.landmark) and block.links < 15:
             return "pager"
         if short and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):
             return "pager"
-        if names & _FOOTER and (outside or landmark or dense or short) and not has(element, "h1"):
-            return "other" if not inside or dense or element.tag == "footer" else None
-        if names & _NAVBAR and "sidebar" not in names:
-            is_bar = (self.before_title and has(element, "a", "input")) or (dense and links > 2)
-            return "navbar" if landmark or outside or (is_bar and not inside) else None
-        if names & _SIDEBAR or element.tag == "aside":
-            holds_menu = not inside and size < 20 * _SHORT and bool(select(element, "nav, div[role=navigation]"))
-            if landmark or outside or holds_menu or (dense and not select(element, _TABS)):
-                on_top = names & {"tabs", "top", "global"} or (in_header and "toc" not in names)
-                return "navbar" if on_top else "sidebar"
-            return None
-        if names & _WIDGET and (landmark or outside or (short and (dense or _CHORES.match(text_of(element))))):
+        if names & _FOOTER and (apart or dense or short) and not has(element, "h1"):
+            return "other" if not block.inside or dense or element.tag == "footer" else None
+        if names & (NAVBAR | SIDEBAR) or element.tag == "aside":
+            return regions.named_region(block)
+        if names & _WIDGET and (apart or (short and (dense or _CHORES.match(text_of(element))))):
             return "other"
         return None
 
@@ -187,7 +164,7 @@ class _Sorter:
             element = pending.pop()
             if element in claimed or not is_longer([element], 0):
                 continue
-            if element in self.spine or is_longer([element], _SHORT) or has(element, "pre", *_HEADINGS):
+            if element in self.spine or is_longer([element], SHORT) or has(element, "pre", *_HEADINGS):
                 if element.tag not in _BLOCKS:
                     return
                 pending = list(element.iterchildren("*"))
@@ -198,14 +175,6 @@ class _Sorter:
             elif not (_CHORES.match(text) or (not self.has_main and _CREDITS.match(text))):
                 return
             self.layout.furniture.append(element)
-
-
-def _names(element: Element) -> frozenset[str]:
-    attributes = element.attrib
-    label = attributes.get("aria-label", "") if element.tag == "nav" else ""
-    return words_in(
-        f"{element.tag!s} {attributes.get('class', '')} {attributes.get('id', '')} {attributes.get('role', '')} {label}"
-    )
 
 
 def _title_of(page: Page, within: Element) -> Element | None:
@@ -221,9 +190,9 @@ def _title_of(page: Page, within: Element) -> Element | None:
 
 
 def _frames_site(element: Element, names_page: bool) -> bool:
-    if element.tag in ("nav", "aside", "footer", "dialog", "a") or element.get("role") in _LANDMARKS:
+    if element.tag in ("aside", "footer", "dialog", "a") or is_landmark(element):
         return True
-    if element.tag in ("body", "html") or _names(element).isdisjoint(_SIDEBAR | _NAVBAR):
+    if element.tag in ("body", "html") or names_of(element).isdisjoint(SIDEBAR | NAVBAR):
         return False
     parent = element.getparent()
     if parent is None or 2 * size_of(element) > size_of(parent):
@@ -238,22 +207,7 @@ def _is_named_after_heading(element: Element) -> bool:
     name = urls.slug(element.get("id", ""))
     if heading is None or not name or not has(element, "p", "dl", "table"):
         return False
-    return element.tag == "section" or "section" in _names(element) or name in urls.slug(text_of(heading))
-
-
-def is_link_list(element: Element) -> bool:
-    if len(hrefs_in(element)) < 2 or has(element, "pre", "footer", "nav", "aside", "header"):
-        return False
-    return size_of(element, linked=True) >= 0.7 * size_of(element)
-
-
-def _is_menu_column(cell: Element) -> bool:
-    """Whether a cell lists links beside the one that holds most of the page, in a layout made of a table."""
-    row = cell.getparent()
-    if row is None or len(row) > 3 or len(hrefs_in(cell)) < 5 or not has(cell, "li", "br") or not is_link_list(cell):
-        return False
-    beside = [other for other in row.iterchildren("td") if other is not cell and not is_link_list(other)]
-    return bool(beside) and size_of(row) > 0.7 * size_of(row.getroottree().getroot())
+    return element.tag == "section" or "section" in names_of(element) or name in urls.slug(text_of(heading))
 
 
 def language_bars(block: Element) -> list[Element]:
@@ -267,7 +221,7 @@ def language_bars(block: Element) -> list[Element]:
     return [
         line
         for line in lines
-        if offers.issuperset(line.iter("a")) and size_of(line) - size_of(line, linked=True) < 2 * _CAPTION
+        if offers.issuperset(line.iter("a")) and size_of(line) - size_of(line, linked=True) < 2 * CAPTION
     ]
 
 
@@ -296,7 +250,7 @@ def _narrow(root: Element, furniture: list[Element], title: Element | None) -> l
             continue
         holds_title = title is None or element in title.iterancestors()
         lost = whole - net(element)
-        if lost <= min(0.3 * whole, _SHORT) and len(list(element.iter("pre"))) == code:
+        if lost <= min(0.3 * whole, SHORT) and len(list(element.iter("pre"))) == code:
             if holds_title:
                 return [element]
             if title is not None and lost <= size_of(title):

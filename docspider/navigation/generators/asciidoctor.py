@@ -1,8 +1,8 @@
 """Asciidoctor and AsciiDoc, on one page or many. Any site menu is the publisher's own, and is found from structure."""
 
 from docspider.navigation.generator import Generator
-from docspider.navigation.layout import is_link_list
 from docspider.navigation.page import Element, Page
+from docspider.navigation.regions import is_link_list
 
 # A manual page's NAME section stands in the header, beside the title.
 _PARTS = "div#header > h1, div#header > h2, div#header > div.sectionbody, div#content, div#footnotes"
