@@ -42,6 +42,7 @@ class Document:
     title: str
     markdown: str
     sections: tuple[Section, ...]
+    traits: bytes = b""  # what the page shows of its site's template; see navigation/template.py
 
 
 @dataclass(frozen=True, slots=True)

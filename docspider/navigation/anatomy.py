@@ -8,7 +8,7 @@ from lxml import etree
 
 from docspider.config.model import Source
 from docspider.navigation import menus, registry
-from docspider.navigation.content import own_title, strip
+from docspider.navigation.content import OwnText, own_title
 from docspider.navigation.generator import Generator
 from docspider.navigation.layout import STEP_TEXT, Layout, find_layout
 from docspider.navigation.menus import Entries
@@ -102,7 +102,12 @@ class Anatomy:
 
     def strip(self) -> list[Element]:
         """Remove the furniture and return the content. Menus and links must have been read before."""
-        return strip(self.page, self.layout, self.generator, self.source, self.profile)
+        return self.text.blocks
+
+    @cached_property
+    def text(self) -> OwnText:
+        """The page's own title and text. Asking for it removes the furniture."""
+        return OwnText(self.page, self.layout, self.generator, self.source, self.profile)
 
     @cached_property
     def _named_menus(self) -> tuple[list[Element], list[Element]]:

@@ -1,11 +1,15 @@
 """A page's own title and text, without what the site puts around and among them."""
 
+from dataclasses import replace
+
+from docspider import convert
 from docspider.config.model import Source
 from docspider.navigation import repetition
 from docspider.navigation.generator import Generator
 from docspider.navigation.layout import Layout, language_bars
 from docspider.navigation.model import Profile
 from docspider.navigation.page import Element, Page, remove, select
+from docspider.records import Document
 
 
 def own_title(page: Page, profile: Profile) -> str:
@@ -18,7 +22,25 @@ def own_title(page: Page, profile: Profile) -> str:
     return title.removeprefix(f"{site}: ") if site else title
 
 
-def strip(page: Page, layout: Layout, generator: Generator, source: Source, profile: Profile) -> list[Element]:
+class OwnText:
+    """A page's content once the furniture is gone."""
+
+    def __init__(self, page: Page, layout: Layout, generator: Generator, source: Source, profile: Profile) -> None:
+        self.page, self.profile, self.known = page, profile, layout.known
+        self.blocks = _strip(page, layout, generator, source, profile)
+
+    def convert(self, section_words: int) -> Document:
+        page, title = self.page, own_title(self.page, self.profile)
+        return convert.convert_html(
+            self.blocks, url=page.url, base_url=page.base, title=title, section_words=section_words
+        )
+
+
+def with_first_template(profile: Profile, samples: list[OwnText]) -> Profile:
+    return replace(profile, furniture=repetition.learn_furniture([text.page for text in samples if not text.known]))
+
+
+def _strip(page: Page, layout: Layout, generator: Generator, source: Source, profile: Profile) -> list[Element]:
     """Remove the furniture and return the content."""
     content = layout.content
     furniture = [part for block in content for part in select(block, generator.furniture)]

@@ -31,6 +31,7 @@ class Profile:
     follows_links: bool = False  # the menus that the navigation mode asks for were not found
     rendered: bool = False  # the start page needed a browser
     furniture: tuple[tuple[str, str], ...] = ()  # the XPath and the text of repeated blocks; no text means any
+    template: tuple[int, ...] = ()  # what the site repeats around each page's own text; see template.py
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False, sort_keys=True)

@@ -71,9 +71,7 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
         return replace(reading, kind="hub" if leads_on else "skipped", reason="no content")
     if not convert:
         return reading
-    document = converter.convert_html(
-        content, url=page.url, base_url=page.base, title=anatomy.title, section_words=section_words
-    )
+    document = anatomy.text.convert(section_words)
     variant = _variant(anatomy, document, section_words)
     return replace(reading, document=variant or document, from_markdown=variant is not None)
 
@@ -208,4 +206,4 @@ def _variant(anatomy: Anatomy, html: Document, section_words: int) -> Document |
     candidate = converter.convert_markdown(
         text, url=page.url, base_url=page.base, title=html.title, section_words=section_words, like=html
     )
-    return candidate if converter.covers(candidate, html) else None
+    return replace(candidate, traits=html.traits) if converter.covers(candidate, html) else None

@@ -7,8 +7,9 @@ from dataclasses import replace
 from docspider import urls
 from docspider.config.model import Source
 from docspider.errors import ConversionError
-from docspider.navigation import addresses, inference, registry, repetition
+from docspider.navigation import addresses, inference, registry
 from docspider.navigation.anatomy import Anatomy, dissect
+from docspider.navigation.content import with_first_template
 from docspider.navigation.files import format_of
 from docspider.navigation.model import Profile
 from docspider.navigation.page import AttachmentsNeededError, Page, hrefs_in, text_of
@@ -70,11 +71,7 @@ def learn(profile: Profile, samples: Sequence[Fetched], source: Source) -> Profi
         except ConversionError:
             continue  # it is reported when it is read
     scope = profile.scope if source.scope else _rescope(profile.scope, anatomies)
-    unknown = [anatomy for anatomy in anatomies if not anatomy.known_content]
-    for anatomy in unknown:
-        anatomy.strip()
-    furniture = repetition.learn_furniture([anatomy.page for anatomy in unknown])
-    return replace(profile, scope=scope, furniture=furniture, wants_samples=0)
+    return with_first_template(replace(profile, scope=scope, wants_samples=0), [it.text for it in anatomies])
 
 
 def _dissect(fetched: Fetched, profile: Profile, source: Source) -> Anatomy:
