@@ -2,6 +2,8 @@
 
 import importlib
 
+from docspider._version import __version__ as __version__
+
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
     from docspider.checks import Finding as Finding
@@ -17,8 +19,6 @@ if TYPE_CHECKING:
     from docspider.knowledge.page import Page as Page
     from docspider.search import Hit as Hit
     from docspider.search import Results as Results
-
-__version__ = "0.1.0"
 
 _MODULES = {
     "checks": ("Finding", "baseline_check", "doc_check", "run_checks"),

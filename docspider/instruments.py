@@ -20,7 +20,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from docspider import __version__
+from docspider._version import __version__
 from docspider.errors import DocspiderError
 from docspider.store import figures
 from docspider.store.reader import Index

@@ -11,7 +11,8 @@ from typing import IO
 
 import click
 
-from docspider import __version__, logs, urls
+from docspider import logs, urls
+from docspider._version import __version__
 from docspider.errors import ConfigError, DocspiderError
 
 TOKEN_VARIABLE = "DOCSPIDER_MCP_TOKEN"

@@ -10,7 +10,7 @@ import anyio
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
-from docspider import __version__
+from docspider._version import __version__
 from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError
 from docspider.knowledge import Knowledge
 from mcp_frontend import changes, excerpts, sources, wording

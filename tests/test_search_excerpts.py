@@ -95,6 +95,13 @@ def test_the_cache_drops_the_least_recently_used_and_the_expired():
     assert (stats.hits, stats.misses, stats.size, stats.hit_rate) == (2, 5, 2, 2 / 7)
 
 
+@pytest.mark.parametrize("capacity", [0, 2])
+def test_the_cache_answers_a_batch_that_is_larger_than_it(capacity):
+    cache = Cache(capacity, 10)
+    assert cache.get_many("abcad", lambda keys: map(str.upper, keys)) == list("ABCAD")
+    assert cache.stats().size == capacity
+
+
 def test_a_label_is_not_shown_without_what_it_labels():
     text = text_for(f"The otter floats.\n\n> **Note**\n>\n> ```\n> {'long ' * 197}\n> ```\n\n{FILLER}")
     assert not text.partition("**Note**")[1] or "long" in text

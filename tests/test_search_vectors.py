@@ -219,6 +219,37 @@ def test_an_unreachable_endpoint_is_reported():
         assert "cannot be reached" in Backfill(settings(embeddings="words", embeddings_url=url)).finish()
 
 
+def test_the_environments_proxy_is_used_unless_the_host_is_exempt(server, monkeypatch):
+    put(PAGES)
+    with Endpoint() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1").removeprefix("http://"))
+        monkeypatch.setenv("all_proxy", "socks5://127.0.0.1")
+        monkeypatch.setenv("no_proxy", "")
+        assert Backfill(server.settings()).finish() == ""
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert search("dog", searcher=Searcher(server.settings())).mode == "hybrid"
+    assert [path for path, _, _ in proxy.requests] == [f"{server.url}/embeddings"]
+    assert [path for path, _, _ in server.requests] == ["/v1/embeddings"]
+
+
+def test_a_redirect_takes_the_key_nowhere(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    put(PAGES)
+    with Endpoint() as other:
+        server.script = [(307, {"Location": other.url}, "")]
+        assert "answered 307. Check embeddings_url" in Backfill(server.settings()).finish()
+    assert other.requests == []
+
+
+def test_an_endpoint_that_never_answers_is_given_up(monkeypatch):
+    monkeypatch.setattr(endpoint, "PAUSES", (0,))
+    monkeypatch.setattr(endpoint, "BATCH_TIMEOUT", 0.2)
+    put(PAGES)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        assert "broke off" in Backfill(settings(embeddings="words", embeddings_url=url)).finish()
+
+
 def test_with_embeddings_off_only_a_demand_for_them_is_remarked_on():
     put(PAGES)
     assert Backfill(settings()).finish() == ""

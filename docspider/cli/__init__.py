@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from docspider import __version__, logs
+from docspider import logs
+from docspider._version import __version__
 from docspider.cli.commands import COMMANDS, GROUPS
 from docspider.errors import DocspiderError, did_you_mean
 from docspider.terminal import printable, use_utf8

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from docspider import __version__, urls
+from docspider import urls
+from docspider._version import __version__
 
 HOUR = 3600.0
 DAY = 24 * HOUR

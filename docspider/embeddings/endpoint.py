@@ -1,19 +1,19 @@
 """Embeddings from an OpenAI-compatible endpoint."""
 
-import http.client
 import json
 import os
 import ssl
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Sequence
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import httpx2
 import numpy as np
 import truststore
 from numpy.typing import NDArray
 
+from docspider._version import __version__
 from docspider.config.model import Settings
 from docspider.embeddings.base import EmbeddingError, prefixes
 
@@ -24,6 +24,8 @@ PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0)  # before each retry, unless the endpoint na
 LONGEST_PAUSE = 60.0
 BATCH_TIMEOUT = 300.0  # Ollama on a CPU is slow
 QUERY_TIMEOUT = 10.0
+
+_NO_CONNECTION = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL)
 
 
 class Endpoint:
@@ -53,28 +55,37 @@ class Endpoint:
 
     def _embed(self, texts: Sequence[str], pauses: Sequence[float], timeout: float) -> NDArray[np.float32]:
         inputs = [text.encode(errors="replace")[:INPUT_BYTES].decode(errors="ignore").strip() or "-" for text in texts]
-        body = json.dumps({"model": self.name, "input": inputs, "encoding_format": "float"}).encode()
-        request = urllib.request.Request(self._url, body, {"Content-Type": "application/json"})
-        if self._key:
-            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
+        body = {"model": self.name, "input": inputs, "encoding_format": "float"}
         waits = iter(pauses)
         while True:
             pause = next(waits, None)
             try:
-                with urllib.request.urlopen(request, timeout=timeout, context=self._tls) as response:
-                    return self._parse(response.read(), len(inputs))
-            except urllib.error.HTTPError as error:
-                with error:
-                    if pause is None or not (error.code in (408, 409, 429) or error.code >= 500):
-                        raise self._refusal(error) from None
-                asked = error.headers.get("Retry-After", "")
-                pause = min(float(asked), LONGEST_PAUSE) if asked.isdecimal() else pause
-            except urllib.error.URLError as error:  # no connection was made
-                raise self._failure(f"cannot be reached ({error.reason}). Check embeddings_url") from None
-            except (OSError, http.client.HTTPException) as error:
+                response = self._post(body, timeout)
+            except _NO_CONNECTION as error:
+                raise self._failure(f"cannot be reached ({error}). Check embeddings_url") from None
+            except (httpx2.RequestError, OSError) as error:
                 if pause is None:
                     raise self._failure(f"broke off ({type(error).__name__}). Try again later") from None
+            else:
+                if response.is_success:
+                    return self._parse(response.content, len(inputs))
+                if pause is None or not (response.status_code in (408, 409, 429) or response.is_server_error):
+                    raise self._refusal(response.status_code)
+                asked = response.headers.get("Retry-After", "")
+                pause = min(float(asked), LONGEST_PAUSE) if asked.isdecimal() else pause
             time.sleep(pause)
+
+    def _post(self, body: object, timeout: float) -> httpx2.Response:
+        """Sends one request through a bare transport. A client would log the address, which may hold a token."""
+        headers = {"User-Agent": f"docspider/{__version__}"}
+        if self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
+        timeouts = {"timeout": httpx2.Timeout(timeout).as_dict()}
+        request = httpx2.Request("POST", self._url, json=body, headers=headers, extensions=timeouts)
+        with httpx2.HTTPTransport(self._tls, proxy=_proxy_for(self._url)) as transport:
+            response = transport.handle_request(request)
+            response.read()
+            return response
 
     def _parse(self, body: bytes, count: int) -> NDArray[np.float32]:
         try:
@@ -86,15 +97,26 @@ class Endpoint:
             pass
         raise self._failure("did not answer with a vector for each text. Check embeddings_url, which often ends in /v1")
 
-    def _refusal(self, error: urllib.error.HTTPError) -> EmbeddingError:
+    def _refusal(self, status: int) -> EmbeddingError:
         """The body is left out: it may quote the key."""
-        if error.code in (401, 403):
+        if status in (401, 403):
             step = f"Set {self._key_env} to its key, which is sent only over HTTPS or to this machine"
-        elif error.code in (400, 404, 405, 422):
+        elif status in (400, 404, 405, 422) or 300 <= status < 400:
             step = f"Check embeddings_url, and that it offers the model {self.name!r} that `embeddings` names"
         else:
             step = "Check its quota and health, and try again"
-        return self._failure(f"answered {error.code}. {step}")
+        return self._failure(f"answered {status}. {step}")
 
     def _failure(self, what: str) -> EmbeddingError:
         return EmbeddingError(f"The embeddings endpoint on {self._host} {what}.")
+
+
+def _proxy_for(url: str) -> str | None:
+    """The proxy that HTTP_PROXY, HTTPS_PROXY and NO_PROXY, or the system's settings, name for an address."""
+    parts = urlsplit(url)
+    if not (proxy := getproxies().get(parts.scheme)) or proxy_bypass(parts.netloc):
+        return None
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    if not proxy.lower().startswith(("http://", "https://")):
+        raise httpx2.ProxyError("the environment's proxy is not an HTTP proxy")
+    return proxy

@@ -1,11 +1,12 @@
-"""A bounded, thread-safe LRU cache whose entries expire."""
+"""The in-memory cache of searches and reads: cachetools' TTLCache, with a lock and hit counts."""
 
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
+
+from cachetools import TTLCache
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -27,8 +28,8 @@ class Cache(Generic[K, V]):
     """Put what a value depends on, such as a content hash, into its key: a change then misses only what it touched."""
 
     def __init__(self, capacity: int, ttl: float, *, clock: Callable[[], float] = time.monotonic) -> None:
-        self._capacity, self._ttl, self._clock = capacity, ttl, clock
-        self._entries: OrderedDict[K, tuple[float, V]] = OrderedDict()
+        self._capacity = capacity
+        self._entries: TTLCache[K, V] = TTLCache(capacity, ttl, clock)
         self._lock = threading.Lock()
         self._hits = self._misses = 0
 
@@ -38,23 +39,16 @@ class Cache(Generic[K, V]):
 
     def get_many(self, keys: Sequence[K], make: Callable[[list[K]], Iterable[V]]) -> list[V]:
         """`make` is given the keys that are missing, if any are, and returns their values in that order."""
-        with self._lock:
-            now, found = self._clock(), {}
-            for key in keys:
-                if (entry := self._entries.get(key)) and now < entry[0]:
-                    self._entries.move_to_end(key)
-                    found[key] = entry[1]
+        with self._lock, self._entries.timer:  # the timer stands still here, so no entry expires between two steps
+            found = {key: self._entries[key] for key in keys if key in self._entries}
             missing = [key for key in dict.fromkeys(keys) if key not in found]
             self._hits += len(keys) - len(missing)
             self._misses += len(missing)
         if missing:
             found.update(zip(missing, make(missing), strict=True))
-            with self._lock:
-                for key in missing:
-                    self._entries[key] = self._clock() + self._ttl, found[key]
-                    self._entries.move_to_end(key)
-                while len(self._entries) > self._capacity:
-                    self._entries.popitem(last=False)
+            if self._capacity:  # a capacity of 0 turns caching off, and TTLCache would raise
+                with self._lock:
+                    self._entries.update((key, found[key]) for key in missing)
         return [found[key] for key in keys]
 
     def stats(self) -> CacheStats:
