@@ -36,10 +36,10 @@ def example(knowledge: Knowledge, group: str, question: dict, mode: str, judge) 
 
     with mock.patch.object(ranking, "rerank", wraps=ranking.rerank) as rerank:
         knowledge.search(question["query"], source=question["site"], mode=mode)
-    candidates, wanted, _ = rerank.call_args.args
+    candidates, analysed, _ = rerank.call_args.args
     if not candidates:
         return None
-    measured, right = signals.measure(candidates, wanted), set(map(page_key, question["answers"]))
+    measured, right = signals.measure(candidates, analysed), set(map(page_key, question["answers"]))
 
     def worth(row) -> float:
         if page_key(row.url) not in right:

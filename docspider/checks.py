@@ -12,7 +12,7 @@ from typing import Literal
 from docspider.config import Pin
 from docspider.errors import ConfigError, DocspiderError
 from docspider.knowledge import Knowledge, Page
-from docspider.knowledge.markup import without_links
+from docspider.markup import without_links
 from docspider.terminal import span
 
 

@@ -5,9 +5,8 @@ import os
 import time
 import uuid
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
@@ -22,11 +21,10 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from docspider._version import __version__
 from docspider.errors import DocspiderError
-from docspider.store import figures
+from docspider.store import counts
 from docspider.store.reader import Index
 
-if TYPE_CHECKING:
-    from docspider.knowledge.library import Library
+HitRates = Callable[[], Mapping[str, float]]
 
 EXPORT_SECONDS = 2  # for each of the two exports that a collector which is down can hold up at a command's end
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
@@ -36,7 +34,7 @@ class Instruments:
     """Each signal goes to its address, if it has one. Raises ValueError for a wrong OTEL_ variable."""
 
     def __init__(self, *, traces: str, metrics: str) -> None:
-        self.libraries: weakref.WeakSet[Library] = weakref.WeakSet()
+        self._hit_rate_methods: set[weakref.WeakMethod[HitRates]] = set()
         self._indexes: dict[Path, Index] = {}
         self._propagator = TraceContextTextMapPropagator()
         self._inherited = self._propagator.extract({"traceparent": os.environ.get("TRACEPARENT", "")})
@@ -67,7 +65,11 @@ class Instruments:
     def observe_index(self, database: Path) -> None:
         self._indexes.setdefault(database, Index(database))
 
-    def serve_libraries(self) -> None:
+    def observe_hit_rates(self, method: HitRates) -> None:
+        self._hit_rate_methods.add(weakref.WeakMethod(method, self._hit_rate_methods.discard))
+
+    def export_library_spans(self) -> None:
+        """Export the spans of other libraries too, such as the MCP SDK's."""
         trace.set_tracer_provider(self._traces)
 
     @contextlib.contextmanager
@@ -83,7 +85,7 @@ class Instruments:
                 span.set_status(trace.StatusCode.ERROR, type(error).__name__)
                 raise
 
-    def lineage(self) -> dict[str, str]:
+    def trace_environment(self) -> dict[str, str]:
         carrier: dict[str, str] = {}
         self._propagator.inject(carrier)
         return {name.upper(): value for name, value in carrier.items()}
@@ -93,16 +95,14 @@ class Instruments:
         self._metrics.shutdown()
 
     def _hit_rates(self, _: CallbackOptions) -> Iterator[Observation]:
-        for library in list(self.libraries):
-            with contextlib.suppress(DocspiderError):
-                status = library.status()
-                rates = {"reads": status.hit_rate, "repeated_reads": status.repeat_hit_rate}
-                rates |= {name: cache.hit_rate for name, cache in status.caches.items() if cache.hits + cache.misses}
-                yield from (Observation(rate, {"cache": name}) for name, rate in rates.items() if rate is not None)
+        for reference in list(self._hit_rate_methods):
+            if hit_rates := reference():
+                with contextlib.suppress(DocspiderError):
+                    yield from (Observation(rate, {"cache": name}) for name, rate in hit_rates().items())
 
     def _stale(self, _: CallbackOptions) -> Iterator[Observation]:
         for index in list(self._indexes.values()):
             with contextlib.suppress(DocspiderError), index.snapshot() as snapshot:
                 for row in snapshot.versions():
-                    stale = figures.stale_sections(snapshot.connection, row.id, time.time())
+                    stale = counts.stale_sections(snapshot.connection, row.id, time.time())
                     yield Observation(stale, {"source": row.source, "version": row.name})

@@ -6,7 +6,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,6 @@ from docspider.config import Settings
 
 if TYPE_CHECKING:
     from docspider.instruments import Instruments
-    from docspider.knowledge.library import Library
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +56,7 @@ def start(settings: Settings, *, own_process: bool = False) -> None:
         if _instruments:
             _instruments.observe_index(settings.database)
             if own_process:
-                _instruments.serve_libraries()
+                _instruments.export_library_spans()
 
 
 def _endpoint(settings: Settings, signal: str) -> str:
@@ -76,20 +75,20 @@ def stop() -> None:
         instruments.close()
 
 
-def observe(library: "Library") -> None:
-    """Report its hit rates, for as long as it lives."""
-    start(library.settings)
+def observe(settings: Settings, hit_rates: Callable[[], Mapping[str, float]]) -> None:
+    """Report what the method `hit_rates` returns, for as long as its object lives."""
+    start(settings)
     if _instruments:
-        _instruments.libraries.add(library)
+        _instruments.observe_hit_rates(hit_rates)
 
 
 def span(name: str, **attributes: str | int) -> contextlib.AbstractContextManager[object]:
     return _instruments.span(name, attributes) if _instruments else contextlib.nullcontext()
 
 
-def lineage() -> dict[str, str]:
+def trace_environment() -> dict[str, str]:
     """The environment variables that make a child process continue the current trace."""
-    return _instruments.lineage() if _instruments else {}
+    return _instruments.trace_environment() if _instruments else {}
 
 
 @contextlib.contextmanager

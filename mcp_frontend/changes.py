@@ -23,9 +23,11 @@ def compare_versions(knowledge: Knowledge, *, source: str, old: str, new: str, q
         return "\n".join([f"{subject}: no section{topic} changed.", *notes])
     changes = found.changes if topic else sorted(found.changes, key=lambda change: not change.breaking)
     # Of many changes on no one topic, a list that is whole says more than a few diffs.
-    detailed = wording.fitting(map(_with_diff, changes[:_FEW]), _ROOM * 2 // 3) if topic or len(changes) <= _FEW else []
+    detailed = (
+        wording.lines_that_fit(map(_with_diff, changes[:_FEW]), _ROOM * 2 // 3) if topic or len(changes) <= _FEW else []
+    )
     listed = list(_overview(changes[len(detailed) :]))
-    shown = wording.fitting(listed, _ROOM // 4 if detailed else _ROOM)
+    shown = wording.lines_that_fit(listed, _ROOM // 4 if detailed else _ROOM)
     counts = f"{len(found.added)} added, {len(found.removed)} removed, {len(found.modified)} modified"
     verdict = f"yes, {count(len(found.evidence), 'section')}" if found.breaking else "no"
     parts = ["\n".join([f"{subject}, sections{topic}: {counts}. Breaking: {verdict}.", *notes])]

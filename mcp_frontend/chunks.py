@@ -3,7 +3,7 @@
 import bisect
 import re
 
-from docspider.knowledge.markup import fences
+from docspider.markup import fences
 
 _TABLE_HEAD = re.compile(r"^[ >]*\|.*\n[ >]*\|[ :|-]+\n", re.MULTILINE)
 

@@ -26,7 +26,7 @@ def query_knowledge(
         results = knowledge.query(
             query, source=source, version=version, limit=limit, max_tokens=max(excerpt_tokens, 30)
         )
-        notes = notes or wording.fitting(_notes(results, searched), room // 2)  # some are given only once
+        notes = notes or wording.lines_that_fit(_notes(results, searched), room // 2)  # some are given only once
         blocks = [_block(hit, hit.text) for hit in results.hits]
         if (excess := len(answer := _answer(notes, blocks, results.hits, can_read=can_read)) - room) <= 0:
             return answer

@@ -21,7 +21,7 @@ _PROGRESS_SECONDS = 0.1
 _NEXT = "Search it with query_knowledge."
 
 
-class Fetching:
+class FetchTools:
     def __init__(self, knowledge: Knowledge, root: Path | None) -> None:
         self._knowledge = knowledge
         self._root = root
@@ -33,7 +33,7 @@ class Fetching:
         [page] = (await self._run(progress, "fetch", *self._name(name, "pages"), "--", url))["pages"]
         if page["status"] == "failed":
             raise FetchError(wording.short(f"Cannot fetch {url}: {page['error']}", 600))
-        self._knowledge.catalog.admit(page["source"])
+        self._knowledge.catalog.include(page["source"])
         done = {"stored": "Stored", "unchanged": "Unchanged:", "cached": "Already cached:"}[page["status"]]
         where = wording.label(page["source"], page["version"])
         return f"{done} {page['stored_url']} ({byte_size(page['size_bytes'])}) in {where}. {_NEXT}"
@@ -98,7 +98,7 @@ class Fetching:
     def _summary(self, report: dict[str, Any]) -> str:
         lines = []
         for source in report["sources"]:
-            self._knowledge.catalog.admit(source["source"])
+            self._knowledge.catalog.include(source["source"])
             kinds = ("added", "changed", "unchanged", "cached", "removed")
             counts = [f"{source[kind]:,} {kind}" for kind in kinds if source[kind]]
             counts += [f"{source['failed_count'] + source['dead_count']:,} failed", byte_size(source["size_bytes"])]

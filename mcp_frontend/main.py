@@ -53,49 +53,49 @@ def serve(
     allow_host: tuple[str, ...],
 ) -> None:
     """Answer coding agents from the docspider index, over MCP."""
-    _refuse_idle_options(click.get_current_context())
+    _refuse_options_without_effect(click.get_current_context())
     token = os.environ.pop(TOKEN_VARIABLE, "").strip()  # child processes have no use for it
     if http and not token and not urls.is_loopback(host):
         raise ConfigError(f"Other machines could reach --host {host!r}. Set {TOKEN_VARIABLE} to a long random secret.")
-    wire = None if http else _claim_stdout()
+    protocol_out = None if http else _claim_stdout()
 
     gc.disable()  # importing makes many objects and no garbage
     from docspider import telemetry
     from docspider.config import switched_on
     from docspider.knowledge import Knowledge
+    from mcp_frontend.background import BackgroundTasks
     from mcp_frontend.tools import offered
-    from mcp_frontend.upkeep import Upkeep
 
     chosen = offered(",".join(tools).replace(",", " ").split(), allow_fetch=allow_fetch)
     knowledge = Knowledge(offline=not allow_fetch, sources=source, private_hosts=allow_private)
     telemetry.start(knowledge.settings, own_process=True)
-    upkeep = Upkeep(knowledge)
+    background = BackgroundTasks(knowledge)
 
     def leave(number: int, _: object) -> None:
-        upkeep.stop_children()
+        background.stop_subprocesses()
         telemetry.stop()
         os._exit(128 + number)  # the thread that reads stdin cannot be interrupted
 
     signal.signal(signal.SIGINT, leave)
     signal.signal(signal.SIGTERM, leave)
-    upkeep.start(scheduled=switched_on("INIT_ON_START"))  # first, so that the model loads while the SDK does
+    background.start(scheduled=switched_on("INIT_ON_START"))  # first, so that the model loads while the SDK does
     try:
         from mcp_frontend import transports
         from mcp_frontend.server import DocsServer
 
-        server = DocsServer(knowledge, chosen, upkeep, load_root=load_root)
+        server = DocsServer(knowledge, chosen, background, load_root=load_root)
         gc.freeze()
         gc.enable()
-        if wire:
-            transports.serve_stdio(server, wire)
+        if protocol_out:
+            transports.serve_stdio(server, protocol_out)
         else:
             transports.serve_http(server, host, port, token=token, names=allow_host, streams=allow_fetch)
     finally:
         telemetry.stop()
-        upkeep.stop()
+        background.stop()
 
 
-def _refuse_idle_options(context: click.Context) -> None:
+def _refuse_options_without_effect(context: click.Context) -> None:
     for option, needed in _NEEDS.items():
         if (
             context.get_parameter_source(option) is click.core.ParameterSource.COMMANDLINE
@@ -106,10 +106,10 @@ def _refuse_idle_options(context: click.Context) -> None:
 
 def _claim_stdout() -> IO[str]:
     """Keep the real stdout for the protocol. Whatever else prints from now on, in any library, goes to stderr."""
-    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace", newline="\n")
+    protocol_out = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace", newline="\n")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    return wire
+    return protocol_out
 
 
 def main() -> None:

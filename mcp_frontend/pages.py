@@ -5,7 +5,7 @@ import re
 from docspider import urls
 from docspider.errors import ConfigError
 from docspider.knowledge import Knowledge, Page
-from docspider.knowledge.markup import rewrite_links
+from docspider.markup import rewrite_links
 from docspider.search import Cache
 from mcp_frontend import wording
 from mcp_frontend.chunks import Chunker
@@ -74,7 +74,7 @@ def _outline(page: Page, room: int) -> str:
             line = link if name == section.anchor else f"{wording.short(name, 60)} {link}"
             # An entry counts as deeper than a heading beside it, so that headings are the last to be left out.
             lines.setdefault(section.anchor, (len(section.headings) + (section.kind != "text"), f"- {line}"))
-    if not (kept := wording.shallowest([*lines.values()], room - 140)):
+    if not (kept := wording.trimmed_outline([*lines.values()], room - 140)):
         return ""
     extent = f" ({len(kept)} of {len(lines)} sections)" if len(kept) < len(lines) else ""
     return f"Outline{extent}; add an anchor to the page's URL to read that section:\n" + wording.quoted("\n".join(kept))

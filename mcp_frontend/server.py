@@ -14,10 +14,10 @@ from docspider._version import __version__
 from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError
 from docspider.knowledge import Knowledge
 from mcp_frontend import changes, excerpts, sources, wording
-from mcp_frontend.fetching import Fetching
+from mcp_frontend.background import BackgroundTasks
+from mcp_frontend.fetching import FetchTools
 from mcp_frontend.pages import PageReader
 from mcp_frontend.tools import Tool
-from mcp_frontend.upkeep import Upkeep
 
 logger = logging.getLogger(__name__)
 
@@ -27,14 +27,19 @@ _LONGEST_ERROR = 4000
 
 class DocsServer(Server[Any]):
     def __init__(
-        self, knowledge: Knowledge, tools: Mapping[str, Tool], upkeep: Upkeep, *, load_root: Path | None = None
+        self,
+        knowledge: Knowledge,
+        tools: Mapping[str, Tool],
+        background: BackgroundTasks,
+        *,
+        load_root: Path | None = None,
     ) -> None:
         self._knowledge = knowledge
         self._tools = tools
-        self._upkeep = upkeep
+        self._background = background
         self._definitions = {name: types.Tool.model_validate(tool.definition()) for name, tool in tools.items()}
         self._pages = PageReader(knowledge)
-        self._fetching = Fetching(knowledge, load_root)
+        self._fetching = FetchTools(knowledge, load_root)
         self._threads = anyio.CapacityLimiter(_READERS)
         self._readers: dict[str, Callable[..., str]] = {
             "query_knowledge": functools.partial(excerpts.query_knowledge, knowledge, can_read="read_page" in tools),
@@ -72,12 +77,12 @@ class DocsServer(Server[Any]):
         except DocspiderError as error:
             message, _, details = str(error)[:_LONGEST_ERROR].partition("\n")  # further lines cite pages
             text, failed = f"{message}\n{wording.quoted(details)}" if details else message, True
-            if isinstance(error, NoIndexError | UnknownSourceError) and self._upkeep.crawling:
+            if isinstance(error, NoIndexError | UnknownSourceError) and self._background.crawling:
                 text += " A crawl is under way: try again shortly."
         except Exception as error:
             logger.exception("%s failed", tool.name)
             text, failed = f"{tool.name} failed with {type(error).__name__}. The server's log has the details.", True
-        self._upkeep.note_answer()
+        self._background.note_answer()
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
     async def _answer(self, context: ServerRequestContext[Any], tool: Tool, arguments: dict[str, Any]) -> str:

@@ -20,7 +20,7 @@ def instructions(knowledge: Knowledge) -> str:
     names = []
     with contextlib.suppress(DocspiderError):  # the tools say what is wrong
         names = [_named(rows) for rows in _by_source(knowledge)]
-    shown = wording.fitting(names, _ROOM_IN_INSTRUCTIONS)
+    shown = wording.lines_that_fit(names, _ROOM_IN_INSTRUCTIONS)
     listed = "; ".join(shown) + (f"; and {len(names) - len(shown)} more" if len(shown) < len(names) else "")
     return (
         (f"Documentation for: {listed}. " if names else "A local documentation index, empty when the server started. ")
@@ -34,7 +34,7 @@ def list_sources(knowledge: Knowledge, *, source: str) -> str:
         return _contents(knowledge, source)
     defaults = knowledge.resolve()
     lines = [_described(rows, defaults) for rows in _by_source(knowledge)]
-    shown = wording.fitting(lines, _ROOM)
+    shown = wording.lines_that_fit(lines, _ROOM)
     rest = [f"And {len(lines) - len(shown)} more."] if len(shown) < len(lines) else []
     return "\n".join([*shown, *rest, *knowledge.catalog.missing(knowledge.index.versions())])
 
@@ -77,7 +77,7 @@ def _contents(knowledge: Knowledge, source: str) -> str:
         )
         for entry in entries
     ]
-    shown = wording.shallowest(lines, _ROOM)
+    shown = wording.trimmed_outline(lines, _ROOM)
     about = f"Contents of {wording.label(chosen.source, chosen.name)}" + (f", relative to {base}" if base else "")
     answer = f"{head}\n\n{about}\n" + wording.quoted("\n".join(shown))
     if len(shown) < len(lines):

@@ -16,7 +16,7 @@ MOST_TOKENS = 20_000  # clients refuse answers past 25,000
 
 
 @dataclass(frozen=True)
-class Number:
+class IntParameter:
     """A whole-number parameter. A value past `most` counts as `most`."""
 
     least: int
@@ -30,7 +30,7 @@ class Tool:
     description: str
     required: tuple[str, ...] = ()  # all of them text
     optional: tuple[str, ...] = ()
-    numbers: Mapping[str, Number] = field(default_factory=dict)
+    numbers: Mapping[str, IntParameter] = field(default_factory=dict)
     read_only: bool = True
 
     def definition(self) -> dict[str, Any]:
@@ -60,7 +60,7 @@ class Tool:
         return arguments | {name: _whole(name, given.get(name), number) for name, number in self.numbers.items()}
 
 
-def _whole(name: str, value: object, number: Number) -> int | None:
+def _whole(name: str, value: object, number: IntParameter) -> int | None:
     if value is None or value == "":
         return number.default
     with contextlib.suppress(ValueError):
@@ -74,7 +74,7 @@ _READ_PAGE = Tool(
     "Read the section that a URL's #anchor names, or the whole page. url may also be an API name or a heading.",
     required=("url",),
     optional=("cursor", "version"),
-    numbers={"max_tokens": Number(100, MOST_TOKENS, 4000)},
+    numbers={"max_tokens": IntParameter(100, MOST_TOKENS, 4000)},
 )
 _READING = (
     Tool(
@@ -84,7 +84,7 @@ _READING = (
         "Returns ranked excerpts with links.",
         required=("query",),
         optional=("source", "version"),
-        numbers={"limit": Number(1, 50, 5), "max_tokens": Number(100, MOST_TOKENS, 1500)},
+        numbers={"limit": IntParameter(1, 50, 5), "max_tokens": IntParameter(100, MOST_TOKENS, 1500)},
     ),
     _READ_PAGE,
     Tool(
@@ -106,7 +106,7 @@ _FETCHING = (
         "Index the pages of a sitemap or llms.txt. include, exclude: URL globs, comma-separated.",
         required=("url",),
         optional=("name", "include", "exclude"),
-        numbers={"max_pages": Number(1, 20_000)},
+        numbers={"max_pages": IntParameter(1, 20_000)},
         read_only=False,
     ),
     Tool("load_dir", "Index local files by glob, such as docs/**/*.md.", ("glob",), ("name",), read_only=False),
@@ -114,7 +114,7 @@ _FETCHING = (
 _READ_FRESH_PAGE = replace(
     _READ_PAGE,
     description=_READ_PAGE.description + " Refetches a copy older than max_staleness seconds.",
-    numbers={**_READ_PAGE.numbers, "max_staleness": Number(0, 2**40)},
+    numbers={**_READ_PAGE.numbers, "max_staleness": IntParameter(0, 2**40)},
 )
 
 

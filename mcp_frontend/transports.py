@@ -20,9 +20,9 @@ from docspider.errors import DocspiderError
 logger = logging.getLogger(__name__)
 
 
-def serve_stdio(server: Server[Any], wire: IO[str]) -> None:
+def serve_stdio(server: Server[Any], protocol_out: IO[str]) -> None:
     async def serve() -> None:
-        async with stdio_server(stdout=anyio.wrap_file(wire)) as (incoming, outgoing):
+        async with stdio_server(stdout=anyio.wrap_file(protocol_out)) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(serve)

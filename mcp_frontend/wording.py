@@ -47,7 +47,7 @@ def incomplete(versions: Iterable[VersionRow]) -> list[str]:
     ]
 
 
-def fitting(lines: Iterable[str], room: int) -> list[str]:
+def lines_that_fit(lines: Iterable[str], room: int) -> list[str]:
     """As many of the lines as take at most `room` characters."""
     kept = []
     for line in lines:
@@ -57,7 +57,7 @@ def fitting(lines: Iterable[str], room: int) -> list[str]:
     return kept
 
 
-def shallowest(lines: Sequence[tuple[int, str]], room: int) -> list[str]:
+def trimmed_outline(lines: Sequence[tuple[int, str]], room: int) -> list[str]:
     """The lines of an outline, each with its level, to the greatest depth that fits.
 
     If that depth would leave most of the room empty, the start of the next is shown too.
@@ -65,7 +65,7 @@ def shallowest(lines: Sequence[tuple[int, str]], room: int) -> list[str]:
     top = min((level for level, _ in lines), default=0)
     indented = ["  " * (level - top) + line for level, line in lines]
     order = sorted(range(len(lines)), key=lambda number: lines[number][0])
-    kept = order[: len(fitting((indented[number] for number in order), room))]
+    kept = order[: len(lines_that_fit((indented[number] for number in order), room))]
     if len(kept) < len(order):
         whole = [number for number in kept if lines[number][0] < lines[order[len(kept)]][0]]
         kept = whole if sum(len(indented[number]) for number in whole) > room // 4 else kept

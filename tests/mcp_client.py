@@ -9,9 +9,9 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from docspider import Knowledge
+from mcp_frontend.background import BackgroundTasks
 from mcp_frontend.server import DocsServer
 from mcp_frontend.tools import offered
-from mcp_frontend.upkeep import Upkeep
 
 COMMAND = str(Path(sys.executable).with_name("docspider-mcp"))
 
@@ -20,7 +20,7 @@ COMMAND = str(Path(sys.executable).with_name("docspider-mcp"))
 async def connected(*, tools=(), allow_fetch=False, load_root=None, private_hosts=(), sources=()):
     with Knowledge(offline=not allow_fetch, sources=sources, private_hosts=private_hosts) as knowledge:
         chosen = offered(list(tools), allow_fetch=allow_fetch)
-        async with Client(DocsServer(knowledge, chosen, Upkeep(knowledge), load_root=load_root)) as client:
+        async with Client(DocsServer(knowledge, chosen, BackgroundTasks(knowledge), load_root=load_root)) as client:
             yield client
 
 

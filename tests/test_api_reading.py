@@ -20,7 +20,7 @@ from docspider import DocspiderError, FetchError, Knowledge, NotStoredError
 from docspider.cli import cli
 from docspider.config import load_config
 from docspider.errors import ConfigError
-from docspider.knowledge.markup import without_links
+from docspider.markup import without_links
 from docspider.records import Fetched
 from docspider.store.content import Content
 from docspider.store.writer import Writer

@@ -10,7 +10,7 @@ from stored import store
 
 from docspider import Knowledge
 from docspider.config import load_config
-from docspider.knowledge.markup import fences
+from docspider.markup import fences
 from docspider.records import MenuEntry
 from docspider.store.writer import Writer
 from mcp_frontend.chunks import Chunker

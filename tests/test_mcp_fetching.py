@@ -9,7 +9,7 @@ from stored import store
 
 from docspider import Knowledge
 from docspider.crawling.report import Report
-from mcp_frontend.fetching import Fetching
+from mcp_frontend.fetching import FetchTools
 
 
 def allowing(site, **options):
@@ -116,5 +116,5 @@ def test_a_call_that_could_do_harm_is_refused_at_once(site, tool, arguments, adv
 def test_a_summary_counts_dead_pages_and_names_a_limit():
     report = Report("demo", "", "sitemap", pages=1, dead={"https://x.example/a": "HTTP 404"}, limits=["max_pages = 1"])
     with Knowledge() as knowledge:
-        said = Fetching(knowledge, None)._summary({"sources": [report.as_json()]})
+        said = FetchTools(knowledge, None)._summary({"sources": [report.as_json()]})
     assert all(part in said for part in ("1 failed", "https://x.example/a: HTTP 404", "max_pages = 1"))

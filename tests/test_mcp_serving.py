@@ -25,13 +25,13 @@ KEYS = "https://docs.example/keys.html"
 
 NOISY_SERVER = """
 import os
-from docspider.knowledge.library import Library
+from docspider.knowledge import Knowledge
 from mcp_frontend.main import main
 
 def noisy(method):
     return lambda *a, **k: (print("banner"), os.write(1, b"banner"), method(*a, **k))[-1]
 
-Library.warm, Library.query = noisy(Library.warm), noisy(Library.query)
+Knowledge.warm, Knowledge.query = noisy(Knowledge.warm), noisy(Knowledge.query)
 main()
 """
 

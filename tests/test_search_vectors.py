@@ -8,7 +8,7 @@ from searching import Endpoint, found, put, search, settings
 from docspider import embeddings
 from docspider.embeddings import Backfill, endpoint
 from docspider.search import Searcher
-from docspider.search.likeness import Likeness, Matrix
+from docspider.search.similarity import VectorMatrix, VectorSearch
 from docspider.store import vectors
 from docspider.store.writer import Writer
 
@@ -264,10 +264,10 @@ def test_thousands_of_vectors_load_intact_and_the_nearest_is_found():
     with Writer(settings()) as writer, writer.transaction():
         keys = [section.key for section in vectors.unembedded(writer.connection, 4201)]
         vectors.adopt(writer.connection, "random", 100, zip(keys, map(bytes, random), strict=False))
-        matrix = Matrix(vectors.by_section(writer.connection, version.id), 100)
+        matrix = VectorMatrix(vectors.by_section(writer.connection, version.id), 100)
     assert len(matrix.ids) == len(keys)
     for n in (0, 4095, 4096, 4199):
-        likeness = Likeness({version.id: matrix}, random[n].astype(np.float32))
-        [nearest] = likeness.best(1, None, 0)
+        vector_search = VectorSearch({version.id: matrix}, random[n].astype(np.float32))
+        [nearest] = vector_search.best(1, None, 0)
         assert nearest == matrix.ids[n]
-        assert likeness.around([nearest])[nearest].section == pytest.approx(1)
+        assert vector_search.around([nearest])[nearest].section == pytest.approx(1)

@@ -16,9 +16,9 @@ from servers import tunnel
 from wsproto import ConnectionType, WSConnection, events
 
 from docspider.config import Source
-from docspider.watching import feed, ledger, messages, transports
-from docspider.watching.endpoint import Endpoint
-from docspider.watching.ledger import Ledger
+from docspider.watching import feed, messages, scores, transports
+from docspider.watching.endpoint import FeedEndpoint
+from docspider.watching.scores import TransportScores
 
 SITE = "https://docs.example/manual/"
 
@@ -42,8 +42,8 @@ def hurried(monkeypatch, caplog):
 async def following(url, home, **keys):
     """Yields the list of messages heard."""
     heard = []
-    async with Endpoint(url, Source(**{"name": "demo", "url": SITE} | keys)) as endpoint:
-        task = asyncio.create_task(feed.Feed(endpoint, Ledger(home), heard.append).follow())
+    async with FeedEndpoint(url, Source(**{"name": "demo", "url": SITE} | keys)) as endpoint:
+        task = asyncio.create_task(feed.Feed(endpoint, TransportScores(home), heard.append).follow())
         try:
             yield heard
         finally:
@@ -167,15 +167,15 @@ def test_a_transport_that_fails_is_left_and_avoided_after_a_restart(site, home, 
 
 
 def test_a_slow_transport_loses_its_place_until_its_record_fades(home, monkeypatch):
-    Ledger(home).note("feed", "websocket", latency=3.0)
-    Ledger(home).note("feed", "sse", latency=0.1)
-    assert Ledger(home).ranked("feed", transports.TRANSPORTS) == ["sse", "websocket", "polling"]
-    assert Ledger(home).ranked("other", transports.TRANSPORTS) == ["websocket", "sse", "polling"]
-    later = time.time() + 5 * ledger.HALF_LIFE
+    TransportScores(home).note("feed", "websocket", latency=3.0)
+    TransportScores(home).note("feed", "sse", latency=0.1)
+    assert TransportScores(home).ranked("feed", transports.TRANSPORTS) == ["sse", "websocket", "polling"]
+    assert TransportScores(home).ranked("other", transports.TRANSPORTS) == ["websocket", "sse", "polling"]
+    later = time.time() + 5 * scores.HALF_LIFE
     monkeypatch.setattr(time, "time", lambda: later)
-    assert Ledger(home).ranked("feed", transports.TRANSPORTS)[0] == "websocket"
+    assert TransportScores(home).ranked("feed", transports.TRANSPORTS)[0] == "websocket"
     (home / "transports.json").write_text("[1")
-    assert Ledger(home).ranked("feed", transports.TRANSPORTS)[0] == "websocket"
+    assert TransportScores(home).ranked("feed", transports.TRANSPORTS)[0] == "websocket"
 
 
 @pytest.mark.parametrize("etag", [True, False])
@@ -237,4 +237,4 @@ def test_addresses_are_found_in_any_kind_of_message(text, paths):
 @given(st.text() | st.text('{}[]"\\/:<>htps.u0d8 ,'))
 def test_any_message_can_be_read(text):
     assert all(url.startswith("http") for url in messages.addresses(text, SITE))
-    assert messages.is_chatter(text, "ping")
+    assert messages.is_heartbeat(text, "ping")

@@ -73,7 +73,7 @@ def _prune(writer: Writer, config: Config, now: float) -> tuple[Expired, int, li
     with writer.transaction():
         crawls = writer.forget_history(now - HISTORY)
     problems += [f"{path} could not be deleted: {cause}." for path, cause in files.write_pending(writer).items()]
-    if not retention.erase_remnants(writer):
+    if not retention.purge_deleted_text(writer):
         problems.append("A reader kept the database in use, so old text may still be in its file. Prune again.")
     return expired, crawls, problems
 

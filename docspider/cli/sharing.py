@@ -77,12 +77,12 @@ def export_command(target: str, output: Path, as_json: bool) -> None:
 def import_command(paths: tuple[Path, ...], force: bool, as_json: bool) -> None:
     """Verify packs, then merge each into the index, whole or not at all. It needs no network."""
     from docspider.sharing.merging import merge
-    from docspider.sharing.pack import Pack, refusing
+    from docspider.sharing.pack import Pack, explain_refusal
 
     config, packs = current_config(), {}
     with contextlib.ExitStack() as stack:
         for path in dict.fromkeys(paths):
-            with refusing(path):
+            with explain_refusal(path):
                 packs[path] = Pack(stack.enter_context(path.open("rb")), config.settings)
                 packs[path].verify()
         writer = stack.enter_context(Writer(config.settings))

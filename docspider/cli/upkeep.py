@@ -78,18 +78,18 @@ def doctor_command(repair: bool, as_json: bool) -> None:
         with _existing(settings) as writer:
             if repair:
                 _rebuild(writer, writer.versions())
-                doctor.remove_strays(writer)
-            findings = doctor.examine(writer)
+                doctor.remove_orphan_files(writer)
+            diagnoses = doctor.examine(writer)
     except (NoIndexError, StoreError) as error:
         state = "warning" if isinstance(error, NoIndexError) else "problem"
         detail = str(error).replace("Run `docspider doctor`.", doctor.RESTORE)
-        findings = [doctor.Finding("database", state, detail), doctor.browser(settings)]
+        diagnoses = [doctor.Diagnosis("database", state, detail), doctor.browser(settings)]
     if as_json:
-        say_json([dataclasses.asdict(finding) for finding in findings])
+        say_json([dataclasses.asdict(diagnosis) for diagnosis in diagnoses])
     else:
-        for finding in findings:
-            say(f"{finding.check:9}{finding.state:9}{finding.detail}")
-    click.get_current_context().exit(any(finding.state == "problem" for finding in findings))
+        for diagnosis in diagnoses:
+            say(f"{diagnosis.check:9}{diagnosis.state:9}{diagnosis.detail}")
+    click.get_current_context().exit(any(diagnosis.state == "problem" for diagnosis in diagnoses))
 
 
 def _existing(settings: Settings) -> Writer:

@@ -66,14 +66,14 @@ def probe_command(url: str, timeout: float | None, allow_http: bool, as_json: bo
 
 async def _probe(url: str, config: Config, timeout: float | None, *, allow_http: bool) -> dict[str, Any]:
     from docspider.watching import probe
-    from docspider.watching.endpoint import Endpoint, as_http
-    from docspider.watching.ledger import Ledger
+    from docspider.watching.endpoint import FeedEndpoint, as_http
+    from docspider.watching.scores import TransportScores
     from docspider.watching.transports import Cursor
 
     owners = [source for source in config.sources if source.changes == url]
     owners += [source for source in config.sources if urls.same_host(source.url, as_http(url))]
     source = owners[0] if owners else Source(**{**config.defaults, "name": "", "url": url})
-    async with Endpoint(url, dataclasses.replace(source, allow_http=allow_http or source.allow_http)) as endpoint:
+    async with FeedEndpoint(url, dataclasses.replace(source, allow_http=allow_http or source.allow_http)) as endpoint:
         began = time.monotonic()
         results = await probe.probe(endpoint, Cursor(), seconds=timeout or probe.SECONDS)
         seconds = time.monotonic() - began
@@ -85,7 +85,7 @@ async def _probe(url: str, config: Config, timeout: float | None, *, allow_http:
         "http2": endpoint.speaks_http2,
         "http3": endpoint.advertises_http3,
         **{name: name in working for name in results},
-        "transport": next(iter(Ledger(config.settings.home).ranked(endpoint.url, working)), None),
+        "transport": next(iter(TransportScores(config.settings.home).ranked(endpoint.url, working)), None),
         "refused": {name: str(error) for name, error in results.items() if error},
         "seconds": round(seconds, 3),
     }

@@ -3,7 +3,7 @@
 import re
 
 from docspider.comparison.parts import Part
-from docspider.knowledge.markup import fences
+from docspider.markup import fences
 
 _DEPRECATED = re.compile(r"(?<!not )(?<!no longer )(?<!never )(?<![\w-])deprecated\b", re.IGNORECASE)
 _DECLARED = re.compile(
@@ -29,7 +29,7 @@ def of_modification(old: Part, new: Part) -> str:
     reasons = []
     before, after = _signature(old), _signature(new)
     if before and after and "".join(before.split()) != "".join(after.split()):
-        reasons.append(f"signature changed: `{_around(before, after)}` → `{_around(after, before)}`")
+        reasons.append(f"signature changed: `{_near_difference(before, after)}` → `{_near_difference(after, before)}`")
     earlier, later = (
         [line for line in (part.name, *part.text.split("\n")) if _DEPRECATED.search(line)] for part in (old, new)
     )
@@ -59,7 +59,7 @@ def _deprecation(line: str) -> str:
     return f"deprecated: {line[start : start + _LONGEST].strip(' >|-')}"
 
 
-def _around(text: str, other: str) -> str:
+def _near_difference(text: str, other: str) -> str:
     """A text, or if it is long the part where it begins to differ from the other."""
     if len(text) <= _LONGEST:
         return text

@@ -71,12 +71,12 @@ def compare(queries: Queries, old: VersionRow, new: VersionRow) -> Comparison:
     before, after = (parts_of(queries, row, (old.name, new.name)) for row in (old, new))
     pages = pair_pages(before, after, {old.id: old.name, new.id: new.name})
     pairing = pair_parts(before, after, pages)
-    changes = [_change("removed", part, None) for part in _alone(pairing.old, after, pages)]
+    changes = [_change("removed", part, None) for part in _without_counterpart(pairing.old, after, pages)]
     was = {second: first for first, second in pairing.pairs.items()}
     edited = (part for parts in after.values() for part in parts if part in was and _differ(was[part], part))
     changes += [_change("modified", was[part], part) for part in edited]
     origins = {second: first for first, second in pages.items()}
-    changes += [_change("added", None, part) for part in _alone(pairing.new, before, origins)]
+    changes += [_change("added", None, part) for part in _without_counterpart(pairing.new, before, origins)]
     return Comparison(source=old.source, old=old.name, new=new.name, changes=tuple(changes), notes=tuple(notes))
 
 
@@ -84,7 +84,9 @@ def _differ(old: Part, new: Part) -> bool:
     return old.name != new.name or (old.text != new.text and old.content != new.content)
 
 
-def _alone(unpaired: Iterable[Part], other: Pages, counterparts: dict[PageRow, PageRow]) -> Iterator[Part]:
+def _without_counterpart(
+    unpaired: Iterable[Part], other: Pages, counterparts: dict[PageRow, PageRow]
+) -> Iterator[Part]:
     """Those that say something which the other version does not. A page that repeats another's sections is none."""
     copies = {(part.name, part.text) for parts in other.values() for part in parts}
 
@@ -105,20 +107,20 @@ def _alone(unpaired: Iterable[Part], other: Pages, counterparts: dict[PageRow, P
 def _change(kind: Kind, old: Part | None, new: Part | None) -> Change:
     part = new or old
     assert part
-    went, came = (side.lines if side else [] for side in (old, new))
+    removed_lines, added_lines = (side.lines if side else [] for side in (old, new))
     if old and new:
         reason = breaking.of_modification(old, new)
-        went, came = ([(side.name, f"# {side.name}"), *side.lines] for side in (old, new))
+        removed_lines, added_lines = ([(side.name, f"# {side.name}"), *side.lines] for side in (old, new))
     else:
         reason = breaking.of_addition(part) if new else breaking.of_removal(part)
-    kept = {plain for plain, _ in went} & {plain for plain, _ in came}
+    kept = {plain for plain, _ in removed_lines} & {plain for plain, _ in added_lines}
     return Change(
         change=kind,
         url=part.url,
         old_url=old.url if old else "",
         title=part.page.title,
         headings=part.section.headings,
-        diff=short_diff(went, came),
+        diff=short_diff(removed_lines, added_lines),
         breaking=reason,
-        text="\n".join(written for plain, written in (*went, *came) if plain not in kept),
+        text="\n".join(written for plain, written in (*removed_lines, *added_lines) if plain not in kept),
     )

@@ -16,11 +16,19 @@ def short_diff(old: Sequence[tuple[str, str]], new: Sequence[tuple[str, str]]) -
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if tag == "equal":
             continue
-        went, came = [line for _, line in old[old_start:old_end]], [line for _, line in new[new_start:new_end]]
+        removed_lines, added_lines = (
+            [line for _, line in old[old_start:old_end]],
+            [line for _, line in new[new_start:new_end]],
+        )
         room = MOST_LINES - len(lines)
-        kept = min(len(went), max(room // 2, room - len(came)))  # a long removal must not crowd out what replaced it
-        hunk = [*_marked("-", went[:kept], came), *_marked("+", came[: room - kept], went)]
-        left_out += len(went) + len(came) - len(hunk)
+        kept = min(
+            len(removed_lines), max(room // 2, room - len(added_lines))
+        )  # a long removal must not crowd out what replaced it
+        hunk = [
+            *_marked("-", removed_lines[:kept], added_lines),
+            *_marked("+", added_lines[: room - kept], removed_lines),
+        ]
+        left_out += len(removed_lines) + len(added_lines) - len(hunk)
         lines += hunk
     return "\n".join(lines + [f"… {left_out} more changed lines"] * bool(left_out))
 

@@ -55,42 +55,44 @@ def pair_parts(old: Pages, new: Pages, pages: Mapping[PageRow, PageRow]) -> Pair
     pairing = Pairing(*([part for parts in side.values() for part in parts] for side in (old, new)))
     became = {first.id: second.id for first, second in pages.items()}
 
-    def home(part: Part) -> int:
+    def page_id_of(part: Part) -> int:
         return became.get(part.page.id, part.page.id)
 
     def place(part: Part) -> tuple[int, tuple[str, ...]]:
-        return home(part), part.path[1:]
+        return page_id_of(part), part.path[1:]
 
-    pairing.by(lambda part: (home(part), part.path, part.text))
-    pairing.by(lambda part: (home(part), part.name, part.content))
-    pairing.by(lambda part: (home(part), part.path), unique=True)
+    pairing.by(lambda part: (page_id_of(part), part.path, part.text))
+    pairing.by(lambda part: (page_id_of(part), part.name, part.content))
+    pairing.by(lambda part: (page_id_of(part), part.path), unique=True)
     pairing.by(lambda part: (len(part.content) >= _DISTINCTIVE or part.section.symbols) and (part.name, part.content))
     pairing.by(lambda part: (*place(part), part.section.symbols), unique=True)
     pairing.by(lambda part: part.section.symbols and (*place(part), part.content))
-    pairing.by(lambda part: part.section.symbols and (home(part), part.path[1:-1], part.section.symbols), unique=True)
-    _pair_alike(pairing, home)
-    pairing.by(lambda part: part.section.symbols and (home(part), part.path[1:-1], part.section.symbols))
+    pairing.by(
+        lambda part: part.section.symbols and (page_id_of(part), part.path[1:-1], part.section.symbols), unique=True
+    )
+    _pair_alike(pairing, page_id_of)
+    pairing.by(lambda part: part.section.symbols and (page_id_of(part), part.path[1:-1], part.section.symbols))
     pairing.by(lambda part: (*place(part), part.section.symbols))
-    pairing.by(lambda part: (home(part), part.section.symbols or part.name), unique=True)
+    pairing.by(lambda part: (page_id_of(part), part.section.symbols or part.name), unique=True)
     pairing.by(lambda part: part.section.symbols and (part.section.symbols, part.section.anchor), unique=True)
     pairing.by(
-        lambda part: part.section.symbols and (home(part), part.path[1:-1], part.section.symbols[0]), unique=True
+        lambda part: part.section.symbols and (page_id_of(part), part.path[1:-1], part.section.symbols[0]), unique=True
     )
     pairing.by(lambda part: len(part.path) > 1 and part.path, unique=True)
     pairing.by(lambda part: part.content and (part.name, part.content), unique=True)
     return pairing
 
 
-def _pair_alike(pairing: Pairing[Part], home: Callable[[Part], int]) -> None:
+def _pair_alike(pairing: Pairing[Part], page_id_of: Callable[[Part], int]) -> None:
     """Sections that were edited as well as moved or renamed. Entries for different names never pair."""
-    holders = collections.defaultdict(list)
+    by_phrase = collections.defaultdict(list)
     for part in pairing.new:
         for phrase in part.phrases:
-            holders[phrase].append(part)
+            by_phrase[phrase].append(part)
     candidates = []
     for old in pairing.old:
         shared = collections.Counter(
-            new for phrase in old.phrases if len(holders[phrase]) <= _COMMON for new in holders[phrase]
+            new for phrase in old.phrases if len(by_phrase[phrase]) <= _COMMON for new in by_phrase[phrase]
         )
         for new, number in shared.items():
             before, after = old.section, new.section
@@ -99,10 +101,10 @@ def _pair_alike(pairing: Pairing[Part], home: Callable[[Part], int]) -> None:
                 new.name,
             }:
                 continue
-            likeness = 2 * number / (len(old.phrases) + len(new.phrases))
-            nearby = home(old) == home(new) or old.name == new.name
-            if likeness >= (_ALIKE_NEARBY if nearby else _ALIKE) and (nearby or len(old.content) >= _DISTINCTIVE):
-                candidates.append((likeness + nearby, old, new))
+            similarity = 2 * number / (len(old.phrases) + len(new.phrases))
+            nearby = page_id_of(old) == page_id_of(new) or old.name == new.name
+            if similarity >= (_ALIKE_NEARBY if nearby else _ALIKE) and (nearby or len(old.content) >= _DISTINCTIVE):
+                candidates.append((similarity + nearby, old, new))
     for _, old, new in sorted(candidates, key=lambda candidate: -candidate[0]):
         if old in pairing.old and new in pairing.new:
             pairing.join(old, new)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from docspider import urls
-from docspider.knowledge.markup import rewrite_links, rewrite_prose, unnumbered
+from docspider.markup import rewrite_links, rewrite_prose, unnumbered
 from docspider.records import Section
 from docspider.store.reader import Queries
 from docspider.store.rows import PageRow, VersionRow
@@ -50,7 +50,7 @@ class Part:
         text = self.text
         for label, masked in self.version_links.items():
             text = text.replace(label, masked)
-        text = rewrite_prose(_ADDRESS.sub(lambda address: _VERSION.sub("*", address[0]), text), _evened)
+        text = rewrite_prose(_ADDRESS.sub(lambda address: _VERSION.sub("*", address[0]), text), _normalised)
         pairs = zip(text.split("\n"), self.text.split("\n"), strict=True)
         return [(plain.rstrip(), written) for plain, written in pairs if not _EMPTY.fullmatch(written)]
 
@@ -104,7 +104,7 @@ def _version_links(markdown: str, named: re.Pattern[str]) -> dict[str, str]:
     return labels
 
 
-def _evened(prose: str) -> str:
+def _normalised(prose: str) -> str:
     """Prose without dates, numbering and typography. It keeps its number of lines."""
     prose = _DATE.sub("*", re.sub(r"[ \t]+", " ", prose.translate(_TYPOGRAPHY)))
     return _ITEM_NUMBER.sub(r"\1*", _REFERENCE.sub(lambda found: found[1] + "\n" * found[0].count("\n"), prose))

@@ -12,14 +12,16 @@ _LONGEST_QUERY = 1000
 _IN_HEADING, _AS_SPELT, _BY_STEM = 1.0, 0.7, 0.2
 _NEAR_BEST = 0.4  # of the best score
 # Words with which people ask about changes, and which say nothing of the topic.
-_ASKING = "break breaking change changed changes difference differences migrate migration new upgrade version versions"
+_CHANGE_WORDS = (
+    "break breaking change changed changes difference differences migrate migration new upgrade version versions"
+)
 
 
 def narrow(whole: Comparison, query: str) -> Comparison:
     """The changes whose headings or changed lines use the query's words, the most relevant first."""
     stemmer, query = tokens.Stemmer(), query[:_LONGEST_QUERY].strip()
-    idle = {*STOP_WORDS, *_ASKING.split(), *tokens.words(f"{whole.old} {whole.new}")}
-    words = [word for word in tokens.words(query) if word.lower() not in idle] or tokens.words(query)
+    ignored = {*STOP_WORDS, *_CHANGE_WORDS.split(), *tokens.words(f"{whole.old} {whole.new}")}
+    words = [word for word in tokens.words(query) if word.lower() not in ignored] or tokens.words(query)
     headings = [" ".join((change.title, *change.headings)) for change in whole.changes]
     texts = [change.text for change in whole.changes]
     lowered = [text.casefold() for text in texts]

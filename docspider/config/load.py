@@ -37,10 +37,12 @@ def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool =
         advice = did_you_mean(key, tables) or " Keys belong under [defaults], [settings], [[source]] or [[pin]]."
         raise ConfigError(f"{path}: unknown key {key!r}.{advice}")
 
-    def read(table: object, keys: dict[str, values.Check], title: str, *required: str) -> dict[str, Any]:
-        return _anchored(checked(table, keys, f"{path}: {title}", *required), path.parent if path else folder)
+    def read(table: object, keys: dict[str, values.Validator], title: str, *required: str) -> dict[str, Any]:
+        return _with_absolute_paths(
+            checked(table, keys, f"{path}: {title}", *required), path.parent if path else folder
+        )
 
-    def read_all(kind: str, keys: dict[str, values.Check], *required: str) -> list[dict[str, Any]]:
+    def read_all(kind: str, keys: dict[str, values.Validator], *required: str) -> list[dict[str, Any]]:
         if not isinstance(found := document.get(kind, []), list):
             raise ConfigError(f"{path}: write [[{kind}]], with two brackets, above each {kind}.")
         return [read(table, keys, f"[[{kind}]] number {n}", *required) for n, table in enumerate(found, 1)]
@@ -53,7 +55,7 @@ def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool =
     listed = read_all("source", SOURCE_KEYS, "name", "url")
     seeded = _seed_urls()
     sources = tuple(Source(**defaults | table) for table in seeded or listed)
-    _refuse_twins(sources, "SEED_URLS" if seeded else str(path))
+    _refuse_duplicates(sources, "SEED_URLS" if seeded else str(path))
     return Config(
         settings=Settings(home=folder, docs_dir=Path(settings.pop("docs_dir", "") or folder / "docs"), **settings),
         sources=sources,
@@ -104,12 +106,12 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} is not valid TOML: {error}. {advice}") from None
 
 
-def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _with_absolute_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Relative paths start at `folder`, so that a file means the same from wherever it is used."""
     return table | {key: str(folder / Path(table[key]).expanduser()) for key in _PATH_KEYS if table.get(key)}
 
 
-def _environment(variables: dict[str, str], keys: dict[str, values.Check]) -> dict[str, Any]:
+def _environment(variables: dict[str, str], keys: dict[str, values.Validator]) -> dict[str, Any]:
     found = {}
     for variable, key in variables.items():
         if given := os.environ.get(variable, "").strip():
@@ -117,7 +119,7 @@ def _environment(variables: dict[str, str], keys: dict[str, values.Check]) -> di
             with contextlib.suppress(ValueError):
                 value = int(given)
             found[key] = checked_value(value, keys[key], variable, secret=key.endswith("_env"))
-    return _anchored(found, Path.cwd()) if found else found
+    return _with_absolute_paths(found, Path.cwd()) if found else found
 
 
 def _seed_urls() -> list[dict[str, Any]]:
@@ -133,7 +135,7 @@ def _seed_urls() -> list[dict[str, Any]]:
     return tables
 
 
-def _refuse_twins(sources: tuple[Source, ...], where: str) -> None:
+def _refuse_duplicates(sources: tuple[Source, ...], where: str) -> None:
     seen = set()
     for source in filter(lambda source: source.name, sources):
         if (identity := (source.name.lower(), source.version.lower())) in seen:

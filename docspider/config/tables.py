@@ -10,7 +10,7 @@ from docspider.config import values
 from docspider.config.model import Selectors, Source
 from docspider.errors import ConfigError, did_you_mean
 
-DEFAULT_KEYS: dict[str, values.Check] = {
+DEFAULT_KEYS: dict[str, values.Validator] = {
     "navigation": values.one_of("auto", "sidebar", "navbar"),
     "generator": values.text,
     "selectors": values.selectors,
@@ -50,7 +50,7 @@ SOURCE_KEYS = DEFAULT_KEYS | {
     "cookies_env": values.variable,
     "basic_auth_env": values.variable,
 }
-SETTING_KEYS: dict[str, values.Check] = {
+SETTING_KEYS: dict[str, values.Validator] = {
     "docs_dir": values.text,
     "recrawl_interval": values.positive_duration,
     "browser": values.text,
@@ -66,13 +66,13 @@ SETTING_KEYS: dict[str, values.Check] = {
     "cache_ttl": values.positive_duration,
     "otlp_endpoint": values.optional(values.url),
 }
-PIN_KEYS: dict[str, values.Check] = dict.fromkeys(("section", "source", "version", "snapshot"), values.text) | {
+PIN_KEYS: dict[str, values.Validator] = dict.fromkeys(("section", "source", "version", "snapshot"), values.text) | {
     "contains": lambda value: values.text(" ".join(value.split()) if isinstance(value, str) else value)
 }
 _TABLES = {"[defaults]": DEFAULT_KEYS, "[[source]]": SOURCE_KEYS, "[settings]": SETTING_KEYS}
 
 
-def checked(table: object, keys: Mapping[str, values.Check], where: str, *required: str) -> dict[str, Any]:
+def checked(table: object, keys: Mapping[str, values.Validator], where: str, *required: str) -> dict[str, Any]:
     """A table's values, converted. Raises ConfigError, which starts with `where`, at the first wrong one."""
     if not isinstance(table, dict):
         raise ConfigError(f"{where}: expected a table of keys and values.")
@@ -87,7 +87,7 @@ def checked(table: object, keys: Mapping[str, values.Check], where: str, *requir
     return result
 
 
-def checked_value(value: object, check: values.Check, where: str, *, secret: bool = False) -> Any:
+def checked_value(value: object, check: values.Validator, where: str, *, secret: bool = False) -> Any:
     try:
         return check(value)
     except ValueError as error:
@@ -95,7 +95,7 @@ def checked_value(value: object, check: values.Check, where: str, *, secret: boo
         raise ConfigError(f"{where}{shown} is wrong: {error}{'' if str(error).endswith('?') else '.'}") from None
 
 
-def _advice(key: str, keys: Mapping[str, values.Check]) -> str:
+def _advice(key: str, keys: Mapping[str, values.Validator]) -> str:
     if home := next((title for title, known in _TABLES.items() if key in known), None):
         return f" It belongs in {home}."
     return did_you_mean(key, keys) or f" The keys are {', '.join(sorted(keys))}."

@@ -10,7 +10,7 @@ from docspider import urls
 from docspider.config.model import DAY, HOUR, MB, Selectors
 from docspider.errors import did_you_mean
 
-Check = Callable[[Any], Any]
+Validator = Callable[[Any], Any]
 
 _SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _UNIT_WORDS = {"sec": "s", "second": "s", "min": "m", "minute": "m", "hr": "h", "hour": "h", "day": "d", "week": "w"}
@@ -37,7 +37,7 @@ def flag(value: object) -> bool:
     return value
 
 
-def whole(least: int) -> Check:
+def whole(least: int) -> Validator:
     def check(value: object) -> int:
         if isinstance(value, bool) or not isinstance(value, int) or value < least:
             raise ValueError(f"expected a whole number of at least {least}, without quotes")
@@ -46,7 +46,7 @@ def whole(least: int) -> Check:
     return check
 
 
-def one_of(*choices: str) -> Check:
+def one_of(*choices: str) -> Validator:
     def check(value: object) -> str:
         if (choice := str(value).strip().lower()) not in choices:
             raise ValueError(f"expected one of {', '.join(choices)}.{did_you_mean(choice, choices)}")
@@ -105,7 +105,7 @@ def page_url(value: object) -> str:
     return urls.resolve("", url(value)) or ""
 
 
-def optional(check: Check) -> Check:
+def optional(check: Validator) -> Validator:
     return lambda value: "" if value == "" else check(value)
 
 
@@ -115,7 +115,7 @@ def variable(value: object) -> str:
     return value
 
 
-def table_of(check: Check, example: str) -> Check:
+def table_of(check: Validator, example: str) -> Validator:
     def check_table(value: object) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise ValueError(f"expected a table such as {example}")

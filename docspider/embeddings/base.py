@@ -23,7 +23,7 @@ class Embedder(Protocol):
     name: str  # recorded with the vectors
     batch: int  # passages worth asking for at once
 
-    def reads(self, text: str) -> bool:
+    def supports_script(self, text: str) -> bool:
         """Whether it knows the text's script."""
 
     def query(self, text: str) -> "NDArray[np.float32]": ...

@@ -28,7 +28,7 @@ QUERY_TIMEOUT = 10.0
 _NO_CONNECTION = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL)
 
 
-class Endpoint:
+class EndpointModel:
     batch = BATCH
 
     def __init__(self, settings: Settings) -> None:
@@ -43,7 +43,7 @@ class Endpoint:
             raise EmbeddingError(f"{self._key_env} holds characters that no key has. Set it again.")
         self._tls = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
-    def reads(self, text: str) -> bool:
+    def supports_script(self, text: str) -> bool:
         return True
 
     def query(self, text: str) -> NDArray[np.float32]:

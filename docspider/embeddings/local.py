@@ -44,7 +44,7 @@ class LocalModel:
                 "Replace that folder, or delete it if docspider downloaded it."
             ) from error
 
-    def reads(self, text: str) -> bool:
+    def supports_script(self, text: str) -> bool:
         letters = [letter for letter in text if letter.isalpha()]
         return self._multilingual or sum(letter > LAST_LATIN for letter in letters) * 3 <= len(letters)
 

@@ -25,10 +25,10 @@ def load(settings: Settings) -> Embedder:
             from docspider.embeddings.local import LocalModel
 
             return LocalModel(found)
-        from docspider.embeddings.endpoint import Endpoint
+        from docspider.embeddings.endpoint import EndpointModel
     except ImportError as error:  # on Windows, onnxruntime needs the Visual C++ runtime
         raise EmbeddingError(f"A library for embeddings does not load ({error}). Reinstall docspider.") from error
-    return Endpoint(settings)
+    return EndpointModel(settings)
 
 
 def _configured_name(settings: Settings) -> str:

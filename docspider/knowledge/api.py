@@ -1,21 +1,49 @@
 """`Knowledge`: the index, and the means to keep it fresh."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from typing import Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
+from docspider import telemetry
 from docspider.config import Config, load_config
 from docspider.errors import ConfigError, FetchError
-from docspider.knowledge.catalog import split_version
-from docspider.knowledge.children import Commands
 from docspider.knowledge.fetcher import Fetcher
-from docspider.knowledge.library import Library
+from docspider.knowledge.freshness import FreshReader, ReadRequest
+from docspider.knowledge.lookup import PageLookup
 from docspider.knowledge.page import Page
-from docspider.knowledge.reading import Read, Reading
 from docspider.knowledge.refreshing import Refreshed, crawl
+from docspider.knowledge.sources import SourceCatalog, split_version
+from docspider.knowledge.stats import ReadLog, Status, hit_rate
+from docspider.knowledge.subprocesses import CommandRunner
+from docspider.records import MenuEntry
+from docspider.search import Cache, Hit, Mode, Results, Searcher
+from docspider.store import counts
+from docspider.store.reader import Index
+from docspider.store.rows import VersionRow
+from docspider.versions import Recommendation, recommend
+
+if TYPE_CHECKING:
+    from docspider.comparison import Comparison
+
+_COMPARISONS_KEPT = 4
 
 Targets = Iterable[str] | Mapping[str, int]  # addresses or sections' names, or a priority for each
+
+
+class SearchOptions(TypedDict, total=False):
+    """The keyword arguments of `Knowledge.query`."""
+
+    source: str | None
+    version: str | None
+    limit: int
+    mode: Mode
+    min_similarity: float | None
+    rerank: bool
+    url_prefix: str
+    heading: str
+    max_tokens: int | None
 
 
 class GetOptions(TypedDict, total=False):
@@ -28,7 +56,7 @@ class GetOptions(TypedDict, total=False):
     priority: int
 
 
-class Knowledge(Library):
+class Knowledge:
     """Search and read the documentation in a data folder. One object serves any number of threads.
 
     The index is opened read-only. Whatever has to be fetched is fetched by a `docspider` child process, and with
@@ -49,15 +77,120 @@ class Knowledge(Library):
             raise ConfigError("Give `home` or `config`, not both: a configuration has its own data folder.")
         self.config = config or load_config(home=home)
         self.offline = offline
-        super().__init__(self.config.settings, sources)
-        self.commands = Commands(self.config, private_hosts=private_hosts)
+        self.settings = self.config.settings
+        self.index = Index(self.settings.database)
+        self.catalog = SourceCatalog([sources] if isinstance(sources, str) else sources)
+        self.log = ReadLog()
+        self._lookup = PageLookup(self.settings, self.catalog, self.log)
+        self.commands = CommandRunner(self.config, private_hosts=private_hosts)
         self._fetcher = Fetcher(self.commands)
-        self._reading = Reading(self.index, self.catalog, self._locator, self.log, self._fetcher)
+        self._reader = FreshReader(self.index, self.catalog, self._lookup, self.log, self._fetcher)
+        self._empty_caches()
+        telemetry.observe(self.settings, self._hit_rates)
+
+    def query(
+        self,
+        query: str,
+        *,
+        source: str | None = None,
+        version: str | None = None,
+        limit: int = 10,
+        mode: Mode = "hybrid",
+        min_similarity: float | None = None,
+        rerank: bool = True,
+        url_prefix: str = "",
+        heading: str = "",
+        max_tokens: int | None = None,
+    ) -> Results:
+        """The best sections for any text, with the words that were corrected or that the docs never use.
+
+        It searches one version of `source`, or of every source. `max_tokens` bounds all excerpts together.
+        Raises NoIndexError before the first crawl, and UnknownSourceError.
+        """
+        with telemetry.searching(mode), self.index.snapshot() as snapshot:
+            return self._searcher.search(
+                snapshot,
+                self.catalog.select(snapshot.versions(), source, version),
+                query,
+                limit=limit,
+                mode=mode,
+                min_similarity=min_similarity,
+                rerank=rerank,
+                url_prefix=url_prefix,
+                heading=heading,
+                max_tokens=max_tokens,
+            )
+
+    def search(self, query: str, **options: Unpack[SearchOptions]) -> list[Hit]:
+        """The hits of `query`, best first."""
+        return list(self.query(query, **options).hits)
+
+    async def asearch(self, query: str, **options: Unpack[SearchOptions]) -> list[Hit]:
+        """`search`, without blocking the event loop."""
+        import asyncio
+
+        return await asyncio.to_thread(self.search, query, **options)
+
+    def versions(self, source: str | None = None) -> list[VersionRow]:
+        """The stored versions of a source, or of each source, newest first."""
+        rows = self.catalog.visible(self.index.versions())
+        names = [source] if source else dict.fromkeys(row.source for row in rows)
+        return [row for name in names for row in self.catalog.of_source(rows, name)]
+
+    def resolve(self, source: str | None = None, version: str | None = None) -> list[VersionRow]:
+        """The versions that a query with these arguments would search, one per source."""
+        with self.index.snapshot() as snapshot:
+            return self.catalog.select(snapshot.versions(), source, version)
+
+    def recommend_version(self, source: str, installed: str) -> Recommendation:
+        """The docs that fit an installed version of the software, and how well."""
+        return recommend(self.versions(source), source, installed)
+
+    def contents(self, source: str, version: str | None = None) -> list[MenuEntry]:
+        """A version's pages in the order and nesting of its menus, then those that no menu lists."""
+        from docspider.knowledge.contents import table_of_contents
+
+        with self.index.snapshot() as snapshot:
+            chosen = self.catalog.select(snapshot.versions(), source, version)[0]
+            return table_of_contents(snapshot.toc(chosen.id), snapshot.pages(chosen.id))
+
+    def compare(self, source: str, old: str, new: str, *, query: str | None = None) -> "Comparison":
+        """The sections that differ between two versions; with `query`, those about it, the most relevant first."""
+        from docspider.comparison import compare, narrow
+
+        with self.index.snapshot() as snapshot:
+            first, second = (self.catalog.select(snapshot.versions(), source, name)[0] for name in (old, new))
+            key = first, second  # with their revisions
+            whole = self._comparisons.get(key, lambda: compare(snapshot, first, second))
+        return narrow(whole, query) if query and query.strip() else whole
+
+    def status(self) -> Status:
+        """How fresh the stored pages are, and how well this object's reads have been served."""
+        entries, stale, age = 0, 0, 0.0
+        if rows := self.versions():
+            with self.index.snapshot() as snapshot:
+                entries, stale, age = counts.freshness(snapshot.connection, (row.id for row in rows), time.time())
+        return Status(
+            entries=entries,
+            stale_pages=stale,
+            mean_age=age,
+            reads=len(self.log.reads),
+            hit_rate=hit_rate(self.log.reads),
+            repeated_reads=len(self.log.repeats),
+            repeat_hit_rate=hit_rate(self.log.repeats),
+            caches={**self._searcher.cache_stats(), "parsed_pages": self._lookup.pages.stats()},
+        )
+
+    def warm(self) -> None:
+        """Load the model and the vectors now, so that the first search need not."""
+        if self.index.versions():
+            with self.index.snapshot() as snapshot:
+                self._searcher.warm(snapshot, self.catalog.select(snapshot.versions(), None, None))
 
     def read(self, target: str, *, source: str | None = None, version: str | None = None) -> Page:
         """The stored copy of a page or section, however old. Raises NotStoredError; never fetches."""
-        self._reading.begin([read := Read(target, source, version, may_fetch=False)])
-        return self._reading.finish(read)
+        self._reader.begin([read := ReadRequest(target, source, version, may_fetch=False)])
+        return self._reader.finish(read)
 
     def get(
         self,
@@ -75,13 +208,13 @@ class Knowledge(Library):
         the stored copy comes back with `fresh` false. With no copy, or no `fallback_to_cache`, FetchError is raised.
         A page past half its TTL is revalidated in the background.
         """
-        self._reading.begin([read := Read(target, source, version, max_staleness, priority, not self.offline)])
-        return self._reading.finish(read, fallback_to_cache=fallback_to_cache)
+        self._reader.begin([read := ReadRequest(target, source, version, max_staleness, priority, not self.offline)])
+        return self._reader.finish(read, fallback_to_cache=fallback_to_cache)
 
     def get_many(self, targets: Targets, **options: Unpack[GetOptions]) -> list[Page]:
         """`get` for each target, in their order, with one crawl for all. The first failure is raised at its end."""
         reads = self._reads(targets, options)
-        self._reading.begin(reads)
+        self._reader.begin(reads)
         return self._finish(reads, options)
 
     async def aget(self, target: str, **options: Unpack[GetOptions]) -> Page:
@@ -93,15 +226,15 @@ class Knowledge(Library):
         import asyncio
 
         reads = self._reads(targets, options)
-        await asyncio.to_thread(self._reading.begin, reads)
+        await asyncio.to_thread(self._reader.begin, reads)
         await asyncio.gather(*(asyncio.wrap_future(read.download) for read in reads if read.download))
         return await asyncio.to_thread(self._finish, reads, options)
 
     def prefetch(self, targets: Targets, **options: Unpack[GetOptions]) -> Future[dict[str, str]]:
         """Start what `get_many` would fetch, and return at once. The future holds why each failed target failed."""
         reads = self._reads(targets, options)
-        self._reading.begin(reads, serve=False)
-        return self._reading.failures(reads)
+        self._reader.begin(reads, serve=False)
+        return self._reader.failures(reads)
 
     def refresh(self, *targets: str, source: str | None = None) -> Refreshed:
         """Ask the site now about these pages, or all of a source's. With neither, crawl what is due in every source."""
@@ -109,8 +242,8 @@ class Knowledge(Library):
             raise FetchError("This Knowledge is offline, so it cannot refresh. Run `docspider crawl`.")
         if targets:
             reads = self._reads(targets, {"source": source, "max_staleness": 0})
-            self._reading.begin(reads, serve=False)
-            failed = self._reading.failures(reads).result()
+            self._reader.begin(reads, serve=False)
+            failed = self._reader.failures(reads).result()
             changed = [read.download.result().changed for read in reads if read.download and read.target not in failed]
             return Refreshed(sum(changed), len(changed) - sum(changed), 0, failed)
         if source:
@@ -139,13 +272,26 @@ class Knowledge(Library):
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self.close(wait=error is None)
 
-    def _reads(self, targets: Targets, options: GetOptions) -> list[Read]:
+    def _empty_caches(self) -> None:
+        self._searcher = Searcher(self.settings)
+        self._comparisons: Cache[Hashable, Comparison] = Cache(_COMPARISONS_KEPT, self.settings.cache_ttl)
+        self._lookup.clear()
+        self.log.clear()
+
+    def _hit_rates(self) -> dict[str, float]:
+        """The hit rate of each cache that has been used, for telemetry."""
+        status = self.status()
+        rates = {"reads": status.hit_rate, "repeated_reads": status.repeat_hit_rate}
+        rates |= {name: cache.hit_rate for name, cache in status.caches.items() if cache.hits + cache.misses}
+        return {name: rate for name, rate in rates.items() if rate is not None}
+
+    def _reads(self, targets: Targets, options: GetOptions) -> list[ReadRequest]:
         usual = options.get("priority", 0)
         targets = [targets] if isinstance(targets, str) else targets
         ranked = targets.items() if isinstance(targets, Mapping) else ((target, usual) for target in targets)
         common = options.get("source"), options.get("version"), options.get("max_staleness")
-        return [Read(target, *common, priority, not self.offline) for target, priority in ranked]
+        return [ReadRequest(target, *common, priority, not self.offline) for target, priority in ranked]
 
-    def _finish(self, reads: list[Read], options: GetOptions) -> list[Page]:
-        self._reading.failures(reads).result()
-        return [self._reading.finish(read, fallback_to_cache=options.get("fallback_to_cache", True)) for read in reads]
+    def _finish(self, reads: list[ReadRequest], options: GetOptions) -> list[Page]:
+        self._reader.failures(reads).result()
+        return [self._reader.finish(read, fallback_to_cache=options.get("fallback_to_cache", True)) for read in reads]

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 
 from docspider import urls
 from docspider.errors import DocspiderError
-from docspider.knowledge.children import Commands
+from docspider.knowledge.subprocesses import CommandRunner
 
 CRAWLS_AT_ONCE = 3
 REMEMBERED_SECONDS = 60  # how long a finished download can answer a request
-_GATHER_SECONDS = 0.05  # a crawl takes a second to start, so it is worth waiting for others to join it
+_BATCH_SECONDS = 0.05  # a crawl takes a second to start, so it is worth waiting for others to join it
 _LONGEST_COMMAND = 24_000  # characters; Windows allows 32,767
 
 
 @dataclass(frozen=True)
-class Wanted:
+class FetchRequest:
     url: str
     since: float  # a download that ended after this `time.monotonic()` will do
     priority: int = 0
@@ -26,7 +26,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FetchResult:
     error: str = ""
     url: str = ""  # as stored, after redirects
     source: str = ""
@@ -36,26 +36,26 @@ class Outcome:
 
 @dataclass
 class _Download:
-    wanted: Wanted
+    request: FetchRequest
     priority: int
-    outcome: Future[Outcome] = field(default_factory=Future)
+    outcome: Future[FetchResult] = field(default_factory=Future)
     ended: float = float("inf")
 
 
 class Fetcher:
     """Downloads each page once however many threads want it, and takes all that are waiting in one crawl."""
 
-    def __init__(self, commands: Commands) -> None:
+    def __init__(self, commands: CommandRunner) -> None:
         self._commands = commands
         self._downloads: dict[tuple[str, str, str], _Download] = {}
         self._waiting: list[_Download] = []
         self._workers: list[threading.Thread] = []
-        self._gathering = False
+        self._batching = False
         self._lock = threading.Lock()
 
-    def request(self, pages: Iterable[Wanted]) -> list[Future[Outcome]]:
+    def request(self, pages: Iterable[FetchRequest]) -> list[Future[FetchResult]]:
         with self._lock:
-            outcomes = [self._enter(wanted) for wanted in pages]
+            outcomes = [self._enqueue(request) for request in pages]
             self._add_worker()
         return outcomes
 
@@ -63,32 +63,32 @@ class Fetcher:
         while workers := self._workers[:]:
             workers[0].join()
 
-    def _enter(self, wanted: Wanted) -> Future[Outcome]:
-        key = urls.page_key(wanted.url), wanted.source, wanted.version
+    def _enqueue(self, request: FetchRequest) -> Future[FetchResult]:
+        key = urls.page_key(request.url), request.source, request.version
         download = self._downloads.get(key)
-        if download is None or download.ended < wanted.since:
-            download = self._downloads[key] = _Download(wanted, wanted.priority)
+        if download is None or download.ended < request.since:
+            download = self._downloads[key] = _Download(request, request.priority)
             download.outcome.set_running_or_notify_cancel()  # it is shared, so no one caller may cancel it
             self._waiting.append(download)
-        download.priority = max(download.priority, wanted.priority)
+        download.priority = max(download.priority, request.priority)
         return download.outcome
 
     def _add_worker(self) -> None:
-        if self._waiting and not self._gathering and len(self._workers) < CRAWLS_AT_ONCE:
-            self._gathering = True
+        if self._waiting and not self._batching and len(self._workers) < CRAWLS_AT_ONCE:
+            self._batching = True
             worker = threading.Thread(target=self._work, name="docspider-fetch", daemon=False)
             worker.start()
             self._workers.append(worker)
 
     def _work(self) -> None:
-        time.sleep(_GATHER_SECONDS)
+        time.sleep(_BATCH_SECONDS)
         with self._lock:
-            self._gathering = False
+            self._batching = False
         while batch := self._next_batch():
             try:
-                outcomes = self._crawl([download.wanted for download in batch])
+                outcomes = self._crawl([download.request for download in batch])
             except Exception as error:  # noqa: BLE001 (whoever waits for these pages gets it)
-                outcomes = [Outcome(str(error) if isinstance(error, DocspiderError) else repr(error))] * len(batch)
+                outcomes = [FetchResult(str(error) if isinstance(error, DocspiderError) else repr(error))] * len(batch)
             for download, outcome in zip(batch, outcomes, strict=True):
                 download.ended = time.monotonic()
                 download.outcome.set_result(outcome)
@@ -101,25 +101,25 @@ class Fetcher:
             waiting = sorted(self._waiting, key=lambda download: -download.priority)
             batch, self._waiting, length = list[_Download](), [], 0
             for download in waiting:
-                wanted, first = download.wanted, waiting[0].wanted
-                if (wanted.source, wanted.version) == (first.source, first.version) and length < _LONGEST_COMMAND:
+                request, first = download.request, waiting[0].request
+                if (request.source, request.version) == (first.source, first.version) and length < _LONGEST_COMMAND:
                     batch.append(download)
-                    length += len(wanted.url) + 3
+                    length += len(request.url) + 3
                 else:
                     self._waiting.append(download)
             if not batch:
                 self._workers.remove(threading.current_thread())
             return batch
 
-    def _crawl(self, pages: list[Wanted]) -> list[Outcome]:
+    def _crawl(self, pages: list[FetchRequest]) -> list[FetchResult]:
         options = [
             f"--{key}={value}" for key, value in (("name", pages[0].source), ("version", pages[0].version)) if value
         ]
         child = self._commands.start("fetch", "--json", "--refresh", *options, "--", *(page.url for page in pages))
         outcomes = {
-            page["url"]: Outcome(page["error"] or "The download failed.")
+            page["url"]: FetchResult(page["error"] or "The download failed.")
             if page["status"] == "failed"
-            else Outcome("", page["stored_url"], page["source"], page["version"], page["status"] == "stored")
+            else FetchResult("", page["stored_url"], page["source"], page["version"], page["status"] == "stored")
             for page in child.report()["pages"]
         }
-        return [outcomes.get(page.url) or Outcome("The download was stopped.") for page in pages]
+        return [outcomes.get(page.url) or FetchResult("The download was stopped.") for page in pages]

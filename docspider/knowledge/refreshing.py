@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from docspider.knowledge.children import Commands
+from docspider.knowledge.subprocesses import CommandRunner
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Refreshed:
     failed: Mapping[str, str]  # an address or a source → why
 
 
-def crawl(commands: Commands, sources: Sequence[str], *, refresh: bool = False) -> Refreshed:
+def crawl(commands: CommandRunner, sources: Sequence[str], *, refresh: bool = False) -> Refreshed:
     """Crawl what is due in these sources, or in all. With `refresh`, everything is due."""
     reports = commands.start("crawl", "--json", *["--refresh"] * refresh, "--", *sources).report()["sources"]
     return Refreshed(

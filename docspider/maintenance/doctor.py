@@ -20,54 +20,54 @@ RESTORE = "Restore index.db from a backup, or move it away and crawl again; the 
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     state: str  # ok, warning or problem
     detail: str
 
 
-def examine(writer: Writer) -> list[Finding]:
+def examine(writer: Writer) -> list[Diagnosis]:
     if damage := integrity.file_problems(writer.connection):
-        return [Finding("database", "problem", f"{damage[0]}. {RESTORE}"), browser(writer.settings)]
+        return [Diagnosis("database", "problem", f"{damage[0]}. {RESTORE}"), browser(writer.settings)]
     pages = [(version, page) for version in writer.versions() for page in writer.pages(version.id)]
-    damaged = [page.url for _, page in pages if not _body_is_whole(writer, page)]
+    damaged = [page.url for _, page in pages if not _body_is_intact(writer, page)]
     with writer.transaction():
         index = [*fulltext.problems(writer.connection), *integrity.section_problems(writer.connection)]
     healthy, model = embeddings.describe(writer, writer.settings)
     return [
-        _finding("database", _examples(damaged, "damaged page"), f"{count(len(pages), 'page')}, all whole"),
-        _finding("index", " ".join(index), "in step with the pages"),
+        _diagnosis("database", _examples(damaged, "damaged page"), f"{count(len(pages), 'page')}, all whole"),
+        _diagnosis("index", " ".join(index), "in step with the pages"),
         _files(writer, pages),
         browser(writer.settings),
-        Finding("model", "ok" if healthy else "warning", model),
+        Diagnosis("model", "ok" if healthy else "warning", model),
     ]
 
 
-def browser(settings: Settings) -> Finding:
+def browser(settings: Settings) -> Diagnosis:
     if found := chromium.find_browser(settings.browser):
-        return Finding("browser", "ok", str(found))
+        return Diagnosis("browser", "ok", str(found))
     if settings.browser:
-        return Finding("browser", "problem", f"{settings.browser} is not a program. {chromium.ADVICE}")
-    return Finding("browser", "warning", f"None found; only sites built by script need one. {chromium.ADVICE}")
+        return Diagnosis("browser", "problem", f"{settings.browser} is not a program. {chromium.ADVICE}")
+    return Diagnosis("browser", "warning", f"None found; only sites built by script need one. {chromium.ADVICE}")
 
 
-def remove_strays(writer: Writer) -> None:
+def remove_orphan_files(writer: Writer) -> None:
     with writer.transaction():
-        for path in _strays(writer):
+        for path in _orphan_files(writer):
             writer.note_file(path)
     files.write_pending(writer)
 
 
-def _body_is_whole(writer: Writer, page: PageRow) -> bool:
+def _body_is_intact(writer: Writer, page: PageRow) -> bool:
     with contextlib.suppress(NotStoredError, StoreError):
         body, markdown = bodies.serialise(writer.fetched(page)), writer.markdown(page.id).encode()
         return (bodies.sha256(body), bodies.sha256(markdown)) == (page.body_hash, page.content_hash)
     return False
 
 
-def _files(writer: Writer, pages: list[tuple[VersionRow, PageRow]]) -> Finding:
+def _files(writer: Writer, pages: list[tuple[VersionRow, PageRow]]) -> Diagnosis:
     if encrypted():
-        return Finding("files", "ok", "none are written, because the index is encrypted")
+        return Diagnosis("files", "ok", "none are written, because the index is encrypted")
     root = writer.settings.docs_dir
     wrong = [
         page.path
@@ -75,11 +75,11 @@ def _files(writer: Writer, pages: list[tuple[VersionRow, PageRow]]) -> Finding:
         if bodies.sha256(_read(root / page.path)) != page.content_hash
         or _read(root / names.sidecar_of(page.path)) != files.sidecar(page, version)
     ]
-    problems = _examples(wrong, "missing or altered file") + _examples(list(_strays(writer)), "file of no page")
-    return _finding("files", problems, f"in step with the pages, in {root}")
+    problems = _examples(wrong, "missing or altered file") + _examples(list(_orphan_files(writer)), "file of no page")
+    return _diagnosis("files", problems, f"in step with the pages, in {root}")
 
 
-def _strays(writer: Writer) -> Iterator[str]:
+def _orphan_files(writer: Writer) -> Iterator[str]:
     """Pages' files that the database does not know. Only its own versions' folders are searched."""
     root = writer.settings.docs_dir
     for version in writer.versions():
@@ -100,5 +100,7 @@ def _examples(items: list[str], noun: str) -> str:
     return f"{noun.capitalize()}: {items[0]}{f' and {len(items) - 1:,} more' * (len(items) > 1)}. " if items else ""
 
 
-def _finding(check: str, problems: str, otherwise: str) -> Finding:
-    return Finding(check, "problem", f"{problems.strip()} {REPAIR}") if problems else Finding(check, "ok", otherwise)
+def _diagnosis(check: str, problems: str, otherwise: str) -> Diagnosis:
+    return (
+        Diagnosis(check, "problem", f"{problems.strip()} {REPAIR}") if problems else Diagnosis(check, "ok", otherwise)
+    )

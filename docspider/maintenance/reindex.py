@@ -62,7 +62,7 @@ def _convert_batch(
             if writer.page(page.id) != page:  # a fetch has stored a newer one meanwhile
                 continue
             if content is None:
-                writer.distrust_page(page)
+                writer.force_download(page)
                 continue
             writer.reconvert_page(page, content)
             rebuilt.pages += 1

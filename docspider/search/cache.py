@@ -16,7 +16,7 @@ V = TypeVar("V")
 class CacheStats:
     hits: int
     misses: int
-    size: int
+    size: int  # the most entries held at once, which shows whether the capacity is reached
     capacity: int
 
     @property
@@ -31,7 +31,7 @@ class Cache(Generic[K, V]):
         self._capacity = capacity
         self._entries: TTLCache[K, V] = TTLCache(capacity, ttl, clock)
         self._lock = threading.Lock()
-        self._hits = self._misses = 0
+        self._hits = self._misses = self._size = 0
 
     def get(self, key: K, make: Callable[[], V]) -> V:
         """The value under a key, from `make` if there is none. Other threads are not kept waiting while it is made."""
@@ -49,8 +49,9 @@ class Cache(Generic[K, V]):
             if self._capacity:  # a capacity of 0 turns caching off, and TTLCache would raise
                 with self._lock:
                     self._entries.update((key, found[key]) for key in missing)
+                    self._size = max(self._size, len(self._entries))
         return [found[key] for key in keys]
 
     def stats(self) -> CacheStats:
         with self._lock:
-            return CacheStats(self._hits, self._misses, len(self._entries), self._capacity)
+            return CacheStats(self._hits, self._misses, self._size, self._capacity)

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Sequence
 
 from docspider.search.blocks import Piece, pieces
-from docspider.search.keyword import Weighted
+from docspider.search.keyword import WeightedTerm
 from docspider.store.tokens import Stemmer
 
 GAP = "\n\n…\n\n"
-READ = 100_000  # characters; only one huge code block or table row makes a section longer
-MOST_MISFITS = 8  # thousands of lines may match, and none of them fit
+MOST_CHARACTERS = 100_000  # characters; only one huge code block or table row makes a section longer
+MOST_OVERSIZED = 8  # thousands of lines may match, and none of them fit
 
 # What a piece gains by its place, as a share of what it would gain by having every term.
 OPENING, INTRODUCED, AFTER, BEFORE = 0.3, 0.5, 0.1, 0.04
@@ -18,12 +18,12 @@ IN_HEADING, IN_CODE, ALREADY_SHOWN = 0.3, 0.6, 0.6
 
 
 def excerpt(
-    text: str, room: int, terms: Sequence[Weighted], literals: Sequence[str], heading: str, stemmer: Stemmer
+    text: str, room: int, terms: Sequence[WeightedTerm], literals: Sequence[str], heading: str, stemmer: Stemmer
 ) -> str:
     """The best piece, the opening, and then whatever adds terms or reads on. `heading` is a `Stemmer.line`."""
     if len(text) <= room:
         return text
-    parts = pieces(text[:READ], max(1, room - len(GAP)))
+    parts = pieces(text[:MOST_CHARACTERS], max(1, room - len(GAP)))
     texts = [text[part.start : part.end] for part in parts]
     lines = stemmer.lines(texts)
     weights = [weighted.weight * (IN_HEADING if weighted.term.count(heading) else 1) for weighted in terms]
@@ -31,17 +31,17 @@ def excerpt(
     table = [w.term.counts(lines) for w in terms] + [[own.count(literal) for own in texts] for literal in literals]
     holds = [[term for term, counts in enumerate(table) if counts[n]] for n in range(len(parts))]
     whole = sum(weights) or 1.0
-    pull = {n: OPENING * whole * (n == 0) for n in range(len(parts)) if holds[n] or n == 0}
+    bonus = {n: OPENING * whole * (n == 0) for n in range(len(parts)) if holds[n] or n == 0}
 
     def gain(n: int) -> tuple[float, int]:
-        return pull[n] + sum(weights[term] for term in holds[n]) * (IN_CODE if parts[n].is_code else 1), -n
+        return bonus[n] + sum(weights[term] for term in holds[n]) * (IN_CODE if parts[n].is_code else 1), -n
 
     chosen: list[int] = []
-    misfits = 0
-    while pull and misfits < MOST_MISFITS:
-        del pull[best := max(pull, key=gain)]
+    oversized = 0
+    while bonus and oversized < MOST_OVERSIZED:
+        del bonus[best := max(bonus, key=gain)]
         if len(_joined(text, parts, sorted([*chosen, best]))) > room:
-            misfits += 1
+            oversized += 1
             continue
         chosen.append(best)
         for term in holds[best]:
@@ -49,7 +49,7 @@ def excerpt(
         for neighbour, share in ((best + 1, AFTER), (best - 1, BEFORE)):
             if 0 <= neighbour < len(parts) and neighbour not in chosen:
                 bound = _introduces(texts[min(best, neighbour)])
-                pull[neighbour] = pull.get(neighbour, 0.0) + whole * (INTRODUCED if bound else share)
+                bonus[neighbour] = bonus.get(neighbour, 0.0) + whole * (INTRODUCED if bound else share)
     complete = [n for n in sorted(chosen) if n + 1 in chosen or holds[n] or not _introduces(texts[n])]
     shortened = _joined(text, parts, complete)
     return shortened if 0 < len(shortened) <= room else _joined(text, parts, sorted(chosen))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from docspider import urls
 from docspider.search.excerpts import excerpt
 from docspider.search.results import Hit
-from docspider.search.signals import Candidate, Wanted
+from docspider.search.signals import AnalysedQuery, Candidate
 from docspider.store import ids
 from docspider.store.matching import Matcher, SectionRow
 from docspider.store.rows import VersionRow
@@ -17,13 +17,13 @@ ROOM = 1000
 LEAST_ROOM = 240  # a tight budget buys fewer hits, not useless ones
 SHORT = 300  # a section this short only introduces those under it
 
-JOINED = 4
+MOST_JOINED = 4
 DISTINCTIVE_WORDS = 12
 
 
 def hits(
     ranked: Iterable[Candidate],
-    wanted: Wanted,
+    analysed: AnalysedQuery,
     matcher: Matcher,
     stemmer: Stemmer,
     *,
@@ -45,7 +45,7 @@ def hits(
             continue
         following = _following(row, matcher, seen)
         whole = "\n\n".join(filter(None, (row.text, *(f"#### {s.heading}\n\n{s.text}".strip() for s in following))))
-        text = excerpt(whole, room, wanted.terms, wanted.query.literals, stemmed.heading, stemmer)
+        text = excerpt(whole, room, analysed.terms, analysed.query.literals, stemmed.heading, stemmer)
         seen.update((row.id, passage), (joined.id for joined in following if joined.text in text))
         version = by_id[ids.version_of(row.page_id)]
         hit = Hit(
@@ -74,7 +74,7 @@ def _following(row: SectionRow, matcher: Matcher, seen: set[object]) -> list[Sec
     following: list[SectionRow] = []
     length, depth = len(row.text), len(row.headings)
     if length < SHORT:
-        for section in matcher.sections(range(row.id + 1, row.id + 1 + JOINED)):
+        for section in matcher.sections(range(row.id + 1, row.id + 1 + MOST_JOINED)):
             under = 0 < depth < len(section.headings) and section.headings[:depth] == row.headings
             shares_text = not length and len(section.headings) >= depth
             if section.id in seen or length >= ROOM or not (under or shares_text):

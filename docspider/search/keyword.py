@@ -8,36 +8,36 @@ from docspider.search.query import Query, Term
 from docspider.store import matching, tokens
 from docspider.store.matching import Matcher, Size
 
-COUNTED = 8000  # a term in more sections than this says little about a page
+MOST_COUNTED = 8000  # a term in more sections than this says little about a page
 
 
 @dataclass(frozen=True, slots=True)
-class Spread:
+class TermFrequency:
     """Where a term occurs. FTS5's own figures cover the whole database, where `git` is a rare word."""
 
     sections: int
     pages: Mapping[int, int]  # page id → sections that have it; empty for a very common term
 
     @classmethod
-    def of(cls, term: Term, matcher: Matcher) -> "Spread":
+    def of(cls, term: Term, matcher: Matcher) -> "TermFrequency":
         query = matching.any_of(term.spellings)
-        pages = matcher.count_by_page(query, COUNTED)
-        return cls(pages.total(), pages) if pages.total() < COUNTED else cls(matcher.count(query), {})
+        pages = matcher.count_by_page(query, MOST_COUNTED)
+        return cls(pages.total(), pages) if pages.total() < MOST_COUNTED else cls(matcher.count(query), {})
 
 
 @dataclass(frozen=True, slots=True)
-class Weighted:
+class WeightedTerm:
     """A term that occurs."""
 
     term: Term
-    spread: Spread
+    frequency: TermFrequency
     weight: float  # in a section
     page_weight: float
 
     @classmethod
-    def of(cls, term: Term, spread: Spread, size: Size) -> "Weighted":
-        page_weight = _rarity(len(spread.pages), size.pages) if spread.pages else 0.0
-        return cls(term, spread, term.weight * _rarity(spread.sections, size.sections), term.weight * page_weight)
+    def of(cls, term: Term, frequency: TermFrequency, size: Size) -> "WeightedTerm":
+        page_weight = _rarity(len(frequency.pages), size.pages) if frequency.pages else 0.0
+        return cls(term, frequency, term.weight * _rarity(frequency.sections, size.sections), term.weight * page_weight)
 
 
 def _rarity(count: int, total: int) -> float:
@@ -45,14 +45,20 @@ def _rarity(count: int, total: int) -> float:
 
 
 def candidates(
-    matcher: Matcher, query: Query, terms: Sequence[Weighted], limit: int, among: Collection[int] | None, *, effort: int
+    matcher: Matcher,
+    query: Query,
+    terms: Sequence[WeightedTerm],
+    limit: int,
+    among: Collection[int] | None,
+    *,
+    effort: int,
 ) -> dict[int, float]:
     """Section ids with their BM25 as a share of the best. Sections that define a name of the query are among them.
 
     FTS5 takes a microsecond or two to score a match, so terms past `effort` matches are left to the reranker.
     """
     found = (
-        matcher.best(_affordable(terms, matcher, effort) if among is None else _any(terms), limit, among)
+        matcher.best(_rarest_terms_query(terms, matcher, effort) if among is None else _any(terms), limit, among)
         if terms
         else []
     )
@@ -63,15 +69,15 @@ def candidates(
     return scores
 
 
-def _any(terms: Sequence[Weighted]) -> str:
+def _any(terms: Sequence[WeightedTerm]) -> str:
     return matching.any_of(spelling for weighted in terms for spelling in weighted.term.spellings)
 
 
-def _affordable(terms: Sequence[Weighted], matcher: Matcher, effort: int) -> str:
+def _rarest_terms_query(terms: Sequence[WeightedTerm], matcher: Matcher, effort: int) -> str:
     """A query of the rarest terms; or, if all are common, for sections with one of them in their title or heading."""
     rare, matches = [], 0
-    for weighted in sorted(terms, key=lambda weighted: weighted.spread.sections):
-        matches += weighted.spread.sections
+    for weighted in sorted(terms, key=lambda weighted: weighted.frequency.sections):
+        matches += weighted.frequency.sections
         if matches <= effort:
             rare.append(weighted)
     if rare:

@@ -32,7 +32,7 @@ _LETTERS = rf"[^\W{tokens.UNSPACED}]+"
 _CHUNK = re.compile(
     rf"[{tokens.UNSPACED}]+|(?:(?<!\w)(?:--?|@\{{|[.$@\\%:]))?{_LETTERS}(?:(?:[-.#/]|::|->){_LETTERS})*"
 )
-_ADORNED = re.compile(r"\w[+^~#*]+$|^[*#<{\[]+\w")  # `C++`, `HEAD^`, `*args`
+_WITH_SYMBOLS = re.compile(r"\w[+^~#*]+$|^[*#<{\[]+\w")  # `C++`, `HEAD^`, `*args`
 _PROSE_MARKS = "`'\"“”(),.;:?!"
 _CODE = re.compile(r"^\W|_|\w[.#:>]+[^\W\d]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
 
@@ -43,15 +43,15 @@ class Term:
 
     text: str  # as typed
     spellings: tuple[str, ...]  # phrases for the index
-    needles: tuple[str, ...]  # the same, as they would stand in a `Stemmer.line`; none for an operator
+    stems: tuple[str, ...]  # the same, as they would stand in a `Stemmer.line`; none for an operator
     weight: float = 1.0
 
     def count(self, line: str) -> int:
-        return max(map(line.count, self.needles), default=0)
+        return max(map(line.count, self.stems), default=0)
 
     def counts(self, lines: Sequence[str]) -> list[int]:
-        if len(self.needles) == 1:
-            return list(map(str.count, lines, itertools.repeat(self.needles[0])))
+        if len(self.stems) == 1:
+            return list(map(str.count, lines, itertools.repeat(self.stems[0])))
         return list(map(self.count, lines))
 
 
@@ -63,7 +63,7 @@ class Query:
     literals: tuple[str, ...]  # whose punctuation or case matters
     phrases: tuple[str, ...]  # in quotes
     runs: tuple[str, ...]  # of neighbouring words, each as a `Stemmer.line`
-    fillers: int  # how many stop words were left out
+    stop_words: int  # how many stop words were left out
     is_prose: bool  # a sentence, as against a few keywords
 
 
@@ -79,7 +79,7 @@ def clean(text: str) -> str:
 def parse(text: str, stemmer: Stemmer) -> Query:
     stemmer.lines([text, text.lower()])  # learns all new words in one go
     chunks = _CHUNK.findall(text)
-    content = [chunk for chunk in chunks if not _is_filler(chunk, shouted=text.isupper())]
+    content = [chunk for chunk in chunks if not _is_stop_word(chunk, all_capitals=text.isupper())]
     operators = [run for chunk in text.split() for run in _operators(chunk)]
     if len(text) == 1 and not chunks:
         operators = [text]
@@ -90,20 +90,20 @@ def parse(text: str, stemmer: Stemmer) -> Query:
         (_term(text, [words], stemmer, PART_WEIGHT) for words in idiom),
         (Term(operator, (tokens.operator_mark(operator), tokens.mark(operator)), ()) for operator in operators),
     ):
-        same = term.needles or term.spellings
+        same = term.stems or term.spellings
         if same not in terms or terms[same].weight < term.weight:
             terms[same] = term
     code = [chunk for chunk in content if _CODE.search(chunk) or f"{chunk}(" in text]
-    adorned = [word for raw in text.split() if _ADORNED.search(word := raw.strip(_PROSE_MARKS))]
+    with_symbols = [word for raw in text.split() if _WITH_SYMBOLS.search(word := raw.strip(_PROSE_MARKS))]
     quoted = (western or eastern for western, eastern in _QUOTED.findall(text))
     return Query(
         text=text,
         terms=tuple(sorted(terms.values(), key=lambda term: -term.weight)[:MOST_TERMS]),
         names=tuple(dict.fromkeys(code + operators + (chunks if len(chunks) == 1 else [])))[:MOST_TERMS],
-        literals=tuple(dict.fromkeys(code + operators + adorned))[:MOST_TERMS],
+        literals=tuple(dict.fromkeys(code + operators + with_symbols))[:MOST_TERMS],
         phrases=tuple(dict.fromkeys(filter(_is_phrase, quoted))),
         runs=tuple(stemmer.lines(list(_runs(tokens.words(text)[:MOST_TERMS])))),
-        fillers=len(chunks) - len(content),
+        stop_words=len(chunks) - len(content),
         is_prose=len(content) < len(chunks) and len(chunks) > 3,
     )
 
@@ -113,9 +113,9 @@ def spellings(phrase: str) -> list[str]:
     return [phrase, " ".join(part for word in tokens.words(phrase) for part in tokens.parts(word))]
 
 
-def _is_filler(chunk: str, *, shouted: bool) -> bool:
+def _is_stop_word(chunk: str, *, all_capitals: bool) -> bool:
     """`OR` and `NOT` in capitals are keywords."""
-    return chunk.lower() in STOP_WORDS and (shouted or len(chunk) == 1 or not chunk.isupper())
+    return chunk.lower() in STOP_WORDS and (all_capitals or len(chunk) == 1 or not chunk.isupper())
 
 
 def _is_phrase(quoted: str) -> bool:
@@ -150,5 +150,5 @@ def _terms(chunk: str, stemmer: Stemmer) -> Iterator[Term]:
 
 def _term(text: str, spellings: Sequence[Sequence[str]], stemmer: Stemmer, weight: float = 1.0) -> Term:
     phrases = tuple(dict.fromkeys(" ".join(spelling[:MOST_PARTS]) for spelling in spellings))
-    needles = stemmer.lines([phrase.lower() for phrase in phrases])
-    return Term(text, phrases, tuple(dict.fromkeys(needles)), weight)
+    stems = stemmer.lines([phrase.lower() for phrase in phrases])
+    return Term(text, phrases, tuple(dict.fromkeys(stems)), weight)

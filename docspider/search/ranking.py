@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from docspider.search import signals
 from docspider.search.results import Mode
-from docspider.search.signals import Candidate, Wanted
+from docspider.search.signals import AnalysedQuery, Candidate
 from docspider.store import ids
 
 FUSION: Mapping[Mode, Mapping[str, float]] = {
@@ -38,19 +38,19 @@ SAME_PAGE = -1.0  # for each better section of the same page
 SOURCE_NAMED = 3.0
 
 
-def fuse(candidates: Sequence[Candidate], wanted: Wanted, mode: Mode) -> list[Candidate]:
+def fuse(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode) -> list[Candidate]:
     similarity = [cosines.section for cosines in signals.cosines(candidates)]
     return _scored(candidates, {"bm25": [c.bm25 for c in candidates], "similarity": similarity}, FUSION[mode])
 
 
-def rerank(candidates: Sequence[Candidate], wanted: Wanted, mode: Mode) -> list[Candidate]:
+def rerank(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode) -> list[Candidate]:
     if not candidates:
         return []
-    ranked = _scored(candidates, signals.measure(candidates, wanted), WEIGHTS[mode])
+    ranked = _scored(candidates, signals.measure(candidates, analysed), WEIGHTS[mode])
     better: Counter[int] = Counter()
     for candidate in ranked:
         candidate.parts["same page"] = SAME_PAGE * better[candidate.row.page_id]
-        candidate.parts["source named"] = SOURCE_NAMED * (ids.version_of(candidate.row.page_id) in wanted.named)
+        candidate.parts["source named"] = SOURCE_NAMED * (ids.version_of(candidate.row.page_id) in analysed.named)
         better[candidate.row.page_id] += 1
     return _in_order(ranked)
 

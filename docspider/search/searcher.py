@@ -12,16 +12,16 @@ from docspider.config.model import Settings
 from docspider.embeddings import models
 from docspider.embeddings.base import EmbeddingError
 from docspider.errors import ConfigError
-from docspider.search import cautions, hits, keyword, ranking, spelling
+from docspider.search import coverage, hits, keyword, ranking, spelling
 from docspider.search import query as queries
 from docspider.search.cache import Cache, CacheStats
-from docspider.search.keyword import Spread, Weighted
-from docspider.search.products import split_product
+from docspider.search.keyword import TermFrequency, WeightedTerm
+from docspider.search.product_name import split_product
 from docspider.search.query import Term
 from docspider.search.results import Mode, Results
-from docspider.search.sections import Stemmed, stem
-from docspider.search.semantic import Semantic
-from docspider.search.signals import Candidate, Wanted
+from docspider.search.semantic import SemanticIndex
+from docspider.search.signals import AnalysedQuery, Candidate
+from docspider.search.stemming import StemmedSection, stem
 from docspider.store import matching
 from docspider.store.matching import Matcher, Size
 from docspider.store.reader import Snapshot
@@ -29,7 +29,7 @@ from docspider.store.rows import VersionRow
 from docspider.store.tokens import Stemmer
 
 if TYPE_CHECKING:
-    from docspider.search.likeness import Likeness
+    from docspider.search.similarity import VectorSearch
 
 # Candidates of each kind, and matches that FTS5 scores to find them. With vectors, less of both finds as much.
 CANDIDATES = {"keyword": 45, "hybrid": 30, "semantic": 45}
@@ -45,12 +45,12 @@ class Searcher:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._stemmer = Stemmer()
-        self._semantic = Semantic(settings)
-        self._sections: Cache[int, Stemmed] = Cache(settings.cache_sections, settings.cache_ttl)
-        self._spreads: Cache[object, Spread] = Cache(settings.cache_queries, settings.cache_ttl)
+        self._semantic = SemanticIndex(settings)
+        self._sections: Cache[int, StemmedSection] = Cache(settings.cache_sections, settings.cache_ttl)
+        self._frequencies: Cache[object, TermFrequency] = Cache(settings.cache_queries, settings.cache_ttl)
         self._sizes: Cache[object, Size] = Cache(settings.cache_queries, settings.cache_ttl)
-        self._said: set[str] = set()
-        self._saying = threading.Lock()
+        self._reported: set[str] = set()
+        self._reported_lock = threading.Lock()
 
     def search(
         self,
@@ -78,33 +78,35 @@ class Searcher:
         matcher = Matcher(snapshot.connection, {version.id for version in versions})
         state = snapshot.file_id, *((version.id, version.revision) for version in versions)
         text, named = split_product(text, versions)
-        wanted, unknown = self._understand(text, named, matcher, state)
-        if corrections := _corrections(wanted, unknown, matcher):
+        analysed, unknown = self._analyse(text, named, matcher, state)
+        if corrections := _corrections(analysed, unknown, matcher):
             for wrong, right in corrections.items():
                 text = re.sub(rf"(?<![^\W_]){wrong}(?![^\W_])", right, text)
-            wanted, unknown = self._understand(text, named, matcher, state)
+            analysed, unknown = self._analyse(text, named, matcher, state)
 
         among = _filtered(matcher, url_prefix, heading)
-        if phrases := wanted.query.phrases:
+        if phrases := analysed.query.phrases:
             if having := matcher.matching(matching.all_of(matching.any_of(queries.spellings(p)) for p in phrases)):
                 among = having if among is None else among & having
             else:
                 notes.append("No section has the quoted words in that order, so they were searched for one by one.")
 
-        likeness = None
-        if mode != "keyword" and wanted.query.terms:
-            insist = mode == "semantic" or min_similarity is not None
-            likeness = self._likeness(snapshot, versions, text, notes, insist=insist)
-        mode = mode if likeness else "keyword"
-        candidates = self._candidates(matcher, wanted, likeness, mode, limit, among)
-        if likeness and min_similarity is not None:
+        vector_search = None
+        if mode != "keyword" and analysed.query.terms:
+            required = mode == "semantic" or min_similarity is not None
+            vector_search = self._vector_search(snapshot, versions, text, notes, required=required)
+        mode = mode if vector_search else "keyword"
+        candidates = self._candidates(matcher, analysed, vector_search, mode, limit, among)
+        if vector_search and min_similarity is not None:
             candidates = [c for c in candidates if c.similarity is not None and c.similarity >= min_similarity]
-        ranked = (ranking.rerank if rerank else ranking.fuse)(candidates, wanted, mode)
+        ranked = (ranking.rerank if rerank else ranking.fuse)(candidates, analysed, mode)
 
-        unknown_words = cautions.unknown_words(wanted, unknown)
-        if not unknown_words and (mention := cautions.passing_mention(wanted, ranked, matcher)):
+        unknown_words = coverage.unknown_words(analysed, unknown)
+        if not unknown_words and (mention := coverage.passing_mention(analysed, ranked, matcher)):
             notes.append(mention)
-        found = hits.hits(ranked, wanted, matcher, self._stemmer, versions=versions, limit=limit, max_tokens=max_tokens)
+        found = hits.hits(
+            ranked, analysed, matcher, self._stemmer, versions=versions, limit=limit, max_tokens=max_tokens
+        )
         return Results(found, mode, unknown_words, corrections, tuple(notes))
 
     def warm(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
@@ -116,43 +118,45 @@ class Searcher:
     def cache_stats(self) -> dict[str, CacheStats]:
         return {
             "sections": self._sections.stats(),
-            "terms": self._spreads.stats(),
+            "terms": self._frequencies.stats(),
             "query_vectors": self._semantic.queries.stats(),
         }
 
-    def _understand(self, text: str, named: set[int], matcher: Matcher, state: object) -> tuple[Wanted, list[Term]]:
+    def _analyse(self, text: str, named: set[int], matcher: Matcher, state: object) -> tuple[AnalysedQuery, list[Term]]:
         """The query with the terms that occur, and apart from it the terms that do not."""
         query, size = queries.parse(text, self._stemmer), self._sizes.get(state, matcher.size)
         known, unknown = [], []
         for term in query.terms:
-            spread = self._spreads.get((state, term.spellings), functools.partial(Spread.of, term, matcher))
-            if spread.sections:
-                known.append(Weighted.of(term, spread, size))
+            frequency = self._frequencies.get(
+                (state, term.spellings), functools.partial(TermFrequency.of, term, matcher)
+            )
+            if frequency.sections:
+                known.append(WeightedTerm.of(term, frequency, size))
             else:
                 unknown.append(term)
-        return Wanted(query, known, size, named if len(named) < len(matcher.version_ids) else set()), unknown
+        return AnalysedQuery(query, known, size, named if len(named) < len(matcher.version_ids) else set()), unknown
 
-    def _likeness(
-        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, notes: list[str], *, insist: bool
-    ) -> "Likeness | None":
+    def _vector_search(
+        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, notes: list[str], *, required: bool
+    ) -> "VectorSearch | None":
         """Why there is none goes into `notes`: once, unless the caller insists on similarity."""
         if not models.enabled(self._settings):
-            notes += ["Searched by keyword only, since embeddings are off."] * insist
+            notes += ["Searched by keyword only, since embeddings are off."] * required
             return None
         try:
-            return self._semantic.likeness(snapshot, versions, text)
+            return self._semantic.vector_search(snapshot, versions, text)
         except EmbeddingError as error:
-            with self._saying:
-                if insist or str(error) not in self._said:
+            with self._reported_lock:
+                if required or str(error) not in self._reported:
                     notes.append(f"Searched by keyword only. {error}")
-                self._said.add(str(error))
+                self._reported.add(str(error))
             return None
 
     def _candidates(
         self,
         matcher: Matcher,
-        wanted: Wanted,
-        likeness: "Likeness | None",
+        analysed: AnalysedQuery,
+        vector_search: "VectorSearch | None",
         mode: Mode,
         limit: int,
         among: set[int] | None,
@@ -160,10 +164,10 @@ class Searcher:
         count = min(max(CANDIDATES[mode], 3 * limit), MOST_CANDIDATES)
         by_words = {}
         if mode != "semantic":
-            by_words = keyword.candidates(matcher, wanted.query, wanted.terms, count, among, effort=EFFORT[mode])
-        section_ids = sorted({*by_words, *(likeness.best(count, among, UNRELATED) if likeness else ())})
+            by_words = keyword.candidates(matcher, analysed.query, analysed.terms, count, among, effort=EFFORT[mode])
+        section_ids = sorted({*by_words, *(vector_search.best(count, among, UNRELATED) if vector_search else ())})
         rows = matcher.sections(section_ids)
-        cosines = likeness.around(section_ids) if likeness else {}
+        cosines = vector_search.around(section_ids) if vector_search else {}
         by_key = {row.key: row for row in rows}
         stemmed = self._sections.get_many(
             [row.key for row in rows], lambda keys: stem([by_key[key] for key in keys], self._stemmer)
@@ -184,8 +188,8 @@ def _check(limit: int, mode: str, min_similarity: float | None, max_tokens: int 
             raise ConfigError(f"{name} must be 1 or more, not {value}.")
 
 
-def _corrections(wanted: Wanted, unknown: Sequence[Term], matcher: Matcher) -> dict[str, str]:
-    context = [phrase for weighted in wanted.terms for phrase in weighted.term.spellings]
+def _corrections(analysed: AnalysedQuery, unknown: Sequence[Term], matcher: Matcher) -> dict[str, str]:
+    context = [phrase for weighted in analysed.terms for phrase in weighted.term.spellings]
     suspects = [term.text for term in unknown if spelling.may_be_misspelt(term.text)][:MOST_CORRECTIONS]
     return {word: right for word in suspects if (right := spelling.correct(word, matcher, context))}
 
@@ -194,7 +198,7 @@ def _filtered(matcher: Matcher, url_prefix: str, heading: str) -> set[int] | Non
     """The sections that the filters allow; None for all. A prefix without a scheme is one of the address's path."""
     if not url_prefix and not heading:
         return None
-    prefix, wanted = unquote(url_prefix), heading.casefold()
+    prefix, part = unquote(url_prefix), heading.casefold()
 
     @functools.cache
     def under_prefix(url: str) -> bool:
@@ -203,6 +207,6 @@ def _filtered(matcher: Matcher, url_prefix: str, heading: str) -> set[int] | Non
 
     return {
         section_id
-        for section_id, url, headings in matcher.places()
-        if under_prefix(url) and any(wanted in name.casefold() for name in headings)
+        for section_id, url, headings in matcher.section_paths()
+        if under_prefix(url) and any(part in name.casefold() for name in headings)
     }

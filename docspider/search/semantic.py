@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from docspider.search.likeness import Likeness, Matrix
+    from docspider.search.similarity import VectorMatrix, VectorSearch
 
 RETRY_SECONDS = 30  # after a failure, so that a dead endpoint does not hold up every search
 
 
-class Semantic:
+class SemanticIndex:
     """Thread-safe. The methods raise EmbeddingError when there is no model, or no vector of that model."""
 
     def __init__(self, settings: Settings) -> None:
@@ -30,7 +30,7 @@ class Semantic:
         self._settings = settings
         self._loading = threading.Lock()
         self._embedder: Embedder | None = None
-        self._matrices: dict[int, tuple[object, Matrix]] = {}
+        self._matrices: dict[int, tuple[object, VectorMatrix]] = {}
         self._failure: tuple[object, float, str] = None, 0.0, ""
 
     def warm(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
@@ -38,13 +38,13 @@ class Semantic:
         for version in versions:
             self._matrix(snapshot, version)
 
-    def likeness(self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str) -> "Likeness":
+    def vector_search(self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str) -> "VectorSearch":
         embedder = self._model(snapshot)
-        if not embedder.reads(text):
+        if not embedder.supports_script(text):
             raise EmbeddingError(
                 "The model reads only the Latin script. DOCSPIDER_EMBEDDINGS can name a multilingual one."
             )
-        from docspider.search.likeness import Likeness
+        from docspider.search.similarity import VectorSearch
 
         matrices = {version.id: self._matrix(snapshot, version) for version in versions}
         if not any(len(matrix.ids) for matrix in matrices.values()):
@@ -56,7 +56,7 @@ class Semantic:
         except EmbeddingError as error:
             self._failed(recorded, error)
             raise
-        return Likeness(matrices, vector)
+        return VectorSearch(matrices, vector)
 
     def _model(self, snapshot: Snapshot) -> Embedder:
         if not (recorded := vectors.model(snapshot.connection)):
@@ -76,8 +76,8 @@ class Semantic:
                 raise
             return self._embedder
 
-    def _matrix(self, snapshot: Snapshot, version: VersionRow) -> "Matrix":
-        from docspider.search.likeness import Matrix
+    def _matrix(self, snapshot: Snapshot, version: VersionRow) -> "VectorMatrix":
+        from docspider.search.similarity import VectorMatrix
 
         state = snapshot.file_id, version.revision
         if (held := self._matrices.get(version.id)) and held[0] == state:
@@ -87,7 +87,7 @@ class Semantic:
                 current = {row.id for row in snapshot.versions()} - {version.id}
                 self._matrices = {id_: kept for id_, kept in self._matrices.items() if id_ in current}
                 _, dimension = vectors.model(snapshot.connection) or ("", 1)
-                matrix = Matrix(vectors.by_section(snapshot.connection, version.id), dimension)
+                matrix = VectorMatrix(vectors.by_section(snapshot.connection, version.id), dimension)
                 held = self._matrices[version.id] = state, matrix
             return held[1]
 

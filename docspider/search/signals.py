@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from docspider.search.keyword import Weighted
+from docspider.search.keyword import WeightedTerm
 from docspider.search.query import Query
-from docspider.search.sections import Stemmed
+from docspider.search.stemming import StemmedSection
 from docspider.store import tokens
 from docspider.store.matching import SectionRow, Size
 
@@ -25,9 +25,9 @@ _CHANGELOG = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class AnalysedQuery:
     query: Query
-    terms: Sequence[Weighted]  # those that occur
+    terms: Sequence[WeightedTerm]  # those that occur
     size: Size  # of what is searched
     named: set[int]  # the versions whose source the query names, unless that is all of them
 
@@ -43,7 +43,7 @@ class Cosines(NamedTuple):
 @dataclass(slots=True)
 class Candidate:
     row: SectionRow
-    stemmed: Stemmed
+    stemmed: StemmedSection
     bm25: float  # FTS5's, as a share of the best; 0 if it was not among the best
     cosines: Cosines | None  # None without a vector
     parts: dict[str, float] = field(default_factory=dict)
@@ -57,25 +57,25 @@ class Candidate:
         return sum(self.parts.values())
 
 
-def measure(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[float]]:
+def measure(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str, list[float]]:
     """Each signal, for each candidate."""
     rows = {candidate.row.page_id: candidate.row for candidate in candidates}
-    page_words = {page_id: _page_words(row, wanted) for page_id, row in rows.items()}
+    page_words = {page_id: _page_words(row, analysed) for page_id, row in rows.items()}
     best_page = max(page_words.values()) or 1.0
-    unwanted = not _is_changelog(wanted.query.text)  # a changelog mentions everything
+    unwanted = not _is_changelog(analysed.query.text)  # a changelog mentions everything
     similarity, neighbours, page = zip(*cosines(candidates), strict=True)
-    trust = 1.0 if wanted.query.is_prose else KEYWORDS_SIMILARITY
+    trust = 1.0 if analysed.query.is_prose else KEYWORDS_SIMILARITY
     return {
         "similarity": [trust * cosine for cosine in similarity],
         "neighbours": list(neighbours),
         "page similarity": list(page),
-        **_words(candidates, wanted),
+        **_words(candidates, analysed),
         "page words": [page_words[c.row.page_id] / best_page for c in candidates],
-        "word order": _word_order(candidates, wanted.query),
-        **_names(candidates, wanted),
+        "word order": _word_order(candidates, analysed.query),
+        **_names(candidates, analysed),
         "length": [math.log(5 + len(c.stemmed.text)) / 5 for c in candidates],
         "stub": [max(0.0, 1 - math.log(5 + len(c.stemmed.text)) / math.log(5 + STUB)) for c in candidates],
-        "entry": [float(wanted.query.is_prose and c.row.kind == "entry") for c in candidates],
+        "entry": [float(analysed.query.is_prose and c.row.kind == "entry") for c in candidates],
         "links": [math.log1p(c.row.inbound) / 4 for c in candidates],
         "changelog": [float(unwanted and _is_changelog(f"{c.row.url} {c.row.title}")) for c in candidates],
     }
@@ -87,18 +87,18 @@ def cosines(candidates: Sequence[Candidate]) -> list[Cosines]:
     return [candidate.cosines or best[-1] for candidate in candidates]
 
 
-def _words(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[float]]:
+def _words(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str, list[float]]:
     """BM25F, and the shares of the query that the page's title and the section's opening hold."""
     fields = [[getattr(c.stemmed, name) for c in candidates] for name in ("text", "heading", "title", "parents")]
     fields.append([text[:OPENING] for text in fields[0]])
-    usual = wanted.size.characters / wanted.size.sections / WORD_LENGTH or 1.0
+    usual = analysed.size.characters / analysed.size.sections / WORD_LENGTH or 1.0
     lengths = [0.4 + 0.6 * len(text) / usual for text in fields[0]]
-    total = sum(weighted.weight for weighted in wanted.terms)
+    total = sum(weighted.weight for weighted in analysed.terms)
     bm25, title, opening = ([0.0] * len(candidates) for _ in range(3))
-    for weighted in wanted.terms:
+    for weighted in analysed.terms:
         term, share = weighted.term, weighted.weight / total
         counts = list(map(term.counts, fields))
-        if not term.needles:  # an operator
+        if not term.stems:  # an operator
             counts[0] = [c.row.text.count(term.text) for c in candidates]
             counts[1] = [(c.row.heading or "").count(term.text) for c in candidates]
         for n, (in_text, in_heading, in_title, in_parents, in_opening) in enumerate(zip(*counts, strict=True)):
@@ -110,10 +110,10 @@ def _words(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[fl
     return {"words": bm25, "title": title, "opening": opening}
 
 
-def _page_words(row: SectionRow, wanted: Wanted) -> float:
+def _page_words(row: SectionRow, analysed: AnalysedQuery) -> float:
     """BM25 of the page, counting a term once for each section that has it."""
-    length = 0.4 + 0.6 * row.page_sections * wanted.size.pages / wanted.size.sections
-    counts = ((weighted.page_weight, weighted.spread.pages.get(row.page_id, 0)) for weighted in wanted.terms)
+    length = 0.4 + 0.6 * row.page_sections * analysed.size.pages / analysed.size.sections
+    counts = ((weighted.page_weight, weighted.frequency.pages.get(row.page_id, 0)) for weighted in analysed.terms)
     return sum(weight * count / (count + length) for weight, count in counts)
 
 
@@ -122,10 +122,10 @@ def _word_order(candidates: Sequence[Candidate], query: Query) -> list[float]:
     return [sum(map(line.__contains__, query.runs)) / (len(query.runs) + 2) for line in lines]
 
 
-def _names(candidates: Sequence[Candidate], wanted: Wanted) -> dict[str, list[float]]:
+def _names(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str, list[float]]:
     """Both count for as much as names make up of the query, and spelling doubly so if it has nothing else."""
-    query, total = wanted.query, sum(weighted.weight for weighted in wanted.terms) or 1.0
-    share = sum(w.weight for w in wanted.terms if any(w.term.text in name for name in query.names)) / total
+    query, total = analysed.query, sum(weighted.weight for weighted in analysed.terms) or 1.0
+    share = sum(w.weight for w in analysed.terms if any(w.term.text in name for name in query.names)) / total
     marks = set(map(tokens.mark, query.names))
     spelt = [sum(_shows(c.row, name) for name in query.literals) / (len(query.literals) or 1) for c in candidates]
     emphasis = 2.0 if share > 0.99 else share

@@ -16,10 +16,10 @@ def may_be_misspelt(word: str) -> bool:
 
 def correct(word: str, matcher: Matcher, context: Sequence[str]) -> str | None:
     """The word, one slip away, that most often stands in a section with any of the phrases in `context`."""
-    for guesses in _slips(word.lower()):
-        counts = {guess: matcher.count(_beside(guess, context)) for guess in matcher.used(guesses)}
+    for guesses in _typo_fixes(word.lower()):
+        counts = {guess: matcher.count(_beside(guess, context)) for guess in matcher.words_in_use(guesses)}
         for guess in sorted(counts, key=lambda guess: -counts[guess]):
-            if counts[guess] and matcher.spelt(guess):
+            if counts[guess] and matcher.has_exact_word(guess):
                 return guess
     return None
 
@@ -28,7 +28,7 @@ def _beside(word: str, context: Sequence[str]) -> str:
     return matching.all_of(matching.any_of(phrases) for phrases in ([word], context) if phrases)
 
 
-def _slips(word: str) -> Iterator[list[str]]:
+def _typo_fixes(word: str) -> Iterator[list[str]]:
     """What may have been meant, the likelier kinds of slip first. People seldom get the first letter wrong."""
     cuts = [(word[:n], word[n:]) for n in range(1, len(word))]
     swapped = [start + end[1] + end[0] + end[2:] for start, end in cuts[:-1]]

@@ -31,7 +31,7 @@ class PackError(DocspiderError):
     """A pack is refused. The message continues the sentence "The pack was refused: "."""
 
 
-class _Seal:
+class _FrameCipher:
     """Encrypts frames with a key from DOCSPIDER_KEY. Each frame's number is its nonce, so none can be moved."""
 
     def __init__(self, salt: bytes) -> None:
@@ -39,16 +39,16 @@ class _Seal:
         from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
         secret = os.environ["DOCSPIDER_KEY"].encode(errors="surrogateescape")
-        self._cipher = AESGCM(Scrypt(salt, length=32, n=1 << 16, r=8, p=2).derive(secret))
+        self._aes = AESGCM(Scrypt(salt, length=32, n=1 << 16, r=8, p=2).derive(secret))
 
-    def close(self, number: int, data: bytes) -> bytes:
-        return self._cipher.encrypt(number.to_bytes(12), data, None)
+    def encrypt(self, number: int, data: bytes) -> bytes:
+        return self._aes.encrypt(number.to_bytes(12), data, None)
 
-    def open(self, number: int, data: bytes) -> bytes:
+    def decrypt(self, number: int, data: bytes) -> bytes:
         from cryptography.exceptions import InvalidTag
 
         try:
-            return self._cipher.decrypt(number.to_bytes(12), data, None)
+            return self._aes.decrypt(number.to_bytes(12), data, None)
         except InvalidTag:
             wrong_key = "DOCSPIDER_KEY is not its key. Set it to the key that the pack was exported with"
             raise PackError(DAMAGED if number else wrong_key) from None
@@ -57,15 +57,15 @@ class _Seal:
 def write(file: BinaryIO, frames: Iterable[bytes]) -> None:
     """Encrypted if the index is."""
     salt, digest = os.urandom(16), hashlib.sha256()
-    seal = _Seal(salt) if encrypted() else None
+    cipher = _FrameCipher(salt) if encrypted() else None
 
     def put(data: bytes) -> None:
         digest.update(data)
         file.write(data)
 
-    put(f"docspider pack {FORMAT} {f'encrypted {salt.hex()}' if seal else 'plain'}\n".encode())
+    put(f"docspider pack {FORMAT} {f'encrypted {salt.hex()}' if cipher else 'plain'}\n".encode())
     for number, frame in enumerate(map(bodies.compress, frames)):
-        data = seal.close(number, frame) if seal else frame
+        data = cipher.encrypt(number, frame) if cipher else frame
         put(len(data).to_bytes(4) + data)
     put(bytes(4))
     file.write(digest.digest())
@@ -76,33 +76,35 @@ class Container:
 
     def __init__(self, file: BinaryIO, limit: int) -> None:
         self._file, self._limit = file, limit
-        self._heading = file.readline(100)
-        salt = _salt(self._heading)
+        self._first_line = file.readline(100)
+        salt = _salt(self._first_line)
         self._size = sum(map(len, self._stored()))
         if salt and not encrypted():
             raise PackError("it is encrypted. Set DOCSPIDER_KEY to the key that it was exported with")
-        self._seal = _Seal(salt) if salt else None
+        self._cipher = _FrameCipher(salt) if salt else None
 
     def frames(self) -> Iterator[bytes]:
         room = self._limit + MOST_EXPANSION * self._size
         for number, stored in enumerate(self._stored()):
-            expander = zstd.ZstdDecompressor()
+            decompressor = zstd.ZstdDecompressor()
             try:
-                frame = expander.decompress(self._seal.open(number, stored) if self._seal else stored, self._limit + 1)
+                frame = decompressor.decompress(
+                    self._cipher.decrypt(number, stored) if self._cipher else stored, self._limit + 1
+                )
             except zstd.ZstdError:
                 raise PackError(DAMAGED) from None
             if len(frame) > self._limit:
                 raise self._too_large()
             if (room := room - len(frame)) < 0:
                 raise PackError(f"it expands to over {MOST_EXPANSION} times its size, which no documentation does")
-            if not expander.eof:
+            if not decompressor.eof:
                 raise PackError(DAMAGED)
             yield frame
 
     def _stored(self) -> Iterator[bytes]:
         """The checksum is compared on each reading, since the file may change between two."""
-        digest, end = hashlib.sha256(self._heading), self._file.seek(0, os.SEEK_END)
-        self._file.seek(len(self._heading))
+        digest, end = hashlib.sha256(self._first_line), self._file.seek(0, os.SEEK_END)
+        self._file.seek(len(self._first_line))
 
         def take(size: int) -> bytes:
             if size > end - self._file.tell():
@@ -121,12 +123,12 @@ class Container:
         return PackError(f"a part of it is over {byte_size(self._limit)}. If you trust it, raise max_page_size")
 
 
-def _salt(heading: bytes) -> bytes:
+def _salt(first_line: bytes) -> bytes:
     """Empty for a plain pack."""
-    if not (found := re.match(rb"docspider pack (\d+)\b", heading)):
+    if not (found := re.match(rb"docspider pack (\d+)\b", first_line)):
         raise PackError("it is not a docspider pack. Make one with `docspider export`")
     if int(found[1]) > FORMAT:
         raise PackError(f"it has format {int(found[1])}, and this docspider reads format {FORMAT}. Upgrade docspider")
-    if not (found := re.fullmatch(rb" (?:plain|encrypted ([0-9a-f]{32}))\n", heading[found.end() :])):
+    if not (found := re.fullmatch(rb" (?:plain|encrypted ([0-9a-f]{32}))\n", first_line[found.end() :])):
         raise PackError(DAMAGED)
     return bytes.fromhex((found[1] or b"").decode())

@@ -42,18 +42,18 @@ def export(snapshot: Queries, versions: Sequence[VersionRow], path: Path) -> Non
 def _frames(snapshot: Queries, versions: Sequence[VersionRow]) -> Iterator[bytes]:
     source, title = versions[0].source, versions[0].title
     yield records.encode(
-        records.Header(source=source, title=title, created_at=time.time(), manifest=manifest(snapshot, versions))
+        records.HeaderRecord(source=source, title=title, created_at=time.time(), manifest=manifest(snapshot, versions))
     )
     for version in versions:
         yield records.encode(_version(snapshot, version))
         yield from map(records.encode, _visits(snapshot, version))
         yield from _pages(snapshot, version)
         yield from _vectors(snapshot, version)
-    yield records.encode(records.End())
+    yield records.encode(records.EndRecord())
 
 
-def _version(snapshot: Queries, version: VersionRow) -> records.Version:
-    return records.Version(
+def _version(snapshot: Queries, version: VersionRow) -> records.VersionRecord:
+    return records.VersionRecord(
         name=version.name,
         **sources.shared_start(version.config),
         keys=sources.shared_keys(version.config),
@@ -65,14 +65,14 @@ def _version(snapshot: Queries, version: VersionRow) -> records.Version:
     )
 
 
-def _visits(snapshot: Queries, version: VersionRow) -> Iterator[records.Visits]:
+def _visits(snapshot: Queries, version: VersionRow) -> Iterator[records.VisitsRecord]:
     sent = {""}
     for batch in _batches(visits.load(snapshot.connection, version.id).values(), VISITS_PER_FRAME):
         new = sorted({visit.menu for visit in batch} - sent)
         sent.update(new)
-        yield records.Visits(
+        yield records.VisitsRecord(
             visits=[
-                records.Visit(
+                records.VisitRecord(
                     url=visit.url,
                     outcome=visit.outcome,
                     detail=visit.detail,
@@ -90,7 +90,7 @@ def _pages(snapshot: Queries, version: VersionRow) -> Iterator[bytes]:
     """In the order in which they were stored, so that pages whose file names collide get the same ones."""
     for page in sorted(snapshot.pages(version.id), key=lambda page: page.id):
         yield records.encode(
-            records.Page(
+            records.PageRecord(
                 url=page.url,
                 title=page.title,
                 via=page.via,
@@ -109,7 +109,7 @@ def _pages(snapshot: Queries, version: VersionRow) -> Iterator[bytes]:
 def _vectors(snapshot: Queries, version: VersionRow) -> Iterator[bytes]:
     if model := vectors.model(snapshot.connection):
         for batch in _batches(vectors.of_version(snapshot.connection, version.id), VECTORS_PER_FRAME):
-            yield records.encode(records.Vectors(model=model[0], dimension=model[1], count=len(batch)))
+            yield records.encode(records.VectorsRecord(model=model[0], dimension=model[1], count=len(batch)))
             yield b"".join(key + vector for key, vector in batch)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from docspider import urls
-from docspider.store import figures
+from docspider.store import counts
 from docspider.store.reader import Queries
 from docspider.store.rows import PageRow, VersionRow
 from docspider.terminal import iso_time
@@ -17,7 +17,7 @@ VERSION = "1.0"
 def manifest(queries: Queries, versions: Sequence[VersionRow]) -> dict[str, Any]:
     entries = []
     for version in versions:
-        sections = figures.section_counts(queries.connection, version.id)
+        sections = counts.section_counts(queries.connection, version.id)
         entries += [_entry(version, page, sections.get(page.id, 0)) for page in queries.pages(version.id)]
     return {
         "version": VERSION,

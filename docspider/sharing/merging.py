@@ -16,8 +16,8 @@ from docspider.embeddings import models
 from docspider.records import Document
 from docspider.sharing import records, sources
 from docspider.sharing.container import PackError
-from docspider.sharing.pack import Pack, PackedPage, PackedVectors, refusing
-from docspider.store import locks, transfer, vectors, visits
+from docspider.sharing.pack import Pack, PackedPage, PackedVectors, explain_refusal
+from docspider.store import imports, locks, vectors, visits
 from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow
 from docspider.store.writer import Writer
@@ -46,7 +46,7 @@ def merge(packs: Mapping[Path, Pack], writer: Writer, config: Config, *, force: 
             stack.enter_context(locks.crawling(config.settings, source))
         stack.enter_context(writer.transaction())
         for path, pack in packs.items():
-            with refusing(path):
+            with explain_refusal(path):
                 done += _merge_one(pack, writer, config, force=force)
     return done
 
@@ -54,7 +54,7 @@ def merge(packs: Mapping[Path, Pack], writer: Writer, config: Config, *, force: 
 def _merge_one(pack: Pack, writer: Writer, config: Config, *, force: bool) -> Iterator[Merged]:
     current: _VersionMerge | None = None
     for part in pack.parts():
-        if isinstance(part, records.Version):
+        if isinstance(part, records.VersionRecord):
             if current:
                 yield current.finish()
             current = _VersionMerge(writer, config, pack.header, part, force=force)
@@ -66,7 +66,13 @@ def _merge_one(pack: Pack, writer: Writer, config: Config, *, force: bool) -> It
 
 class _VersionMerge:
     def __init__(
-        self, writer: Writer, config: Config, header: records.Header, packed: records.Version, *, force: bool
+        self,
+        writer: Writer,
+        config: Config,
+        header: records.HeaderRecord,
+        packed: records.VersionRecord,
+        *,
+        force: bool,
     ) -> None:
         self._writer, self._header, self._packed, self._force = writer, header, packed, force
         self.merged = Merged(header.source, packed.name)
@@ -85,8 +91,8 @@ class _VersionMerge:
         own = bool(old and old.remembered and same_site)
         source = sources.local_source(header.source, packed, old.config if old else None, config.defaults)
         if not self.merged.skipped:
-            version_id = transfer.put_version(writer.connection, source, packed.name, header.title, keep_config=own)
-            transfer.set_crawl_times(writer.connection, version_id, packed.started_at, packed.crawled_at)
+            version_id = imports.put_version(writer.connection, source, packed.name, header.title, keep_config=own)
+            imports.set_crawl_times(writer.connection, version_id, packed.started_at, packed.crawled_at)
             writer.set_profile(version_id, sources.local_survey(packed.survey).to_json())
             writer.set_toc(version_id, packed.toc)
             writer.set_incomplete(version_id, packed.incomplete)
@@ -98,8 +104,8 @@ class _VersionMerge:
         self._dead: set[str] = set()
         self._inbound: dict[int, int] = {}
 
-    def take(self, part: records.Visits | PackedPage | PackedVectors) -> None:
-        if isinstance(part, records.Visits):
+    def take(self, part: records.VisitsRecord | PackedPage | PackedVectors) -> None:
+        if isinstance(part, records.VisitsRecord):
             self._take_visits(part)
         elif isinstance(part, PackedPage):
             self._take_page(part)
@@ -128,9 +134,9 @@ class _VersionMerge:
         return self._writer.begin_crawl(self._version.id)
 
     def _row(self) -> VersionRow | None:
-        return transfer.version_named(self._writer, self._header.source, self._packed.name)
+        return imports.version_named(self._writer, self._header.source, self._packed.name)
 
-    def _take_visits(self, batch: records.Visits) -> None:
+    def _take_visits(self, batch: records.VisitsRecord) -> None:
         for packed in batch.visits:
             links = visits.pack_links(*packed.links) if packed.links else b""
             visit = visits.Visit(packed.url, packed.outcome, packed.detail, packed.visited_at, packed.menu, links)
@@ -140,7 +146,7 @@ class _VersionMerge:
             if visit.outcome == "dead":
                 self._dead.add(urls.page_key(visit.url))
         for digest, entries in batch.menus.items():
-            transfer.put_menu(self._writer.connection, self._version.id, digest, visits.pack_menu(entries))
+            imports.put_menu(self._writer.connection, self._version.id, digest, visits.pack_menu(entries))
 
     def _take_page(self, packed: PackedPage) -> None:
         writer, page = self._writer, packed.page
@@ -164,11 +170,11 @@ class _VersionMerge:
             base=self._packed.url if is_file else self._packed.survey.base,
             crawl_id=None if old and old.content_hash == content.content_hash else self._crawl_id,
         )
-        page_id = transfer.set_changed(writer.connection, self._version.id, page.url, page.changed_at)
+        page_id = imports.set_changed(writer.connection, self._version.id, page.url, page.changed_at)
         self._inbound[page_id] = page.inbound
         setattr(self.merged, change, getattr(self.merged, change) + 1)
 
-    def _is_stored(self, old: PageRow, page: records.Page) -> bool:
+    def _is_stored(self, old: PageRow, page: records.PageRecord) -> bool:
         """`docspider reindex` changes a page without changing when it was fetched."""
         return (old.fetched_at, old.title) == (page.fetched_at, page.title) and (
             (self._writer.markdown(old.id), self._writer.sections(old.id)) == (page.markdown, list(page.sections))
@@ -185,7 +191,7 @@ class _VersionMerge:
                 page.via == "crawl" or page.url.startswith("file:") or (page.via == "fetch" and page.key in self._dead)
             )
         ]
-        if gone and not self._force and (doubt := self._doubt(len(gone))):
+        if gone and not self._force and (doubt := self._why_removals_are_suspect(len(gone))):
             raise PackError(
                 f"{doubt}, and it lacks {len(gone):,} of the {self._version.pages:,} pages that are stored. "
                 "To drop those, use --force"
@@ -197,7 +203,7 @@ class _VersionMerge:
         stale = [url for url in self._unvisited if urls.page_key(url) not in kept]
         visits.forget(self._writer.connection, self._version.id, stale)
 
-    def _doubt(self, removals: int) -> str:
+    def _why_removals_are_suspect(self, removals: int) -> str:
         """Why the pack's lack of so many pages may not mean that the site has dropped them."""
         many = evidence.too_many(removals, self._version.pages)
         if self._moved and (many or 2 * removals >= self._version.pages):

@@ -22,7 +22,7 @@ _PARTS_PER_PAGE = 4  # a page's frames may be so many times max_page_size: its t
 
 @dataclass(frozen=True)
 class PackedPage:
-    page: records.Page
+    page: records.PageRecord
     fetched: Fetched
 
 
@@ -33,11 +33,11 @@ class PackedVectors:
     rows: list[tuple[bytes, bytes]]
 
 
-Part = records.Version | records.Visits | PackedPage | PackedVectors
+PackPart = records.VersionRecord | records.VisitsRecord | PackedPage | PackedVectors
 
 
 @contextlib.contextmanager
-def refusing(path: Path) -> Iterator[None]:
+def explain_refusal(path: Path) -> Iterator[None]:
     """Say which pack a failure is about."""
     try:
         yield
@@ -54,12 +54,12 @@ def refusing(path: Path) -> Iterator[None]:
 
 
 class Pack:
-    """Use it within `refusing`. Memory holds the manifest and one part at a time."""
+    """Use it within `explain_refusal`. Memory holds the manifest and one part at a time."""
 
     def __init__(self, file: BinaryIO, settings: Settings) -> None:
         self._container = Container(file, _PARTS_PER_PAGE * settings.max_page_size)
-        header = records.decode(_following(self._container.frames()))
-        if not isinstance(header, records.Header):
+        header = records.decode(_next_frame(self._container.frames()))
+        if not isinstance(header, records.HeaderRecord):
             raise PackError(DAMAGED)
         self.header = header
 
@@ -67,34 +67,36 @@ class Pack:
         for _ in self.parts():
             pass
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[PackPart]:
         """Each version, followed by what belongs to it. Only reaching the end proves that the pack is sound."""
-        listed = {entry.id: entry for entry in records.LISTED.validate_python(self.header.manifest.get("sources"))}
+        listed = {
+            entry.id: entry for entry in records.MANIFEST_ENTRIES.validate_python(self.header.manifest.get("sources"))
+        }
         frames, versions = self._container.frames(), list[str]()
-        _following(frames)
-        while not isinstance(record := records.decode(_following(frames)), records.End):
+        _next_frame(frames)
+        while not isinstance(record := records.decode(_next_frame(frames)), records.EndRecord):
             match record:
-                case records.Version() if record.name.lower() not in versions:
+                case records.VersionRecord() if record.name.lower() not in versions:
                     versions.append(record.name.lower())
                     sources.accepted_keys(record)
                     yield record
-                case records.Visits() if versions:
+                case records.VisitsRecord() if versions:
                     yield record
-                case records.Page() if versions:
+                case records.PageRecord() if versions:
                     entry = listed.pop(page_id(self.header.source, versions[-1], record.url), None)
                     found = bodies.sha256(record.markdown.encode()), len(record.sections)
                     if not entry or found != (f"sha256:{entry.sha256}", entry.chunks):
                         raise PackError(f"{record.url} does not match its manifest. Export the pack again")
-                    yield PackedPage(record, _fetched(record.url, _following(frames)))
-                case records.Vectors() if versions:
-                    yield _vectors(record, _following(frames))
+                    yield PackedPage(record, _fetched(record.url, _next_frame(frames)))
+                case records.VectorsRecord() if versions:
+                    yield _vectors(record, _next_frame(frames))
                 case _:
                     raise PackError(DAMAGED)
         if listed or not versions or next(frames, None) is not None:
             raise PackError(DAMAGED)
 
 
-def _following(frames: Iterator[bytes]) -> bytes:
+def _next_frame(frames: Iterator[bytes]) -> bytes:
     if (frame := next(frames, None)) is None:
         raise PackError(DAMAGED)
     return frame
@@ -108,7 +110,7 @@ def _fetched(url: str, frame: bytes) -> Fetched:
     raise PackError(DAMAGED)
 
 
-def _vectors(record: records.Vectors, frame: bytes) -> PackedVectors:
+def _vectors(record: records.VectorsRecord, frame: bytes) -> PackedVectors:
     size = KEY_BYTES + record.dimension
     if not frame or len(frame) != record.count * size:
         raise PackError(DAMAGED)

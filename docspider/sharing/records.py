@@ -45,13 +45,13 @@ def _menu(entries: list[MenuEntry]) -> list[MenuEntry]:
 
 
 Address = Annotated[str, AfterValidator(_address)]
-Moment = Annotated[float, AfterValidator(_past)]
+Timestamp = Annotated[float, AfterValidator(_past)]
 Entries = Annotated[list[MenuEntry], AfterValidator(_menu)]
-Validator = Annotated[str, Field(pattern=r"^[ -~]*$")]  # it is sent as a header
+HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]  # it is sent as a header
 
 
 @dataclass(frozen=True, kw_only=True)
-class Listed:
+class ManifestEntry:
     """What the reader needs of a manifest's entry."""
 
     id: str
@@ -60,16 +60,16 @@ class Listed:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Header:
+class HeaderRecord:
     record: Literal["header"] = "header"
     source: Annotated[str, AfterValidator(values.name)]
     title: str
-    created_at: Moment
+    created_at: Timestamp
     manifest: dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Version:
+class VersionRecord:
     record: Literal["version"] = "version"
     name: Annotated[str, AfterValidator(values.text), Field(min_length=1)]
     kind: Literal["site", "sitemap", "pages"]
@@ -78,8 +78,8 @@ class Version:
     survey: Survey
     toc: Entries
     incomplete: str
-    started_at: Moment
-    crawled_at: Moment
+    started_at: Timestamp
+    crawled_at: Timestamp
 
     def __post_init__(self) -> None:
         if self.kind != "pages" and urlsplit(self.url).scheme == "file":
@@ -89,32 +89,32 @@ class Version:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Visit:
+class VisitRecord:
     url: Address
     outcome: Outcome
     detail: str
-    visited_at: Moment
+    visited_at: Timestamp
     menu: str
     links: tuple[list[str], list[str]] | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Visits:
+class VisitsRecord:
     record: Literal["visits"] = "visits"
-    visits: list[Visit]
+    visits: list[VisitRecord]
     menus: dict[str, Entries]  # those that these visits are the first to show
 
 
 @dataclass(frozen=True, kw_only=True)
-class Page:
+class PageRecord:
     record: Literal["page"] = "page"
     url: Address
     title: str
     via: Via
-    etag: Validator
-    last_modified: Validator
-    fetched_at: Moment
-    changed_at: Moment
+    etag: HeaderValue
+    last_modified: HeaderValue
+    fetched_at: Timestamp
+    changed_at: Timestamp
     inbound: Annotated[int, Field(ge=0, lt=1 << 32)]
     markdown: str
     sections: tuple[Section, ...]
@@ -125,7 +125,7 @@ class Page:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Vectors:
+class VectorsRecord:
     record: Literal["vectors"] = "vectors"
     model: Annotated[str, AfterValidator(values.text)]
     dimension: Annotated[int, Field(gt=0, le=1 << 16)]
@@ -133,13 +133,13 @@ class Vectors:
 
 
 @dataclass(frozen=True, kw_only=True)
-class End:
+class EndRecord:
     record: Literal["end"] = "end"
 
 
-Record = Header | Version | Visits | Page | Vectors | End
+Record = HeaderRecord | VersionRecord | VisitsRecord | PageRecord | VectorsRecord | EndRecord
 _RECORDS: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])
-LISTED = TypeAdapter(list[Listed])
+MANIFEST_ENTRIES = TypeAdapter(list[ManifestEntry])
 
 
 def encode(record: Record) -> bytes:

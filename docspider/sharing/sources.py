@@ -12,7 +12,7 @@ from docspider import globs
 from docspider.config import Source
 from docspider.config.tables import SOURCE_KEYS, checked
 from docspider.crawling.survey import Survey
-from docspider.sharing.records import Version
+from docspider.sharing.records import VersionRecord
 
 SHARED_KEYS = (
     *("version", "default_version", "navigation", "generator", "selectors", "scope", "include", "exclude"),
@@ -32,12 +32,12 @@ def shared_start(source: Source) -> dict[str, Any]:
     return {"kind": source.kind, "url": source.url}
 
 
-def accepted_keys(version: Version) -> dict[str, Any]:
+def accepted_keys(version: VersionRecord) -> dict[str, Any]:
     """Raises ConfigError for a wrong value."""
     return checked({key: version.keys[key] for key in SHARED_KEYS if key in version.keys}, SOURCE_KEYS, "its settings")
 
 
-def local_source(name: str, version: Version, own: Source | None, defaults: Mapping[str, Any]) -> Source:
+def local_source(name: str, version: VersionRecord, own: Source | None, defaults: Mapping[str, Any]) -> Source:
     """What an imported version is crawled with here. `own` is what it had before. A pack can only slow the pace."""
     base = own if own and own.url == version.url else Source(**{**defaults, "name": name, "url": version.url})
     source = dataclasses.replace(base, kind=version.kind, **accepted_keys(version))

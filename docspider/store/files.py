@@ -66,14 +66,14 @@ def write_pending(writer: Writer, failures: dict[str, str] | None = None) -> dic
                     continue
                 try:
                     if not encrypted():
-                        _bring_in_step(writer, versions, path, markdown=markdown)
+                        _sync_page_files(writer, versions, path, markdown=markdown)
                     writer.connection.execute("DELETE FROM pending_files WHERE path = ?", (path,))
                 except OSError as error:
                     failures[path] = error.strerror or str(error)
     return failures
 
 
-def _bring_in_step(writer: Writer, versions: dict[int, VersionRow], path: str, *, markdown: bool) -> None:
+def _sync_page_files(writer: Writer, versions: dict[int, VersionRow], path: str, *, markdown: bool) -> None:
     root = writer.settings.docs_dir
     page = writer.page_by_path(path)
     if page is None or page.path != path:

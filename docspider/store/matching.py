@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from docspider.store import fulltext, ids
+from docspider.store import fulltext, ids, tokens
 from docspider.store.connection import Connection
 
 _WEIGHTS = "5, 2, 5, 1, 1, 2"  # title, parents, heading, text, hidden words, marks
 _VERSION = f"(rowid >> {ids.SECTION_BITS + ids.PAGE_BITS})"
+_NUMBERING = 24  # characters that may stand around a name in a heading, as in "Appendix F.12. Name()"
 
 
 class SectionRow(NamedTuple):
@@ -95,7 +96,7 @@ class Matcher:
             {"query": query, "limit": limit, "among": json.dumps(list(among or ()))},
         ).fetchall()
 
-    def used(self, words: Sequence[str]) -> list[str]:
+    def words_in_use(self, words: Sequence[str]) -> list[str]:
         """The words whose stems occur."""
         matching = self._matching.replace(":query", "word.value")
         rows = self._execute(
@@ -104,12 +105,12 @@ class Matcher:
         )
         return [word for (word,) in rows]
 
-    def spelt(self, word: str) -> bool:
+    def has_exact_word(self, word: str) -> bool:
         """Whether a lower-case word occurs as it is, and not only another with its stem."""
         sql = f"SELECT 1 {self._matching} AND instr(lower(title || ifnull(heading, '') || text), :word)"
         return bool(self._execute(sql, {"query": any_of([word]), "word": word}).fetchone())
 
-    def places(self) -> Iterator[tuple[int, str, tuple[str, ...]]]:
+    def section_paths(self) -> Iterator[tuple[int, str, tuple[str, ...]]]:
         """The id, page address, and title and headings of every section."""
         for version_id in self.version_ids:
             rows = self._execute(
@@ -130,3 +131,32 @@ class Matcher:
             (json.dumps(list(section_ids)),),
         )
         return list(map(SectionRow._make, rows))
+
+
+def pages_with_name(connection: Connection, version_id: int, name: str, parents: Sequence[str] = ()) -> list[int]:
+    """The ids of pages that may have `name` as their title, a heading or a symbol, under headings like `parents`."""
+    under = "".join(f" AND {{title parents}}: {_phrase(parent)}" for parent in parents if tokens.words(parent))
+    rows = connection.execute(
+        """SELECT s.id >> :bits FROM sections_fts JOIN sections s ON s.id = sections_fts.rowid
+           WHERE sections_fts MATCH :heading AND sections_fts.rowid BETWEEN :first AND :last
+             AND length(s.heading) <= :longest
+           UNION SELECT s.id >> :bits FROM sections_fts JOIN sections s ON s.id = sections_fts.rowid
+           WHERE sections_fts MATCH :title AND sections_fts.rowid BETWEEN :first AND :last
+             AND (length(s.title) <= :longest OR instr(lower(s.title), :subtitled) = 1)
+           UNION SELECT rowid >> :bits FROM sections_fts
+           WHERE sections_fts MATCH :symbol AND rowid BETWEEN :first AND :last""",
+        {
+            "heading": f"heading: {_phrase(name)}{under}",
+            "title": f"title: {_phrase(name)}{under}",
+            "symbol": f"marks: {_phrase(tokens.mark(name))}{under}",
+            "longest": len(name) + _NUMBERING,
+            "subtitled": f"{name} ",
+            "bits": ids.SECTION_BITS,
+            **dict(zip(("first", "last"), ids.section_range(*ids.page_range(version_id)), strict=True)),
+        },
+    )
+    return [page_id for (page_id,) in rows]
+
+
+def _phrase(text: str) -> str:
+    return f'"{" ".join(tokens.words(text))}"'

@@ -12,7 +12,7 @@ from docspider.store import bodies, fulltext, ids, names
 from docspider.store.connection import FORMAT, Connection, connect, explained, format_of
 from docspider.store.rows import PAGE_COLUMNS, ChangeRow, CrawlRow, PageRow, VersionRow
 
-_LONGEST_DETOUR = 5
+_MOST_REDIRECTS = 5
 
 
 class Queries:
@@ -55,7 +55,7 @@ class Queries:
 
     def find_pages(self, url: str) -> list[PageRow]:
         """The page at an address, however it is spelt or redirected, in each version that has it."""
-        for _ in range(_LONGEST_DETOUR):
+        for _ in range(_MOST_REDIRECTS):
             key, near = urls.near_keys(url)
             if found := self._pages("key = ?", key) or self._pages("key = ?", near):
                 return found

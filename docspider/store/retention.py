@@ -35,7 +35,7 @@ def expire(writer: Writer, version_id: int, pages: Collection[PageRow]) -> None:
     writer.tidy()
 
 
-def erase_remnants(writer: Writer) -> bool:
+def purge_deleted_text(writer: Writer) -> bool:
     """Rewrite the database without what was ever deleted from it. False if a reader kept the old pages in use.
 
     Deleted text lingers in the full-text index until its segments are merged, in free pages until a VACUUM, and in

@@ -178,7 +178,7 @@ class Writer(Queries):
         self.replace_sections(page.id, content)
         self.note_file(page.path)
 
-    def distrust_page(self, page: PageRow) -> None:
+    def force_download(self, page: PageRow) -> None:
         """Make the next crawl download a page in full. Its sections stay until then."""
         self.connection.execute(
             "UPDATE pages SET etag = '', last_modified = '', body_hash = '', fetched_at = 0 WHERE id = ?", (page.id,)

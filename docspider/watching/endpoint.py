@@ -23,7 +23,7 @@ def as_http(url: str) -> str:
     return urls.resolve("", re.sub(r"^ws", "http", url, flags=re.IGNORECASE)) or url
 
 
-class Endpoint:
+class FeedEndpoint:
     """Raises ConfigError if the source may not use the address. Redirects are not followed."""
 
     def __init__(self, url: str, source: Source) -> None:
@@ -46,14 +46,14 @@ class Endpoint:
                 http2=http2,
                 proxy=proxy or None,
                 trust_env=False,
-                event_hooks={"response": [self._learn]},
+                event_hooks={"response": [self._note_protocols]},
                 timeout=httpx2.Timeout(source.timeout, read=SILENCE),
                 limits=httpx2.Limits(max_keepalive_connections=0),  # so that reconnecting never reuses a dead one
             )
 
         self.http1, self.http2 = client(http2=False), client(http2=True)
 
-    async def _learn(self, response: httpx2.Response) -> None:
+    async def _note_protocols(self, response: httpx2.Response) -> None:
         self.answered = True
         self.speaks_http2 |= response.http_version == "HTTP/2"
         self.advertises_http3 |= bool(re.search(r"(?:^|,)\s*h3(?:-\w+)?=", response.headers.get("Alt-Svc", "")))

@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 from docspider import telemetry
 from docspider.errors import FetchError
-from docspider.watching.endpoint import Endpoint, NoConnectionError, explained
-from docspider.watching.ledger import Ledger
-from docspider.watching.messages import is_chatter
+from docspider.watching.endpoint import FeedEndpoint, NoConnectionError, explained
+from docspider.watching.messages import is_heartbeat
 from docspider.watching.probe import probe
+from docspider.watching.scores import TransportScores
 from docspider.watching.transports import TRANSPORTS, Cursor
 
 logger = logging.getLogger(__name__)
@@ -29,8 +29,8 @@ CHANCES = 2  # for a transport that opens and then fails
 class Feed:
     """Calls `on_message` with each message, and with an empty one when some may have been missed."""
 
-    def __init__(self, endpoint: Endpoint, ledger: Ledger, on_message: Callable[[str], None]) -> None:
-        self._endpoint, self._ledger, self._on_message = endpoint, ledger, on_message
+    def __init__(self, endpoint: FeedEndpoint, scores: TransportScores, on_message: Callable[[str], None]) -> None:
+        self._endpoint, self._scores, self._on_message = endpoint, scores, on_message
         self._source = endpoint.source.name
         self._cursor = Cursor()
         self._transport = ""  # that is being tried, or in use
@@ -38,31 +38,31 @@ class Feed:
         self._failed: dict[str, FetchError] = {}  # since one last opened
         self._interrupted = False
         self._began, self._last_empty = 0.0, -math.inf
-        self._open = self._useful = False
+        self._open = self._got_message = False
         self._deadline = asyncio.timeout(None)
 
     async def follow(self) -> None:
         """For ever."""
         pause = OUTAGE_SECONDS
         while True:
-            if not await self._round():
+            if not await self._try_transports():
                 continue
             if not self._interrupted or self._announced:  # once for each outage
                 pause = OUTAGE_SECONDS
                 self._log(logging.WARNING, "the feed is unavailable: %s", next(iter(self._failed.values())))
             self._interrupted, self._announced = True, ""
-            lasting = all(error.cause in ("status", "login", "tls") for error in self._failed.values())
+            permanent = all(error.cause in ("status", "login", "tls") for error in self._failed.values())
             self._failed.clear()  # when all fail, that says nothing about any
             await asyncio.sleep(pause)
-            pause = min(2 * pause, REFUSED_SECONDS) if lasting else OUTAGE_SECONDS
+            pause = min(2 * pause, REFUSED_SECONDS) if permanent else OUTAGE_SECONDS
 
-    async def _round(self) -> bool:
+    async def _try_transports(self) -> bool:
         """Use each transport in turn for as long as it works. Whether all have failed."""
         refused = await probe(self._endpoint, self._cursor)
-        ranked = self._ledger.ranked(self._endpoint.url, TRANSPORTS)
+        ranked = self._scores.ranked(self._endpoint.url, TRANSPORTS)
         for transport in sorted(ranked, key=lambda name: refused[name] is not None):
             try:
-                await self._stay_with(transport)
+                await self._keep_connected(transport)
                 return False
             except FetchError as error:
                 self._failed[transport] = error
@@ -71,7 +71,7 @@ class Feed:
                     break
         return True
 
-    async def _stay_with(self, transport: str) -> None:
+    async def _keep_connected(self, transport: str) -> None:
         """Returns when polling is up for review."""
         chances = CHANCES
         while chances:
@@ -79,13 +79,13 @@ class Feed:
             lasted = time.monotonic() - self._began
             if transport == "polling" and self._deadline.expired():
                 return
-            chances = CHANCES if self._useful or lasted >= STEADY_SECONDS else chances - 1
+            chances = CHANCES if self._got_message or lasted >= STEADY_SECONDS else chances - 1
             await asyncio.sleep(RECONNECT_SECONDS - lasted)
         raise FetchError("it keeps closing the connection")
 
     async def _connect(self, transport: str) -> None:
         """One connection, from start to end. Raises FetchError if it never opens."""
-        self._transport, self._began, self._open, self._useful = transport, time.monotonic(), False, False
+        self._transport, self._began, self._open, self._got_message = transport, time.monotonic(), False, False
         try:
             with explained():
                 async with asyncio.timeout(OPENING_SECONDS) as self._deadline:
@@ -105,10 +105,10 @@ class Feed:
             asyncio.get_running_loop().time() + REVIEW_SECONDS if transport == "polling" else None
         )
         for other, error in self._failed.items():
-            self._ledger.note(self._endpoint.url, other, latency=None)
+            self._scores.note(self._endpoint.url, other, latency=None)
             self._log(logging.WARNING, "%s failed: %s", other, error)
         self._failed.clear()
-        self._ledger.note(self._endpoint.url, transport, latency=latency)
+        self._scores.note(self._endpoint.url, transport, latency=latency)
         telemetry.note_request(self._source, telemetry.Exchange(transport, seconds=latency))
         if self._announced != transport:
             self._log(logging.INFO, "listening by %s", transport)
@@ -117,10 +117,10 @@ class Feed:
             self._on_message("")
         self._announced, self._interrupted = transport, False
 
-    def heard(self, text: str, event: str = "") -> None:
-        self._useful = True
+    def received(self, text: str, event: str = "") -> None:
+        self._got_message = True
         telemetry.note_message(self._source, self._transport, len(text.encode(errors="replace")))
-        if is_chatter(text, event):
+        if is_heartbeat(text, event):
             return
         if not text.strip() and event in ("", "message"):
             previous, self._last_empty = self._last_empty, time.monotonic()

@@ -8,18 +8,18 @@ import re
 from docspider import urls
 
 MOST_ADDRESSES = 2000  # looking up more would hold up every other feed
-_CHATTER = frozenset({"open", "connected", "keepalive", "keep-alive", "heartbeat", "ping", "pong"})
+_HEARTBEATS = frozenset({"open", "connected", "keepalive", "keep-alive", "heartbeat", "ping", "pong"})
 _ADDRESS = re.compile(r"""https?://[^\s"'<>\\]+|(?<![^\s"'>(\[,=])/[^\s"'<>\\]+""", re.IGNORECASE)
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
-def is_chatter(text: str, event: str = "") -> bool:
+def is_heartbeat(text: str, event: str = "") -> bool:
     """Whether it only keeps the connection alive."""
     names = [event, text.strip()]
     with contextlib.suppress(ValueError, AttributeError, RecursionError):
         fields = json.loads(text)
         names += [str(fields.get("event")), str(fields.get("type"))]
-    return any(name.lower() in _CHATTER for name in names)
+    return any(name.lower() in _HEARTBEATS for name in names)
 
 
 def addresses(text: str, site: str) -> list[str]:

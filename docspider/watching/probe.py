@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 
 from docspider.errors import FetchError
-from docspider.watching.endpoint import Endpoint, explained
+from docspider.watching.endpoint import FeedEndpoint, explained
 from docspider.watching.transports import TRANSPORTS, Cursor
 
 SECONDS = 0.9
@@ -22,11 +22,11 @@ class _Trial:
         if not self._deadline.expired():
             self._deadline.reschedule(0)
 
-    def heard(self, text: str, event: str = "") -> None:
+    def received(self, text: str, event: str = "") -> None:
         """The feed's real listener will get it too."""
 
 
-async def probe(endpoint: Endpoint, cursor: Cursor, *, seconds: float = SECONDS) -> dict[str, FetchError | None]:
+async def probe(endpoint: FeedEndpoint, cursor: Cursor, *, seconds: float = SECONDS) -> dict[str, FetchError | None]:
     """For each transport, why it does not work, or None if it does. The endpoint notes its HTTP versions itself."""
 
     async def attempt(name: str) -> FetchError | None:

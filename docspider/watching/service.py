@@ -14,10 +14,10 @@ from docspider.config import Config, Source
 from docspider.config.tables import source_to_json
 from docspider.crawling.plan import Planner
 from docspider.errors import ConfigError, DocspiderError
-from docspider.knowledge.children import Commands
+from docspider.knowledge.subprocesses import CommandRunner
 from docspider.store.reader import Index
-from docspider.watching.keeper import Keeper, period
-from docspider.watching.ledger import Ledger
+from docspider.watching.refresher import Refresher, period
+from docspider.watching.scores import TransportScores
 
 logger = logging.getLogger(__name__)
 
@@ -36,12 +36,12 @@ class Service:
     def __init__(self, load: Callable[[], Config], names: Sequence[str]) -> None:
         self._load, self._names = load, names
         self._config = load()
-        self._commands = Commands(self._config)
+        self._commands = CommandRunner(self._config)
         self._index = Index(self._config.settings.database)
-        self._ledger = Ledger(self._config.settings.home)
+        self._scores = TransportScores(self._config.settings.home)
         self._hosts: dict[str, asyncio.Lock] = collections.defaultdict(asyncio.Lock)
         self._crawls = asyncio.Semaphore(CRAWLS_AT_ONCE)
-        self._keepers: dict[str, Keeper] = {}
+        self._refreshers: dict[str, Refresher] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
@@ -50,13 +50,13 @@ class Service:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
         try:
-            self._arrange(self._config)
+            self._sync_tasks(self._config)
             while not stopping.is_set():
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(stopping.wait(), RELOAD_SECONDS)
                     break
                 try:
-                    self._arrange(self._load())
+                    self._sync_tasks(self._load())
                 except DocspiderError as error:
                     logger.error("The sources stay as they were: %s", error)
         finally:
@@ -66,7 +66,7 @@ class Service:
             self._commands.stop()
             self._index.close()
 
-    def _arrange(self, config: Config) -> None:
+    def _sync_tasks(self, config: Config) -> None:
         """Start and stop tasks to match the configuration, and start again any that has died."""
         by_name = collections.defaultdict(list)
         with contextlib.closing(Planner(config)) as planner:
@@ -76,37 +76,39 @@ class Service:
             require_extra()
         wanted = {}
         for name, sources in by_name.items():
-            turn = functools.partial(self._turn, urlsplit(sources[0].url).netloc)
-            keeper = self._keepers.setdefault(name, Keeper(sources[0].name, self._commands, self._index, turn))
-            keeper.period = period(sources, config)
-            wanted[name] = keeper.keep
+            crawl_slot = functools.partial(self._crawl_slot, urlsplit(sources[0].url).netloc)
+            refresher = self._refreshers.setdefault(
+                name, Refresher(sources[0].name, self._commands, self._index, crawl_slot)
+            )
+            refresher.period = period(sources, config)
+            wanted[name] = refresher.run
             for source in filter(lambda source: source.changes, sources):
-                wanted[source_to_json(source)] = functools.partial(self._listen, source, keeper)
+                wanted[source_to_json(source)] = functools.partial(self._listen, source, refresher)
         for key in self._tasks.keys() - wanted.keys():
             self._tasks.pop(key).cancel()
         for key, work in wanted.items():
             if key not in self._tasks or self._tasks[key].done():
                 self._tasks[key] = asyncio.create_task(work())
-                self._tasks[key].add_done_callback(_report_death)
+                self._tasks[key].add_done_callback(_log_failure)
 
     @contextlib.asynccontextmanager
-    async def _turn(self, host: str) -> AsyncIterator[None]:
+    async def _crawl_slot(self, host: str) -> AsyncIterator[None]:
         """One full crawl per host at a time, because separate processes do not share a host's pace."""
         async with self._hosts[host], self._crawls:
             yield
 
-    async def _listen(self, source: Source, keeper: Keeper) -> None:
-        from docspider.watching.endpoint import Endpoint
+    async def _listen(self, source: Source, refresher: Refresher) -> None:
+        from docspider.watching.endpoint import FeedEndpoint
         from docspider.watching.feed import Feed
 
         try:
-            endpoint = Endpoint(source.changes, source)
+            endpoint = FeedEndpoint(source.changes, source)
         except ConfigError as error:
             raise ConfigError(f"{source.name}: its feed is not in use: {error}") from None
         async with endpoint:
-            await Feed(endpoint, self._ledger, functools.partial(keeper.hear, source)).follow()
+            await Feed(endpoint, self._scores, functools.partial(refresher.on_message, source)).follow()
 
 
-def _report_death(task: asyncio.Task[None]) -> None:
+def _log_failure(task: asyncio.Task[None]) -> None:
     if not task.cancelled() and (error := task.exception()):
         logger.error("%s", error, exc_info=None if isinstance(error, DocspiderError) else error)

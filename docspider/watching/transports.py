@@ -12,7 +12,7 @@ import httpx2
 from httpx2.websockets import WebSocketDisconnect
 
 from docspider.config.model import MB
-from docspider.watching.endpoint import Endpoint, refusal
+from docspider.watching.endpoint import FeedEndpoint, refusal
 
 LARGEST_MESSAGE = 4 * MB
 PING_SECONDS = 20.0  # the next ping waits for the answer to this one, so they are at most 30 s apart
@@ -35,10 +35,10 @@ class Listener(Protocol):
     def opened(self) -> None:
         """The transport works."""
 
-    def heard(self, text: str, event: str = "") -> None: ...
+    def received(self, text: str, event: str = "") -> None: ...
 
 
-async def websocket(endpoint: Endpoint, cursor: Cursor, listener: Listener) -> None:
+async def websocket(endpoint: FeedEndpoint, cursor: Cursor, listener: Listener) -> None:
     async with endpoint.http1.websocket(
         endpoint.url,
         max_message_size_bytes=LARGEST_MESSAGE,
@@ -49,10 +49,10 @@ async def websocket(endpoint: Endpoint, cursor: Cursor, listener: Listener) -> N
         with contextlib.suppress(WebSocketDisconnect):
             while True:
                 data = getattr(await socket.receive(), "data", "")
-                listener.heard(data if isinstance(data, str) else bytes(data).decode(errors="replace"))
+                listener.received(data if isinstance(data, str) else bytes(data).decode(errors="replace"))
 
 
-async def sse(endpoint: Endpoint, cursor: Cursor, listener: Listener) -> None:
+async def sse(endpoint: FeedEndpoint, cursor: Cursor, listener: Listener) -> None:
     headers = {b"Accept": b"text/event-stream", b"Cache-Control": b"no-store"}
     if cursor.event_id:
         headers[b"Last-Event-ID"] = cursor.event_id.encode()
@@ -65,25 +65,25 @@ async def sse(endpoint: Endpoint, cursor: Cursor, listener: Listener) -> None:
                 if event.id and event.id.isprintable():
                     cursor.event_id = event.id.strip()
                 if event.data or event.retry is None:
-                    listener.heard(event.data, event.event)
+                    listener.received(event.data, event.event)
 
 
-async def polling(endpoint: Endpoint, cursor: Cursor, listener: Listener) -> None:
+async def polling(endpoint: FeedEndpoint, cursor: Cursor, listener: Listener) -> None:
     """Conditional requests, which a server may hold until it has news. A document that differs is a message."""
-    haste = 0.05
+    delay = 0.05
     while True:
         began = time.monotonic()
         with contextlib.suppress(httpx2.ReadTimeout):
             if await _poll(endpoint, cursor, listener):
                 # More may be queued. A document that is new every time is slowed to the usual pace.
-                haste = 0.05 if time.monotonic() - began > 10 * HELD_SECONDS else min(2 * haste, POLL_SECONDS)
-                await asyncio.sleep(haste)
+                delay = 0.05 if time.monotonic() - began > 10 * HELD_SECONDS else min(2 * delay, POLL_SECONDS)
+                await asyncio.sleep(delay)
                 continue
-        haste = 0.05
+        delay = 0.05
         await asyncio.sleep(began + POLL_SECONDS - time.monotonic())
 
 
-async def _poll(endpoint: Endpoint, cursor: Cursor, listener: Listener) -> bool:
+async def _poll(endpoint: FeedEndpoint, cursor: Cursor, listener: Listener) -> bool:
     """Whether there was news."""
     validators = {"If-None-Match": cursor.etag, "If-Modified-Since": cursor.last_modified}
     headers = {name: value for name, value in validators.items() if value and value.isascii()}
@@ -109,7 +109,7 @@ async def _poll(endpoint: Endpoint, cursor: Cursor, listener: Listener) -> bool:
     if news == (cursor.etag, cursor.last_modified, cursor.digest):
         return False
     cursor.etag, cursor.last_modified, cursor.digest = news
-    listener.heard(body.decode(errors="replace") or "changed")
+    listener.received(body.decode(errors="replace") or "changed")
     return True
 
 
@@ -117,5 +117,5 @@ def _is_event_stream(response: httpx2.Response) -> bool:
     return bool(response.headers.get("Content-Type", "").lower().startswith("text/event-stream"))
 
 
-Transport = Callable[[Endpoint, Cursor, Listener], Awaitable[None]]
+Transport = Callable[[FeedEndpoint, Cursor, Listener], Awaitable[None]]
 TRANSPORTS: dict[str, Transport] = {"websocket": websocket, "sse": sse, "polling": polling}

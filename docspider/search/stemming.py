@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from docspider.store.matching import SectionRow
 from docspider.store.tokens import Stemmer
 
-READ = 12_000  # characters of a section that the reranker looks at; only code or a table makes one longer
+MOST_CHARACTERS = 12_000  # characters of a section that the reranker looks at; only code or a table makes one longer
 
 _NUMBERING = re.compile(r"^(?:[A-Z]|\d+)(?:\.\d+)*\.\s")
 
 
 @dataclass(frozen=True, slots=True)
-class Stemmed:
+class StemmedSection:
     """Each text is a `Stemmer.line`."""
 
     title: str
@@ -22,11 +22,11 @@ class Stemmed:
     text: str
 
 
-def stem(rows: Sequence[SectionRow], stemmer: Stemmer) -> list[Stemmed]:
+def stem(rows: Sequence[SectionRow], stemmer: Stemmer) -> list[StemmedSection]:
     lines = stemmer.lines([text for row in rows for text in _texts(row)])
-    return [Stemmed(*lines[n : n + 4]) for n in range(0, len(lines), 4)]
+    return [StemmedSection(*lines[n : n + 4]) for n in range(0, len(lines), 4)]
 
 
 def _texts(row: SectionRow) -> tuple[str, str, str, str]:
     heading = _NUMBERING.sub("", row.heading or row.title)
-    return row.title, row.parents.removeprefix(row.title), heading, row.text[:READ]
+    return row.title, row.parents.removeprefix(row.title), heading, row.text[:MOST_CHARACTERS]

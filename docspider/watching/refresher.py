@@ -12,7 +12,7 @@ from docspider import telemetry
 from docspider.config import Config, Source
 from docspider.crawling.survey import Survey
 from docspider.errors import DocspiderError
-from docspider.knowledge.children import Commands
+from docspider.knowledge.subprocesses import CommandRunner
 from docspider.store.reader import Index
 from docspider.terminal import printable
 from docspider.watching import messages
@@ -25,11 +25,11 @@ MOST_PAGES = 100  # more are refreshed by a crawl
 RETRY_SECONDS = (10, 30, 120, 600, 1800)  # after a crawl that could not start, or whose start page failed
 LONGEST_SLEEP = 60.0  # a timer stands still while a laptop sleeps, so look at the clock now and then
 
-Turn = Callable[[], contextlib.AbstractAsyncContextManager[None]]
+CrawlSlot = Callable[[], contextlib.AbstractAsyncContextManager[None]]
 
 
 @dataclass
-class Wanted:
+class PendingRefresh:
     """What the messages so far ask of one version."""
 
     whole: bool = False
@@ -43,41 +43,41 @@ def period(sources: Sequence[Source], config: Config) -> float:
     return min(config.settings.recrawl_interval, max(0.15 * min(ttls), LONGEST_SLEEP))
 
 
-class Keeper:
+class Refresher:
     """Each full crawl runs within `turn()`."""
 
-    def __init__(self, name: str, commands: Commands, index: Index, turn: Turn) -> None:
+    def __init__(self, name: str, commands: CommandRunner, index: Index, crawl_slot: CrawlSlot) -> None:
         self.name, self.period = name, LONGEST_SLEEP
-        self._commands, self._index, self._turn = commands, index, turn
-        self._wanted: dict[str, Wanted] = {}  # by version, as the source gives it
-        self._news = asyncio.Event()
-        self._setbacks = 0
+        self._commands, self._index, self._crawl_slot = commands, index, crawl_slot
+        self._pending: dict[str, PendingRefresh] = {}  # by version, as the source gives it
+        self._message_arrived = asyncio.Event()
+        self._failures = 0
 
-    def hear(self, source: Source, text: str) -> None:
-        wanted = self._wanted.setdefault(source.version, Wanted())
-        named = {} if wanted.whole else self._in_scope(source, messages.addresses(text, source.url))
+    def on_message(self, source: Source, text: str) -> None:
+        pending = self._pending.setdefault(source.version, PendingRefresh())
+        named = {} if pending.whole else self._in_scope(source, messages.addresses(text, source.url))
         for url, stored in named.items():
-            (wanted.pages if stored else wanted.new)[url] = None
-        if not named or len(wanted.pages) + len(wanted.new) > MOST_PAGES:
-            self._wanted[source.version] = Wanted(whole=True)
-        self._news.set()
+            (pending.pages if stored else pending.new)[url] = None
+        if not named or len(pending.pages) + len(pending.new) > MOST_PAGES:
+            self._pending[source.version] = PendingRefresh(whole=True)
+        self._message_arrived.set()
 
-    async def keep(self) -> None:
+    async def run(self) -> None:
         """For ever."""
         last = 0.0
         while True:
-            if self._wanted:
-                await self._burst_over()
-                version = next(iter(self._wanted))
-                if not await self._refresh(version, self._wanted.pop(version)) and await self._back_off():
-                    self._wanted[version] = Wanted(whole=True)
+            if self._pending:
+                await self._wait_for_quiet()
+                version = next(iter(self._pending))
+                if not await self._refresh(version, self._pending.pop(version)) and await self._back_off():
+                    self._pending[version] = PendingRefresh(whole=True)
             if not 0 <= time.time() - last < self.period:
                 last = time.time()
-                if not await self._crawl(self.name) and self._setbacks < len(RETRY_SECONDS):
-                    last += min(0, RETRY_SECONDS[self._setbacks] - self.period)
-                    self._setbacks += 1
-            if not self._wanted:
-                await self._next_news(min(last + self.period - time.time(), LONGEST_SLEEP))
+                if not await self._crawl(self.name) and self._failures < len(RETRY_SECONDS):
+                    last += min(0, RETRY_SECONDS[self._failures] - self.period)
+                    self._failures += 1
+            if not self._pending:
+                await self._wait_for_message(min(last + self.period - time.time(), LONGEST_SLEEP))
 
     def _in_scope(self, source: Source, addresses: Sequence[str]) -> dict[str, bool]:
         """Those that belong to the source, each with whether it is stored."""
@@ -94,32 +94,32 @@ class Keeper:
                     break
         return found
 
-    async def _next_news(self, seconds: float) -> bool:
-        self._news.clear()
+    async def _wait_for_message(self, seconds: float) -> bool:
+        self._message_arrived.clear()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._news.wait(), seconds)
-        return self._news.is_set()
+            await asyncio.wait_for(self._message_arrived.wait(), seconds)
+        return self._message_arrived.is_set()
 
-    async def _burst_over(self) -> None:
+    async def _wait_for_quiet(self) -> None:
         end = time.monotonic() + LONGEST_BURST
-        while await self._next_news(QUIET_SECONDS) and time.monotonic() < end:
+        while await self._wait_for_message(QUIET_SECONDS) and time.monotonic() < end:
             pass
 
     async def _back_off(self) -> bool:
         """Whether to try again. After the last try, what is left waits for its TTL."""
-        if self._setbacks >= len(RETRY_SECONDS):
+        if self._failures >= len(RETRY_SECONDS):
             return False
-        self._setbacks += 1
-        await self._next_news(RETRY_SECONDS[self._setbacks - 1])
+        self._failures += 1
+        await self._wait_for_message(RETRY_SECONDS[self._failures - 1])
         return True
 
-    async def _refresh(self, version: str, wanted: Wanted) -> bool:
+    async def _refresh(self, version: str, pending: PendingRefresh) -> bool:
         """A fetch follows no link and removes no page, so a new or failing page calls for a crawl."""
-        if not (wanted.whole or wanted.new) and await self._fetch(version, list(wanted.pages)):
+        if not (pending.whole or pending.new) and await self._fetch(version, list(pending.pages)):
             return True
         if not await self._crawl(f"{self.name}@{version}" if version else self.name, "--refresh"):
             return False
-        unlinked = list(wanted.new)
+        unlinked = list(pending.new)
         with contextlib.suppress(DocspiderError), self._index.snapshot() as snapshot:
             unlinked = [url for url in unlinked if not snapshot.find_pages(url)]
         if unlinked:
@@ -136,7 +136,7 @@ class Keeper:
 
     async def _crawl(self, target: str, *flags: str) -> bool:
         """Whether it ran to its end, even if some pages failed."""
-        async with self._turn():
+        async with self._crawl_slot():
             reports = (await self._run("crawl", "--json", *flags, "--", target)).get("sources", [])
         for report in reports:
             figures = {key: report[key] for key in ("pages", "added", "changed", "removed", "failed_count")}
@@ -146,7 +146,7 @@ class Keeper:
             level = logging.INFO if report["ok"] else logging.WARNING
             self._log(level, message, figures | {key: report[key] for key in ("version", "ok", "requests")})
         ran = bool(reports) and not any(report["error"] or report["busy"] for report in reports)
-        self._setbacks = 0 if ran else self._setbacks
+        self._failures = 0 if ran else self._failures
         return ran
 
     async def _run(self, *arguments: str) -> dict[str, Any]:

@@ -6,9 +6,9 @@ import time
 
 from docspider.errors import DocspiderError, NoIndexError
 from docspider.knowledge import Knowledge
-from docspider.knowledge.children import Commands
 from docspider.knowledge.refreshing import crawl
 from docspider.knowledge.stats import hit_rate
+from docspider.knowledge.subprocesses import CommandRunner
 
 logger = logging.getLogger(__name__)
 
@@ -19,11 +19,11 @@ _HEAD_START = 3  # seconds for which the first answer has the machine to itself
 _LONGEST_SLEEP = 60  # a timer stands still while a laptop sleeps, so look at the clock now and then
 
 
-class Upkeep:
+class BackgroundTasks:
     def __init__(self, knowledge: Knowledge) -> None:
         self.crawling = False
         self._knowledge = knowledge
-        self._commands = Commands(knowledge.config)  # the operator's own sources may be on private hosts
+        self._commands = CommandRunner(knowledge.config)  # the operator's own sources may be on private hosts
         self._answered = threading.Event()
         self._stopped = threading.Event()
         self._next_warning = 0.0
@@ -35,13 +35,13 @@ class Upkeep:
             self._threads.append(thread := threading.Thread(target=job, daemon=True))
             thread.start()
 
-    def stop_children(self) -> None:
+    def stop_subprocesses(self) -> None:
         self._stopped.set()
         self._commands.stop()
         self._knowledge.commands.stop()
 
     def stop(self) -> None:
-        self.stop_children()
+        self.stop_subprocesses()
         self._answered.set()
         self._knowledge.close(wait=False)
         for thread in self._threads:

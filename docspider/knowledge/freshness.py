@@ -10,10 +10,10 @@ from docspider import urls
 from docspider.config import values
 from docspider.config.tables import checked_value
 from docspider.errors import ConfigError, DocspiderError, FetchError, NoIndexError, NotStoredError
-from docspider.knowledge.catalog import Catalog, split_version
-from docspider.knowledge.fetcher import REMEMBERED_SECONDS, Fetcher, Outcome, Wanted
-from docspider.knowledge.locator import Locator, Place, is_address
+from docspider.knowledge.fetcher import REMEMBERED_SECONDS, Fetcher, FetchRequest, FetchResult
+from docspider.knowledge.lookup import Location, PageLookup, is_address
 from docspider.knowledge.page import Page
+from docspider.knowledge.sources import SourceCatalog, split_version
 from docspider.knowledge.stats import ReadLog
 from docspider.store.reader import Index, Snapshot
 from docspider.store.rows import VersionRow
@@ -24,7 +24,7 @@ _BACKGROUND = -(2**31)  # a priority below any that a caller would give
 
 
 @dataclass
-class Read:
+class ReadRequest:
     """One request, between its start and its answer."""
 
     target: str
@@ -34,8 +34,8 @@ class Read:
     priority: int = 0
     may_fetch: bool = True
     began: float = field(default_factory=time.monotonic)
-    download: Future[Outcome] | None = None  # what the answer waits for
-    obstacle: str = ""  # why there is no download although the stored copy is too old
+    download: Future[FetchResult] | None = None  # what the answer waits for
+    why_not_fetched: str = ""  # why there is no download although the stored copy is too old
     failure: DocspiderError | None = None
     page: Page | None = None  # the answer, if it needs no download
 
@@ -49,29 +49,33 @@ class Read:
             raise ConfigError(f"priority = {self.priority!r} is wrong: expected a whole number; higher goes first.")
 
 
-class Reading:
-    def __init__(self, index: Index, catalog: Catalog, locator: Locator, log: ReadLog, fetcher: Fetcher) -> None:
+class FreshReader:
+    def __init__(
+        self, index: Index, catalog: SourceCatalog, lookup: PageLookup, log: ReadLog, fetcher: Fetcher
+    ) -> None:
         self._index = index
         self._catalog = catalog
-        self._locator = locator
+        self._lookup = lookup
         self._log = log
         self._fetcher = fetcher
 
-    def begin(self, reads: Sequence[Read], *, serve: bool = True) -> None:
+    def begin(self, reads: Sequence[ReadRequest], *, serve: bool = True) -> None:
         """Start the downloads that the reads need, as one batch. With `serve`, answer those that need none."""
-        needs: list[tuple[Read | None, Wanted]] = []
+        needs: list[tuple[ReadRequest | None, FetchRequest]] = []
         for read in reads:
             try:
-                if wanted := self._plan(read, serve=serve):
-                    needs.append((None if wanted.priority == _BACKGROUND else read, wanted))
+                if request := self._plan(read, serve=serve):
+                    needs.append((None if request.priority == _BACKGROUND else read, request))
             except DocspiderError as error:
                 read.failure = error
         if needs:
-            for (waiter, _), download in zip(needs, self._fetcher.request(wanted for _, wanted in needs), strict=True):
+            for (waiter, _), download in zip(
+                needs, self._fetcher.request(request for _, request in needs), strict=True
+            ):
                 if waiter:
                     waiter.download = download
 
-    def finish(self, read: Read, *, fallback_to_cache: bool = True) -> Page:
+    def finish(self, read: ReadRequest, *, fallback_to_cache: bool = True) -> Page:
         """The answer, once its download has ended."""
         try:
             if read.failure:
@@ -85,7 +89,7 @@ class Reading:
             raise FetchError(f"The stored copy of {page.url} is {span(page.age)} old. {page.error}")
         return page
 
-    def failures(self, reads: Sequence[Read]) -> Future[dict[str, str]]:
+    def failures(self, reads: Sequence[ReadRequest]) -> Future[dict[str, str]]:
         """Why each read will not get a fresh page, once all their downloads have ended."""
         done: Future[dict[str, str]] = Future()
         done.set_running_or_notify_cancel()
@@ -95,7 +99,7 @@ class Reading:
                 waiting.add_done_callback(settle)
                 return
             errors = (
-                (read, read.download.result().error if read.download else read.failure or read.obstacle)
+                (read, read.download.result().error if read.download else read.failure or read.why_not_fetched)
                 for read in reads
             )
             done.set_result({read.target: str(error) for read, error in errors if error})
@@ -103,14 +107,14 @@ class Reading:
         settle()
         return done
 
-    def _plan(self, read: Read, *, serve: bool) -> Wanted | None:
-        excused = [NoIndexError] if read.may_fetch and is_address(read.target) else []
-        with contextlib.suppress(*excused), self._index.snapshot() as snapshot:
-            if place := self._locator.locate(snapshot, read.target, read.source, read.version):
-                wanted = self._plan_stored(snapshot, read, place)
-                if serve and (wanted is None or wanted.priority == _BACKGROUND):
-                    read.page = self._page(snapshot, read, place, confirmed=False, error=read.obstacle)
-                return wanted
+    def _plan(self, read: ReadRequest, *, serve: bool) -> FetchRequest | None:
+        ignored = [NoIndexError] if read.may_fetch and is_address(read.target) else []
+        with contextlib.suppress(*ignored), self._index.snapshot() as snapshot:
+            if location := self._lookup.locate(snapshot, read.target, read.source, read.version):
+                request = self._plan_stored(snapshot, read, location)
+                if serve and (request is None or request.priority == _BACKGROUND):
+                    read.page = self._page(snapshot, read, location, confirmed=False, error=read.why_not_fetched)
+                return request
         address = urls.split_anchor(read.target)[0]
         if not read.may_fetch:
             raise NotStoredError(f"{address} is not stored. Search for its subject, or run `docspider fetch` on it.")
@@ -122,53 +126,59 @@ class Reading:
                 source = self._catalog.of_source(rows := self._index.versions(), source)[0].source
                 version = version and self._catalog.select(rows, source, version)[0].name
             source = checked_value(source, values.name, "source")
-        return Wanted(url, read.began, read.priority, source, version)
+        return FetchRequest(url, read.began, read.priority, source, version)
 
-    def _plan_stored(self, snapshot: Snapshot, read: Read, place: Place) -> Wanted | None:
-        row, age = place.row, time.time() - place.row.fetched_at
+    def _plan_stored(self, snapshot: Snapshot, read: ReadRequest, location: Location) -> FetchRequest | None:
+        row, age = location.row, time.time() - location.row.fetched_at
         too_old = age >= (row.ttl if read.max_staleness is None else read.max_staleness)
         if not too_old and age <= row.ttl / 2:
             return None
         sharing = {page.version_id for page in snapshot.find_pages(row.url)} - {row.version_id}
-        rivals = [other for other in snapshot.versions() if other.id in sharing]
-        if obstacle := _obstacle(read, place, rivals):
-            read.obstacle = obstacle if too_old else ""
+        others = [other for other in snapshot.versions() if other.id in sharing]
+        if why_not_fetched := _why_not_fetchable(read, location, others):
+            read.why_not_fetched = why_not_fetched if too_old else ""
             return None
         # Naming the source keeps a page out of other sources' batches, so do it only where the address does not tell.
-        home = (place.version.source, place.version.name) if rivals else ("", "")
+        target_version = (location.version.source, location.version.name) if others else ("", "")
         if too_old:
-            return Wanted(row.url, read.began, read.priority, *home)
-        return Wanted(row.url, read.began - REMEMBERED_SECONDS, _BACKGROUND, *home)  # a site that is down gets a rest
+            return FetchRequest(row.url, read.began, read.priority, *target_version)
+        return FetchRequest(
+            row.url, read.began - REMEMBERED_SECONDS, _BACKGROUND, *target_version
+        )  # a site that is down gets a rest
 
-    def _after_download(self, read: Read) -> Page:
+    def _after_download(self, read: ReadRequest) -> Page:
         assert read.download
         outcome = read.download.result()
         if outcome.source:
-            self._catalog.admit(outcome.source)
-        place = None
+            self._catalog.include(outcome.source)
+        location = None
         with contextlib.suppress(NoIndexError), self._index.snapshot() as snapshot:
-            place = self._locator.locate(snapshot, read.target, read.source, read.version)
-            if not outcome.error and (place is None or urls.page_key(outcome.url) != place.row.key):  # it has moved
-                anchor = place.anchor if place else urls.split_anchor(read.target)[1]
-                place = self._locator.locate(snapshot, urls.cite(outcome.url, anchor), outcome.source, outcome.version)
-            if place:
-                return self._page(snapshot, read, place, confirmed=not outcome.error, error=outcome.error)
+            location = self._lookup.locate(snapshot, read.target, read.source, read.version)
+            if not outcome.error and (
+                location is None or urls.page_key(outcome.url) != location.row.key
+            ):  # it has moved
+                anchor = location.anchor if location else urls.split_anchor(read.target)[1]
+                location = self._lookup.locate(
+                    snapshot, urls.cite(outcome.url, anchor), outcome.source, outcome.version
+                )
+            if location:
+                return self._page(snapshot, read, location, confirmed=not outcome.error, error=outcome.error)
         error = outcome.error or "It was removed at once."
         raise FetchError(
             error if urls.split_anchor(read.target)[0] in error else f"Cannot fetch {read.target}: {error}"
         )
 
-    def _page(self, snapshot: Snapshot, read: Read, place: Place, *, confirmed: bool, error: str) -> Page:
-        row, parsed = place.row, self._locator.parsed(snapshot, place.row)
-        number = place.section
-        if number is None and place.anchor:
-            number = parsed.find(row.url, place.anchor)
+    def _page(self, snapshot: Snapshot, read: ReadRequest, location: Location, *, confirmed: bool, error: str) -> Page:
+        row, parsed = location.row, self._lookup.parsed(snapshot, location.row)
+        number = location.section
+        if number is None and location.anchor:
+            number = parsed.find(row.url, location.anchor)
         text, sections = (parsed.markdown, parsed.sections) if number is None else parsed.cut(number)
         return Page(
             text=text,
-            url=row.url if number is None else urls.cite(row.url, sections[0].anchor or place.anchor),
-            source=place.version.source,
-            version=place.version.name,
+            url=row.url if number is None else urls.cite(row.url, sections[0].anchor or location.anchor),
+            source=location.version.source,
+            version=location.version.name,
             title=row.title,
             headings=() if number is None else sections[0].headings,
             sections=sections,
@@ -183,12 +193,12 @@ class Reading:
         )
 
 
-def _obstacle(read: Read, place: Place, rivals: Sequence[VersionRow]) -> str:
+def _why_not_fetchable(read: ReadRequest, location: Location, others: Sequence[VersionRow]) -> str:
     """Why a stored page cannot be fetched again. `rivals` are the other versions that hold its address."""
-    own = place.version
+    own = location.version
     if not read.may_fetch:
         return "Fetching is off."
-    if not place.row.url.startswith(("http://", "https://")):
+    if not location.row.url.startswith(("http://", "https://")):
         return "It is a local file: run `docspider load-dir` again."
-    later = [other for other in rivals if other.source == own.source and sort_key(other.name) > sort_key(own.name)]
+    later = [other for other in others if other.source == own.source and sort_key(other.name) > sort_key(own.name)]
     return f"Its address no longer serves version {own.name}." if later else ""

@@ -7,13 +7,13 @@ from docspider.errors import NoIndexError, UnknownSourceError
 from docspider.store.rows import VersionRow
 
 
-class Catalog:
+class SourceCatalog:
     """All sources, or only the chosen ones, each with the version that it is pinned to. They need not exist yet."""
 
     def __init__(self, chosen: Iterable[str]) -> None:
         self._chosen = tuple(map(split_version, chosen))
 
-    def admit(self, source: str) -> None:
+    def include(self, source: str) -> None:
         if self._chosen and (source, "") not in self._chosen:
             self._chosen += ((source, ""),)
 

@@ -15,7 +15,7 @@ SHORTLIST_SHARE, LEAST_SHORTLIST, MOST_SHORTLIST = 0.03, 300, 1000
 ROWS_AT_ONCE = 4096
 
 
-class Matrix:
+class VectorMatrix:
     """A version's vectors, a byte a dimension, in the order of their sections."""
 
     def __init__(self, runs: Iterable[tuple[list[int], bytes]], dimension: int) -> None:
@@ -75,10 +75,10 @@ def _bits(rows: NDArray[np.bool]) -> NDArray[np.uint64]:
     return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
 
 
-class Likeness:
+class VectorSearch:
     """How like one query the sections of some versions are."""
 
-    def __init__(self, matrices: Mapping[int, Matrix], vector: NDArray[np.float32]) -> None:
+    def __init__(self, matrices: Mapping[int, VectorMatrix], vector: NDArray[np.float32]) -> None:
         """`matrices` is by version id."""
         self._matrices = matrices
         self._unit = vector / max(float(np.linalg.norm(vector)), 1e-12)

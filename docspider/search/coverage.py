@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from docspider.search.query import Query, Term
-from docspider.search.signals import Candidate, Wanted
+from docspider.search.signals import AnalysedQuery, Candidate
 from docspider.store import matching
 from docspider.store.matching import Matcher
 
-RICH = 3_000_000  # characters: docs this long have used nearly every everyday word
-PASSING = 3  # sections
+LARGE_DOCS = 3_000_000  # characters: docs this long have used nearly every everyday word
+PASSING_SECTIONS = 3  # sections
 FEW_SECTIONS = 1000  # in smaller docs, any word may be rare
 
 _NAME_LIKE = re.compile(r"[A-Z_]|[a-z]\d|^-")
@@ -17,30 +17,38 @@ _USERS_OWN = re.compile(r"^\d|/|\\|^[\da-f]{7,}$")  # numbers, paths and hashes
 _MESSAGE = re.compile(r"(?:error|exception|fatal|warning|panic)\S*:", re.IGNORECASE)
 
 
-def unknown_words(wanted: Wanted, unknown: Sequence[Term]) -> tuple[str, ...]:
+def unknown_words(analysed: AnalysedQuery, unknown: Sequence[Term]) -> tuple[str, ...]:
     """Those worth a warning. A pasted message is full of its owner's names, and small docs lack many plain words."""
-    query = wanted.query
-    if _MESSAGE.search(query.text) and sum(weighted.term.weight == 1 for weighted in wanted.terms) > 1:
+    query = analysed.query
+    if _MESSAGE.search(query.text) and sum(weighted.term.weight == 1 for weighted in analysed.terms) > 1:
         return ()
     telling = [
         term.text
         for term in unknown
         if term.weight == 1
         and not _USERS_OWN.search(term.text)
-        and (not wanted.terms or (term.text.isascii() and (wanted.size.characters > RICH or _is_subject(term, query))))
+        and (
+            not analysed.terms
+            or (term.text.isascii() and (analysed.size.characters > LARGE_DOCS or _is_subject(term, query)))
+        )
     ]
     return tuple(dict.fromkeys(telling))
 
 
-def passing_mention(wanted: Wanted, ranked: Sequence[Candidate], matcher: Matcher) -> str:
+def passing_mention(analysed: AnalysedQuery, ranked: Sequence[Candidate], matcher: Matcher) -> str:
     """A note if a subject of the query is in a few sections only, heads none, and none is about the rest of it."""
-    if wanted.size.sections < FEW_SECTIONS or _MESSAGE.search(wanted.query.text):
+    if analysed.size.sections < FEW_SECTIONS or _MESSAGE.search(analysed.query.text):
         return ""
-    for rare in wanted.terms:
-        term, sections = rare.term, rare.spread.sections
-        if sections > PASSING or term.weight < 1 or not term.text.isascii() or not _is_subject(term, wanted.query):
+    for rare in analysed.terms:
+        term, sections = rare.term, rare.frequency.sections
+        if (
+            sections > PASSING_SECTIONS
+            or term.weight < 1
+            or not term.text.isascii()
+            or not _is_subject(term, analysed.query)
+        ):
             continue
-        others = [other for other in wanted.terms if other.term.text not in term.text]
+        others = [other for other in analysed.terms if other.term.text not in term.text]
         texts = [c.stemmed.title + c.stemmed.heading + c.stemmed.text for c in ranked if term.count(c.stemmed.text)]
         rest = sum(other.weight for other in others)
         together = max((sum(o.weight for o in others if o.term.count(text)) for text in texts), default=0)
@@ -53,5 +61,5 @@ def passing_mention(wanted: Wanted, ranked: Sequence[Candidate], matcher: Matche
 def _is_subject(term: Term, query: Query) -> bool:
     """Each of a few keywords is one. In a sentence it takes the look of a name, beyond the sentence's own capital."""
     start = 1 if query.text.startswith(term.text) else 0
-    keyword = query.fillers < 2 and not term.text.endswith(("ly", "ed", "ing"))
+    keyword = query.stop_words < 2 and not term.text.endswith(("ly", "ed", "ing"))
     return keyword or bool(_NAME_LIKE.search(term.text, start))

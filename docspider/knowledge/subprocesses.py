@@ -15,15 +15,15 @@ from docspider import telemetry
 from docspider.config import Config
 from docspider.errors import ConfigError, DocspiderError, StoreError
 
-Progress = Callable[[int, int], None]  # pages done, pages known
+PageProgress = Callable[[int, int], None]  # pages done, pages known
 
 _GRACE_SECONDS = 1.5
 
 
-class Child:
+class Subprocess:
     """A command that has started."""
 
-    def __init__(self, process: "subprocess.Popen[str]", on_progress: Progress | None) -> None:
+    def __init__(self, process: "subprocess.Popen[str]", on_progress: PageProgress | None) -> None:
         self._process = process
         self._messages: collections.deque[str] = collections.deque(maxlen=5)
         self._listener = threading.Thread(target=self._listen, args=(on_progress,), daemon=True)
@@ -71,7 +71,7 @@ class Child:
         message = " ".join(self._messages).rpartition("Error: ")[2] or f"docspider stopped with exit code {code}."
         return ConfigError(message) if code == ConfigError.exit_code else DocspiderError(message)
 
-    def _listen(self, on_progress: Progress | None) -> None:
+    def _listen(self, on_progress: PageProgress | None) -> None:
         assert self._process.stderr
         with self._process.stderr as stderr:
             for line in filter(None, map(str.strip, stderr)):
@@ -85,17 +85,17 @@ class Child:
                     on_progress(done, total)
 
 
-class Commands:
+class CommandRunner:
     """Starts commands on one data folder. With `private_hosts`, they reach no other private or loopback address."""
 
     def __init__(self, config: Config, *, private_hosts: Sequence[str] | None = None) -> None:
         self._config = config
         self._private_hosts = private_hosts
-        self._children: list[Child] = []
+        self._running: list[Subprocess] = []
         self._stopped = False
         self._lock = threading.RLock()  # a signal handler may call `stop` in the middle of `start`
 
-    def start(self, *arguments: str, on_progress: Progress | None = None) -> Child:
+    def start(self, *arguments: str, on_progress: PageProgress | None = None) -> Subprocess:
         home = self._config.settings.home
         with self._lock:
             if self._stopped:
@@ -117,15 +117,15 @@ class Commands:
                 raise ConfigError(f"Cannot pass that to `docspider {arguments[0]}`: {error}.") from None
             except OSError as error:
                 raise StoreError(f"Cannot run `docspider {arguments[0]}` in {home}: {error.strerror}.") from None
-            child = Child(process, on_progress)
-            self._children = [*(other for other in self._children if other.running), child]
+            child = Subprocess(process, on_progress)
+            self._running = [*(other for other in self._running if other.running), child]
         return child
 
     def stop(self) -> None:
         """Stop what is running, and start nothing more."""
         with self._lock:
             self._stopped = True
-        for child in self._children:
+        for child in self._running:
             with contextlib.suppress(OSError):
                 child.stop()
 
@@ -141,4 +141,4 @@ class Commands:
         if self._private_hosts is not None:
             environment["DOCSPIDER_PUBLIC_ONLY"] = ",".join(self._private_hosts)
         environment.pop("DOCSPIDER_LOG_FORMAT", None)  # its stderr is read here, and logged as this process logs
-        return environment | telemetry.lineage()
+        return environment | telemetry.trace_environment()

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from docspider import urls, versions
 from docspider.config import Settings
 from docspider.errors import ConfigError, NotStoredError
-from docspider.knowledge.catalog import Catalog
-from docspider.knowledge.markup import unnumbered
 from docspider.knowledge.page import ParsedPage
+from docspider.knowledge.sources import SourceCatalog
 from docspider.knowledge.stats import ReadLog
+from docspider.markup import unnumbered
 from docspider.records import Section
 from docspider.search.cache import Cache
-from docspider.store import lookup
+from docspider.store import matching
 from docspider.store.reader import Snapshot
 from docspider.store.rows import PageRow, VersionRow
 
@@ -22,7 +22,7 @@ _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _LONGEST_TARGET = 4000
 
 
-class Fit(enum.IntEnum):
+class NameMatch(enum.IntEnum):
     """The ways to bear a name, best first."""
 
     ENTRY = enum.auto()  # an API entry for it, as it is spelt
@@ -32,7 +32,7 @@ class Fit(enum.IntEnum):
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     version: VersionRow
     row: PageRow
     anchor: str = ""
@@ -43,8 +43,8 @@ def is_address(target: str) -> bool:
     return bool(_ADDRESS.match(target))
 
 
-class Locator:
-    def __init__(self, settings: Settings, catalog: Catalog, log: ReadLog) -> None:
+class PageLookup:
+    def __init__(self, settings: Settings, catalog: SourceCatalog, log: ReadLog) -> None:
         self._settings = settings
         self._catalog = catalog
         self._log = log
@@ -53,20 +53,20 @@ class Locator:
     def clear(self) -> None:
         settings = self._settings
         self.pages: Cache[Hashable, ParsedPage] = Cache(settings.cache_pages, settings.cache_ttl)
-        self.names: Cache[Hashable, Place] = Cache(settings.cache_queries, settings.cache_ttl)
+        self.names: Cache[Hashable, Location] = Cache(settings.cache_queries, settings.cache_ttl)
 
-    def locate(self, snapshot: Snapshot, target: str, source: str | None, version: str | None) -> Place | None:
+    def locate(self, snapshot: Snapshot, target: str, source: str | None, version: str | None) -> Location | None:
         """None for an address that is not stored. Raises NotStoredError for what a download would not mend."""
         if not target or len(target) > _LONGEST_TARGET or re.search("[\x00\ud800-\udfff]", target):
             raise ConfigError("Give the address of a page, or the name of a section.")
         if is_address(target):
             return self._by_address(snapshot, target, source, version)
-        if "/" in target and (place := self._by_address(snapshot, f"https://{target}", source, version)):
-            return place
+        if "/" in target and (location := self._by_address(snapshot, f"https://{target}", source, version)):
+            return location
         chosen = self._catalog.select(snapshot.versions(), source, version)
         key = target, *((row.id, row.revision) for row in chosen)
-        place = self.names.get(key, lambda: _by_name(snapshot, target, chosen))
-        return replace(place, row=snapshot.page(place.row.id) or place.row)  # it may have been confirmed since
+        location = self.names.get(key, lambda: _by_name(snapshot, target, chosen))
+        return replace(location, row=snapshot.page(location.row.id) or location.row)  # it may have been confirmed since
 
     def parsed(self, snapshot: Snapshot, row: PageRow) -> ParsedPage:
         key, in_memory = (row.id, row.content_hash, row.text_hash), True
@@ -80,7 +80,7 @@ class Locator:
         self._log.note_lookup(key, in_memory=in_memory)
         return page
 
-    def _by_address(self, snapshot: Snapshot, url: str, source: str | None, version: str | None) -> Place | None:
+    def _by_address(self, snapshot: Snapshot, url: str, source: str | None, version: str | None) -> Location | None:
         rows, anchor = snapshot.versions(), urls.split_anchor(url)[1]
         by_id = {row.id: row for row in self._catalog.visible(rows)}
         copies = {by_id[page.version_id]: page for page in snapshot.find_pages(url) if page.version_id in by_id}
@@ -94,36 +94,42 @@ class Locator:
         if wanted in copies:
             holder = wanted
         elif version and holder.name not in versions.matching([row.name for row in copies], version):
-            return Place(wanted, _counterpart(snapshot, copies[holder], holder, wanted), anchor)
-        return Place(holder, copies[holder], anchor)
+            return Location(wanted, _same_page_in(snapshot, copies[holder], holder, wanted), anchor)
+        return Location(holder, copies[holder], anchor)
 
 
-def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Place:
-    *parents, own = [_spelling(part) for part in re.split(r" [>›] ", name)]
-    found: dict[Fit, list[tuple[Place, Section]]] = {}
+def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Location:
+    *parents, own = [_normalised(part) for part in re.split(r" [>›] ", name)]
+    found: dict[NameMatch, list[tuple[Location, Section]]] = {}
     for version in chosen:
-        for row in filter(None, map(snapshot.page, lookup.pages_naming(snapshot.connection, version.id, own, parents))):
+        for row in filter(
+            None, map(snapshot.page, matching.pages_with_name(snapshot.connection, version.id, own, parents))
+        ):
             sections = snapshot.sections(row.id)
-            for fit, number in _fits(sections, row.title, parents, own, name):
+            for rule, number in _matches(sections, row.title, parents, own, name):
                 section = sections[number]
-                place = Place(version, row) if fit == Fit.TITLE else Place(version, row, section.anchor, number)
-                found.setdefault(fit, []).append((place, section))
+                location = (
+                    Location(version, row)
+                    if rule == NameMatch.TITLE
+                    else Location(version, row, section.anchor, number)
+                )
+                found.setdefault(rule, []).append((location, section))
     if not found:
         raise NotStoredError(f"No page or section is named {name[:200]!r}. Search for it, and use its address.")
-    distinct: dict[Hashable, tuple[Place, Section]] = {}
-    for place, section in found[min(found)]:  # a copy on another page, or an overload beside it, is no rival
-        copy = (section.headings[-1:], section.text) if section.text else place
-        overload = (place.row.id, section.symbols) if section.symbols else place
-        distinct[copy] = distinct[overload] = distinct.get(copy) or distinct.get(overload) or (place, section)
-    if len(rivals := dict(distinct.values())) > 1:
-        lines = [f"- {' > '.join(s.headings[-3:])}: {urls.cite(p.row.url, p.anchor)}" for p, s in rivals.items()]
-        raise NotStoredError("\n".join([f"{len(rivals)} sections are named {name!r}. Use an address:", *lines[:8]]))
-    return next(iter(rivals))
+    distinct: dict[Hashable, tuple[Location, Section]] = {}
+    for location, section in found[min(found)]:  # a copy on another page, or an overload beside it, is no rival
+        copy = (section.headings[-1:], section.text) if section.text else location
+        overload = (location.row.id, section.symbols) if section.symbols else location
+        distinct[copy] = distinct[overload] = distinct.get(copy) or distinct.get(overload) or (location, section)
+    if len(ambiguous := dict(distinct.values())) > 1:
+        lines = [f"- {' > '.join(s.headings[-3:])}: {urls.cite(p.row.url, p.anchor)}" for p, s in ambiguous.items()]
+        raise NotStoredError("\n".join([f"{len(ambiguous)} sections are named {name!r}. Use an address:", *lines[:8]]))
+    return next(iter(ambiguous))
 
 
-def _fits(
+def _matches(
     sections: Sequence[Section], title: str, parents: list[str], own: str, name: str
-) -> Iterator[tuple[Fit, int]]:
+) -> Iterator[tuple[NameMatch, int]]:
     """How each section that bears the name does so, and its number."""
     seen = set()
     for number, section in enumerate(sections):
@@ -134,25 +140,25 @@ def _fits(
         member = any(symbol.endswith((f".{own}", f"::{own}")) for symbol in symbols)
         defines = ("." in own or "::" in own) if member else name.removesuffix("()") in section.symbols
         if defines and section.kind != "text":
-            fit = Fit.ENTRY
-        elif not number and own in map(_spelling, (title, re.split(" [—–-] ", title)[0])):
-            fit = Fit.TITLE
+            rule = NameMatch.ENTRY
+        elif not number and own in map(_normalised, (title, re.split(" [—–-] ", title)[0])):
+            rule = NameMatch.TITLE
         elif member and not defines:
-            fit = Fit.MEMBER
-        elif defines or own in symbols or (section.headings and _spelling(section.headings[-1]) == own):
-            fit = Fit.HEADING
+            rule = NameMatch.MEMBER
+        elif defines or own in symbols or (section.headings and _normalised(section.headings[-1]) == own):
+            rule = NameMatch.HEADING
         else:
             continue
-        path = map(_spelling, (title, *section.headings[:-1]))
+        path = map(_normalised, (title, *section.headings[:-1]))
         if all(parent in path for parent in parents):  # in order, since each test consumes the iterator
-            yield fit, number
+            yield rule, number
 
 
-def _spelling(heading: str) -> str:
+def _normalised(heading: str) -> str:
     return unnumbered(" ".join(heading.split())).strip("`").removesuffix("()").casefold()
 
 
-def _counterpart(snapshot: Snapshot, page: PageRow, its: VersionRow, wanted: VersionRow) -> PageRow:
+def _same_page_in(snapshot: Snapshot, page: PageRow, its: VersionRow, wanted: VersionRow) -> PageRow:
     """The same page in another version: by its address, else its place in the manual, else its title."""
     others = snapshot.pages(wanted.id)
     key, path = page.key.replace(its.name, "\0"), page.path.split("/", 2)[-1]
