@@ -14,7 +14,7 @@ from docspider.terminal import printable, use_utf8
 
 
 class LazyGroup(click.Group):
-    """Imports a command only to run it, so that the list of commands appears at once."""
+    """A command group that imports a command's module only to run it, so that `--help` appears at once."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -1,4 +1,4 @@
-"""Flags that override a source's keys, and the running of jobs for the commands that take them."""
+"""The flags that override a source's settings, and the code that plans and runs jobs for the crawling commands."""
 
 import contextlib
 import dataclasses
@@ -53,7 +53,7 @@ def flags(*names: str) -> Callable[[F], F]:
 def planned(
     given: dict[str, Any], plan: Callable[["Planner", dict[str, Any]], Sequence["Job"]]
 ) -> tuple[Config, list["Job"]]:
-    """The jobs that `plan` makes of the flags that were given."""
+    """Check the given flags, pass them to `plan`, and return the configuration with the jobs that it made."""
     from docspider.crawling.plan import Planner
 
     switches = {name: given.pop(name, False) for name in _SWITCHES}

@@ -16,7 +16,7 @@ def current_config() -> Config:
 
 
 def say(text: str = "", *, err: bool = False) -> None:
-    """Print text that may come from a site, without letting it steer the terminal."""
+    """Print text without control characters, since it may come from a site."""
     click.echo(printable(text), err=err)
 
 

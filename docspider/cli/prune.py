@@ -84,13 +84,13 @@ def _expired(queries: Queries, version: VersionRow, config: Config, now: float) 
 
 
 def _confirmed_at(page: PageRow, version: VersionRow) -> float:
-    """Loading a folder confirms its unchanged files without storing them again."""
+    """When a page was last confirmed. For a local file that is the last load, which skips unchanged files."""
     loaded = version.config.kind == "files" and page.url.startswith("file:")
     return max(page.fetched_at, version.crawled_at) if loaded else page.fetched_at
 
 
 def _retention(version: VersionRow, config: Config) -> float:
-    """The configuration as it is now wins over what the version was last crawled with."""
+    """How long a version's pages are kept. The current configuration overrides the one from its last crawl."""
     listed = [source for source in config.sources if source.name.lower() == version.source.lower()]
     for source in listed:
         if source.version.lower() == version.name.lower() or (not source.version and source.url == version.config.url):

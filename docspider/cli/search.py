@@ -60,7 +60,7 @@ def search_command(
 
 
 def _refuse_mistyped_options(query: tuple[str, ...]) -> None:
-    """An unknown option is searched for, as in `docspider search --no-cache`, unless it looks like a slip."""
+    """Refuse what looks like a mistyped option of ours. Any other, such as `--no-cache`, is part of the query."""
     import difflib
 
     ours = [name for parameter in search_command.params for name in parameter.opts if name.startswith("--")]

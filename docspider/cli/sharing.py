@@ -102,7 +102,7 @@ def import_command(paths: tuple[Path, ...], force: bool, as_json: bool) -> None:
 
 
 def _take_cached_model(writer: Writer) -> None:
-    """Imported vectors are of use once queries can be embedded, and this machine may have the model already."""
+    """Install the model if this machine has it cached, since imported vectors are useless without it."""
     if vectors.model(writer.connection) and not writer.settings.embeddings_url:
         with contextlib.suppress(EmbeddingError):  # `describe` says that it is missing
             model_files.install(writer.settings, lambda *_: None, download=False)

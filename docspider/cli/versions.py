@@ -75,7 +75,7 @@ def diff_command(source: str, old: str, new: str, query: str | None, brief: bool
 
 
 def _nested(changes: Sequence[Change]) -> list[tuple[Change, list[Change]]]:
-    """Each change, with the subsections that came or went with it."""
+    """Group each change with the subsections that were added or removed along with it."""
     groups: list[tuple[Change, list[Change]]] = []
     for change in changes:
         outer = groups[-1][0] if groups else None

@@ -29,7 +29,7 @@ _PATH_KEYS = ("docs_dir", "ca_file", "snapshot")
 
 
 def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool = False) -> Config:
-    """The configuration, checked. Only commands that a user types may trust a file in the current folder."""
+    """Load and check the configuration. Only commands that a user types should trust a file in the current folder."""
     folder = data_folder(home)
     path = _find_file(folder, trust_cwd=trust_cwd)
     document = _read_toml(path) if path else {}
@@ -107,7 +107,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _with_absolute_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Relative paths start at `folder`, so that a file means the same from wherever it is used."""
+    """Resolve relative paths against `folder`, so that they do not depend on the working directory."""
     return table | {key: str(folder / Path(table[key]).expanduser()) for key in _PATH_KEYS if table.get(key)}
 
 
@@ -123,7 +123,7 @@ def _environment(variables: dict[str, str], keys: dict[str, values.Validator]) -
 
 
 def _seed_urls() -> list[dict[str, Any]]:
-    """A source without a name gets one when it is crawled, where the names in use are known."""
+    """The sources in SEED_URLS. One without a name gets it later, when the crawl knows which names are taken."""
     tables = []
     for entry in filter(None, map(str.strip, re.split(r"[,\r\n]", os.environ.get("SEED_URLS", "")))):
         label, address = found.groups() if (found := re.fullmatch(r"([^=:/]+)=(.*)", entry)) else ("", entry)

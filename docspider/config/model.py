@@ -11,7 +11,7 @@ from docspider._version import __version__
 HOUR = 3600.0
 DAY = 24 * HOUR
 MB = 1024 * 1024
-DUE_AT = 0.8  # of the TTL, so that a timer with the TTL as its period never skips a turn
+DUE_AT = 0.8  # a page is due at this share of its TTL, so that a timer with the TTL as its period never misses it
 UNVERSIONED = "latest"
 
 SourceKind = Literal["site", "sitemap", "pages", "files"]
@@ -28,7 +28,10 @@ class Selectors:
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """One version of a doc set and how to get it. It holds the names of secrets, never their values."""
+    """The settings of one source: where a doc set is and how to crawl it.
+
+    It holds the names of the variables that contain secrets, never their values.
+    """
 
     name: str
     url: str  # the start page; the sitemap's address or the glob for those kinds
@@ -73,14 +76,14 @@ class Source:
     basic_auth_env: str = ""  # the variable holds user:password
 
     def ttl_of(self, url: str, *, fetched: bool = False) -> float:
-        """The TTL of the first pattern that fits, else the source's, or that of a page that was asked for by name."""
+        """A page's TTL: that of the first matching pattern, else `fetched_ttl` for a fetched page, else `ttl`."""
         usual = self.fetched_ttl if fetched else self.ttl
         return next((ttl for pattern, ttl in self.ttl_patterns.items() if urls.matches(url, pattern)), usual)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What holds for a whole data folder: the `[settings]` table and the environment."""
+    """The settings of a whole data folder, from the `[settings]` table and the environment."""
 
     home: Path
     docs_dir: Path
@@ -108,7 +111,7 @@ class Settings:
 
 @dataclass(frozen=True, kw_only=True)
 class Pin:
-    """Something that a team relies on the documentation to keep saying."""
+    """A section that `docspider check` watches, because a team relies on what it says."""
 
     section: str  # an address with its anchor, or a section's name
     source: str = ""
@@ -119,6 +122,8 @@ class Pin:
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
+    """The whole configuration: settings, sources, defaults and pins."""
+
     settings: Settings
     sources: tuple[Source, ...] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)  # `[defaults]` and the environment, as Source fields

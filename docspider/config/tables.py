@@ -37,7 +37,7 @@ DEFAULT_KEYS: dict[str, values.Validator] = {
     "ca_file": values.text,
     "proxy": values.optional(values.url),
 }
-# Credentials are no defaults: they would be sent to every site that is crawled later.
+# Credentials are not allowed in [defaults], where they would be sent to every site that is crawled later.
 SOURCE_KEYS = DEFAULT_KEYS | {
     "name": values.name,
     "url": values.page_url,

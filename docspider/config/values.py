@@ -101,7 +101,7 @@ def url(value: object, schemes: tuple[str, ...] = ("https", "http")) -> str:
 
 
 def page_url(value: object) -> str:
-    """An address in the spelling that links to it resolve to."""
+    """Check a page's address, and normalise it the way links are normalised."""
     return urls.resolve("", url(value)) or ""
 
 

@@ -11,13 +11,13 @@ from docspider.store import locks, vectors
 from docspider.store.connection import explained
 from docspider.store.writer import Writer
 
-CANCEL_SECONDS = 5  # a download or a request may take longer, and is then abandoned
+CANCEL_SECONDS = 5  # how long `cancel` waits before it abandons a running download or request
 
 
 class Backfill:
-    """Works through the database's queue of sections without a vector, which outlives a kill.
+    """Embeds the sections that have no vector, in a background thread.
 
-    `on_progress` is called from another thread.
+    The queue is in the database, so it survives a kill. `on_progress` is called from that thread.
     """
 
     def __init__(self, settings: Settings, *, on_progress: Progress = lambda *_: None, download: bool = True) -> None:
@@ -30,12 +30,12 @@ class Backfill:
         self._problem = ""
 
     def start(self) -> None:
-        """Call it once pages are committed. Further calls do nothing."""
+        """Start the thread, once pages are committed. Further calls do nothing."""
         if not self._thread.ident and models.enabled(self._settings) and self._settings.database.exists():
             self._thread.start()
 
     def poke(self) -> None:
-        """More pages were committed."""
+        """Wake the thread, because more pages were committed."""
         self._news.set()
 
     def finish(self) -> str:
@@ -86,7 +86,7 @@ class Backfill:
             self._embedder = models.load(self._settings)
         name, connection = self._embedder.name, writer.connection
         models.check_model(connection, name)
-        with locks.waiting(self._settings, "embedding"):  # or two crawls would both embed the same sections
+        with locks.waiting(self._settings, "embedding"):  # otherwise two crawls would embed the same sections
             if sections := vectors.unembedded(connection, self._embedder.batch):
                 made = self._embedder.passages([passage(s.title, s.headings, s.text) for s in sections])
                 with writer.transaction():

@@ -9,22 +9,24 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Progress = Callable[[str, int, int], None]  # what is being done, how much is done, of how much
+Progress = Callable[[str, int, int], None]  # called with a label, the amount done and the total
 
-# What some models were trained to see before a query and before a passage, by a part of their name.
+# Some models were trained with a prefix before queries and passages. The keys are parts of their names.
 _PREFIXES = {"nomic-embed": ("search_query: ", "search_document: "), "e5-": ("query: ", "passage: ")}
 
 
 class EmbeddingError(DocspiderError):
-    """There are no vectors to be had. The message is a sentence or two, with the next step."""
+    """No vectors can be made, for a reason that the message gives along with the next step."""
 
 
 class Embedder(Protocol):
+    """A model that turns queries and passages into vectors."""
+
     name: str  # recorded with the vectors
-    batch: int  # passages worth asking for at once
+    batch: int  # how many passages to embed per call
 
     def supports_script(self, text: str) -> bool:
-        """Whether it knows the text's script."""
+        """Whether the model knows the writing system of the text."""
 
     def query(self, text: str) -> "NDArray[np.float32]": ...
 
@@ -36,6 +38,9 @@ def prefixes(name: str) -> tuple[str, str]:
 
 
 def quantise(vectors: "NDArray[np.float32]") -> list[bytes]:
-    """One signed byte a dimension. Each vector is scaled to fill that range, since only its direction counts."""
+    """Store each dimension in one signed byte.
+
+    Vectors are scaled to fill that range, since only their direction counts.
+    """
     peaks = abs(vectors).max(axis=1, keepdims=True).clip(1e-12)
     return [row.tobytes() for row in (vectors * (127 / peaks)).round().astype("int8")]

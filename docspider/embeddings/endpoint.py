@@ -29,6 +29,8 @@ _NO_CONNECTION = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError,
 
 
 class EndpointModel:
+    """An embedding model behind an OpenAI-compatible HTTP endpoint."""
+
     batch = BATCH
 
     def __init__(self, settings: Settings) -> None:
@@ -47,7 +49,7 @@ class EndpointModel:
         return True
 
     def query(self, text: str) -> NDArray[np.float32]:
-        """Never retried: somebody is waiting, and keywords can answer."""
+        """Embed a query. It is never retried, since a user is waiting and keyword search can answer instead."""
         return self._embed([self._query_prefix + text], (), QUERY_TIMEOUT).reshape(-1)
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -98,7 +100,7 @@ class EndpointModel:
         raise self._failure("did not answer with a vector for each text. Check embeddings_url, which often ends in /v1")
 
     def _refusal(self, status: int) -> EmbeddingError:
-        """The body is left out: it may quote the key."""
+        """The error for an HTTP status. The response's body is left out, because it may quote the key."""
         if status in (401, 403):
             step = f"Set {self._key_env} to its key, which is sent only over HTTPS or to this machine"
         elif status in (400, 404, 405, 422) or 300 <= status < 400:

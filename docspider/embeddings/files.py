@@ -1,4 +1,4 @@
-"""Where a local model's files are, and how they get there."""
+"""Finds a local model's files, and downloads them when they are missing."""
 
 import contextlib
 import io
@@ -22,11 +22,13 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 @dataclass(frozen=True)
 class ModelFiles:
+    """The folder of a local model and the ONNX file in it."""
+
     folder: Path
     graph: Path
 
     def name(self) -> str:
-        """With a checksum, so that other weights under the same name count as another model."""
+        """The model's name with a checksum of its weights, so that new weights count as another model."""
         checksum = 0
         try:
             with self.graph.open("rb") as file:
@@ -112,6 +114,8 @@ def _reporter(on_progress: Progress) -> type:
     from huggingface_hub.utils.tqdm import tqdm
 
     class Reporter(tqdm):
+        """A progress bar for the model hub that passes its counts to `on_progress`."""
+
         def __init__(self, **options: Any) -> None:
             counts = {"total": options.get("total"), "initial": options.get("initial", 0)}
             super().__init__(**counts, file=io.StringIO(), disable=False)  # type: ignore[no-untyped-call]

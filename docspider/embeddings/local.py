@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, Truncation
 from docspider.embeddings.base import EmbeddingError, prefixes
 from docspider.embeddings.files import TOKENIZER, ModelFiles
 
-PASSAGE_TOKENS = 64  # cost grows with them: 128 found no more answers, and 48 fewer
+PASSAGE_TOKENS = 64  # cost grows with this; 128 found no more answers, and 48 found fewer
 QUERY_TOKENS = 128
 LAST_LATIN = "\u024f"
 MULTILINGUAL_BYTES = 2_500_000  # of a tokenizer; English ones take about 1 MB
@@ -20,7 +20,10 @@ THREADS = min(4, os.cpu_count() or 1)
 
 
 class LocalModel:
-    """Texts run one at a time: an int8 model scales each batch as a whole, so neighbours would change a vector."""
+    """An embedding model that runs in this process.
+
+    Texts run one at a time: an int8 model scales each batch as a whole, so batching would change the vectors.
+    """
 
     batch = 128
 

@@ -1,4 +1,4 @@
-"""The configured model, and whether the index's vectors are its own."""
+"""Loads the configured model, and checks that the index's vectors came from it."""
 
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ def enabled(settings: Settings) -> bool:
 
 
 def load(settings: Settings) -> Embedder:
-    """Never downloads. Raises EmbeddingError."""
+    """Load the configured model without downloading anything. Raises EmbeddingError."""
     found = None if settings.embeddings_url else files.require(settings)
     try:
         if found:
@@ -68,7 +68,7 @@ def reset_if_model_changed(writer: "Writer") -> bool:
 
 
 def describe(snapshot: Queries, settings: Settings) -> tuple[bool, str]:
-    """Whether semantic search is as it was asked to be, and a line about it."""
+    """Whether semantic search works as configured, and one line that describes its state."""
     if not enabled(settings):
         return True, "off; search is by keyword"
     try:

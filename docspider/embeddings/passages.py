@@ -12,7 +12,7 @@ _MARKUP = re.compile(r"[\s`*_|>#\\()\[\]{}\"“”]+|-{2,}")
 
 
 def passage(title: str, headings: Sequence[str], text: str) -> str:
-    """A model reads only so many tokens, and each mark is one. So prose comes first, without its markup."""
+    """The text to embed for a section. Models read few tokens, so markup is stripped and prose comes before code."""
     path = dict.fromkeys(_ARGUMENTS.sub("", _NUMBERING.sub("", name))[:120] for name in (title, *headings[-2:]))
     text = text[:CHARACTERS]
     code = " ".join(block[0] for block in _CODE_BLOCK.finditer(text))

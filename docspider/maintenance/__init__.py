@@ -1,1 +1,1 @@
-"""Looking after a data folder: its health, and rebuilding what derives from the stored bodies."""
+"""Checks the health of a data folder, and rebuilds what derives from the stored bodies."""

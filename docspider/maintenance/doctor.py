@@ -21,6 +21,8 @@ RESTORE = "Restore index.db from a backup, or move it away and crawl again; the 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """The result of one of the doctor's checks."""
+
     check: str
     state: str  # ok, warning or problem
     detail: str
@@ -80,7 +82,7 @@ def _files(writer: Writer, pages: list[tuple[VersionRow, PageRow]]) -> Diagnosis
 
 
 def _orphan_files(writer: Writer) -> Iterator[str]:
-    """Pages' files that the database does not know. Only its own versions' folders are searched."""
+    """Yield page files that belong to no stored page. Only the folders of stored versions are searched."""
     root = writer.settings.docs_dir
     for version in writer.versions():
         for sidecar in (root / names.version_folder(version.source, version.name)).rglob(f"*{names.SIDECAR}"):

@@ -1,4 +1,4 @@
-"""How fresh each version is, and when that is cause for alarm."""
+"""Measures how fresh each version is, and raises the alerts of `docspider status`."""
 
 import time
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ SLOWEST_P95 = 10.0  # seconds
 
 @dataclass(frozen=True)
 class Alert:
+    """A problem that makes `docspider status --check` fail."""
+
     name: str
     source: str
     version: str
@@ -23,6 +25,8 @@ class Alert:
 
 @dataclass(frozen=True)
 class Health:
+    """A version's freshness and the figures of its last crawl."""
+
     version: VersionRow
     stale: int
     size_bytes: int

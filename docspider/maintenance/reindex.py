@@ -16,16 +16,19 @@ BATCH = 50
 
 @dataclass
 class Rebuilt:
+    """The counts and failures of a reindex."""
+
     pages: int = 0
-    changed: int = 0  # whose Markdown differs now
+    changed: int = 0  # pages whose Markdown changed
     failed: dict[str, str] = field(default_factory=dict)  # address or file → cause
 
 
 def reindex(writer: Writer, versions: Sequence[VersionRow], on_progress: Callable[[str, int, int], None]) -> Rebuilt:
-    """Each page stays searchable throughout. One that cannot be converted stays as it is."""
+    """Convert every stored page again. Pages stay searchable meanwhile, and one that fails keeps its old text."""
     rebuilt = Rebuilt()
     with writer.transaction():
-        fulltext.rebuild(writer.connection)  # deleting from an index that is out of step would damage it further
+        # first, because deleting from a corrupt full-text index would damage it further
+        fulltext.rebuild(writer.connection)
     for version in versions:
         with locks.crawling(writer.settings, version.source):
             profile = Survey.from_json(writer.profile(version.id)).profile

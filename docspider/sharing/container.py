@@ -23,16 +23,19 @@ else:
     from backports import zstd
 
 FORMAT = 1
-MOST_EXPANSION = 200  # of a whole pack; manuals expand 4 to 20 times
+MOST_EXPANSION = 200  # the most that a whole pack may grow when decompressed; manuals grow 4 to 20 times
 DAMAGED = "it is truncated or altered. Copy or export it again"
 
 
 class PackError(DocspiderError):
-    """A pack is refused. The message continues the sentence "The pack was refused: "."""
+    """The reason why a pack is refused, worded as a clause that follows "was refused: "."""
 
 
 class _FrameCipher:
-    """Encrypts frames with a key from DOCSPIDER_KEY. Each frame's number is its nonce, so none can be moved."""
+    """Encrypts a pack's frames with a key from DOCSPIDER_KEY.
+
+    Each frame's number is its nonce, so frames cannot be reordered.
+    """
 
     def __init__(self, salt: bytes) -> None:
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -55,7 +58,7 @@ class _FrameCipher:
 
 
 def write(file: BinaryIO, frames: Iterable[bytes]) -> None:
-    """Encrypted if the index is."""
+    """Write frames as a pack, which is encrypted if the index is."""
     salt, digest = os.urandom(16), hashlib.sha256()
     cipher = _FrameCipher(salt) if encrypted() else None
 
@@ -72,7 +75,10 @@ def write(file: BinaryIO, frames: Iterable[bytes]) -> None:
 
 
 class Container:
-    """A pack that has been found whole. No frame may be larger than `limit` bytes. Raises PackError."""
+    """Reads the frames of a pack whose checksum is right.
+
+    Raises PackError for a damaged pack, or for a frame over `limit` bytes.
+    """
 
     def __init__(self, file: BinaryIO, limit: int) -> None:
         self._file, self._limit = file, limit
@@ -102,7 +108,7 @@ class Container:
             yield frame
 
     def _stored(self) -> Iterator[bytes]:
-        """The checksum is compared on each reading, since the file may change between two."""
+        """Yield the frames as stored. Every pass verifies the checksum, since the file may change between passes."""
         digest, end = hashlib.sha256(self._first_line), self._file.seek(0, os.SEEK_END)
         self._file.seek(len(self._first_line))
 
@@ -124,7 +130,7 @@ class Container:
 
 
 def _salt(first_line: bytes) -> bytes:
-    """Empty for a plain pack."""
+    """Check a pack's first line and return its salt, which is empty if the pack is not encrypted."""
     if not (found := re.match(rb"docspider pack (\d+)\b", first_line)):
         raise PackError("it is not a docspider pack. Make one with `docspider export`")
     if int(found[1]) > FORMAT:

@@ -23,7 +23,7 @@ VECTORS_PER_FRAME = 5000
 
 
 def export(snapshot: Queries, versions: Sequence[VersionRow], path: Path) -> None:
-    """`versions` are one source's. The file appears whole or not at all."""
+    """Write versions of one source to a pack. The file appears whole or not at all."""
     partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -87,7 +87,7 @@ def _visits(snapshot: Queries, version: VersionRow) -> Iterator[records.VisitsRe
 
 
 def _pages(snapshot: Queries, version: VersionRow) -> Iterator[bytes]:
-    """In the order in which they were stored, so that pages whose file names collide get the same ones."""
+    """Yield pages in the order of storing, so that colliding file names are resolved the same way on import."""
     for page in sorted(snapshot.pages(version.id), key=lambda page: page.id):
         yield records.encode(
             records.PageRecord(

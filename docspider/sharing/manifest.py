@@ -32,7 +32,7 @@ def manifest(queries: Queries, versions: Sequence[VersionRow]) -> dict[str, Any]
 
 
 def page_id(source: str, version: str, url: str) -> str:
-    """The same on every machine, whatever the page says."""
+    """A page's id in manifests. It depends only on source, version and address, so it is the same on every machine."""
     return hashlib.sha256(f"{source.lower()}\n{version.lower()}\n{urls.page_key(url)}".encode()).hexdigest()[:20]
 
 

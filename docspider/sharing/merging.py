@@ -25,7 +25,7 @@ from docspider.store.writer import Writer
 
 @dataclass
 class Merged:
-    """What became of one version."""
+    """What an import did to one version."""
 
     source: str
     version: str
@@ -35,11 +35,11 @@ class Merged:
     unchanged: int = 0
     removed: int = 0
     skipped: str = ""  # why the version was left as it is
-    vectors_left: str = ""  # the model of vectors that were of no use here
+    vectors_left: str = ""  # the name of the pack's model, if its vectors were left out for being another model's
 
 
 def merge(packs: Mapping[Path, Pack], writer: Writer, config: Config, *, force: bool = False) -> list[Merged]:
-    """All of the packs or none of them. `force` lets them replace what is newer, or another doc set."""
+    """Merge all of the packs or none. With `force`, they may replace a newer crawl or a different site."""
     done: list[Merged] = []
     with contextlib.ExitStack() as stack:
         for source in {pack.header.source.lower(): pack.header.source for pack in packs.values()}.values():
@@ -65,6 +65,8 @@ def _merge_one(pack: Pack, writer: Writer, config: Config, *, force: bool) -> It
 
 
 class _VersionMerge:
+    """Merges one version of a pack into the index, part by part."""
+
     def __init__(
         self,
         writer: Writer,
@@ -130,7 +132,7 @@ class _VersionMerge:
 
     @functools.cached_property
     def _crawl_id(self) -> int:
-        """An import enters the history with its first change."""
+        """Start the history entry on first use, so that an import that changes nothing leaves none."""
         return self._writer.begin_crawl(self._version.id)
 
     def _row(self) -> VersionRow | None:
@@ -157,7 +159,7 @@ class _VersionMerge:
             return
         content = Content.of(packed.fetched, Document(page.title, page.markdown, page.sections))
         is_file = page.url.startswith("file:")
-        via = "text" if is_file else page.via  # a crawl never asks after text
+        via = "text" if is_file else page.via  # crawls never refresh "text" pages, and the file is not on this machine
         change = writer.put_page(
             self._version,
             page.url,
@@ -175,13 +177,13 @@ class _VersionMerge:
         setattr(self.merged, change, getattr(self.merged, change) + 1)
 
     def _is_stored(self, old: PageRow, page: records.PageRecord) -> bool:
-        """`docspider reindex` changes a page without changing when it was fetched."""
+        """Whether the page is already stored. The text is compared too, as a reindex changes it without a fetch."""
         return (old.fetched_at, old.title) == (page.fetched_at, page.title) and (
             (self._writer.markdown(old.id), self._writer.sections(old.id)) == (page.markdown, list(page.sections))
         )
 
     def _drop_what_is_gone(self) -> None:
-        """What was fetched or pasted here, or stored since the pack was made, is not the pack's to drop."""
+        """Remove the pages that the pack lacks, except those fetched or pasted here or stored since it was made."""
         made = math.inf if self._force else self._header.created_at
         gone = [
             page
@@ -204,7 +206,7 @@ class _VersionMerge:
         visits.forget(self._writer.connection, self._version.id, stale)
 
     def _why_removals_are_suspect(self, removals: int) -> str:
-        """Why the pack's lack of so many pages may not mean that the site has dropped them."""
+        """Why the pack may lack these pages although the site still has them; empty if there is no such reason."""
         many = evidence.too_many(removals, self._version.pages)
         if self._moved and (many or 2 * removals >= self._version.pages):
             return f"it starts at {self._packed.url}, not at {self._moved}"

@@ -1,4 +1,4 @@
-"""Reading a pack, which is a stranger's input."""
+"""Reads and verifies a pack, which is untrusted input."""
 
 import contextlib
 from collections.abc import Iterator
@@ -17,17 +17,21 @@ from docspider.sharing.manifest import page_id
 from docspider.store import bodies
 
 KEY_BYTES = 8
-_PARTS_PER_PAGE = 4  # a page's frames may be so many times max_page_size: its text stands in them more than once
+_PARTS_PER_PAGE = 4  # a frame may be this many times max_page_size, as it holds a page's text more than once
 
 
 @dataclass(frozen=True)
 class PackedPage:
+    """A page from a pack, with its downloaded body."""
+
     page: records.PageRecord
     fetched: Fetched
 
 
 @dataclass(frozen=True)
 class PackedVectors:
+    """A batch of vectors from a pack, each with its section's content key."""
+
     model: str
     dimension: int
     rows: list[tuple[bytes, bytes]]
@@ -38,7 +42,7 @@ PackPart = records.VersionRecord | records.VisitsRecord | PackedPage | PackedVec
 
 @contextlib.contextmanager
 def explain_refusal(path: Path) -> Iterator[None]:
-    """Say which pack a failure is about."""
+    """Turn any failure to read a pack into an error that names the pack's file."""
     try:
         yield
     except ValidationError as error:
@@ -54,7 +58,10 @@ def explain_refusal(path: Path) -> Iterator[None]:
 
 
 class Pack:
-    """Use it within `explain_refusal`. Memory holds the manifest and one part at a time."""
+    """An open pack, which is read one part at a time to save memory.
+
+    Use it within `explain_refusal`.
+    """
 
     def __init__(self, file: BinaryIO, settings: Settings) -> None:
         self._container = Container(file, _PARTS_PER_PAGE * settings.max_page_size)
@@ -68,7 +75,7 @@ class Pack:
             pass
 
     def parts(self) -> Iterator[PackPart]:
-        """Each version, followed by what belongs to it. Only reaching the end proves that the pack is sound."""
+        """Yield each version, then its visits, pages and vectors. The pack is verified only when the end is reached."""
         listed = {
             entry.id: entry for entry in records.MANIFEST_ENTRIES.validate_python(self.header.manifest.get("sources"))
         }

@@ -1,7 +1,7 @@
-"""What a pack's frames hold, and what each must satisfy to be read.
+"""The records in a pack's frames, and the rules that each must satisfy.
 
-A Header comes first. Each Version is followed by its Visits, Pages and Vectors. End comes last. All are JSON,
-and each Page is followed by a frame with its body, as `store.bodies` serialises it.
+The header comes first and the end record last. Between them, each version is followed by its visits, pages and vectors.
+All are JSON, and each page is followed by a frame with its body, as `store.bodies` serialises it.
 """
 
 import json
@@ -47,12 +47,12 @@ def _menu(entries: list[MenuEntry]) -> list[MenuEntry]:
 Address = Annotated[str, AfterValidator(_address)]
 Timestamp = Annotated[float, AfterValidator(_past)]
 Entries = Annotated[list[MenuEntry], AfterValidator(_menu)]
-HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]  # it is sent as a header
+HeaderValue = Annotated[str, Field(pattern=r"^[ -~]*$")]  # printable ASCII only, since it is sent in a request header
 
 
 @dataclass(frozen=True, kw_only=True)
 class ManifestEntry:
-    """What the reader needs of a manifest's entry."""
+    """The fields of a manifest entry against which a page is verified."""
 
     id: str
     sha256: str
@@ -61,6 +61,8 @@ class ManifestEntry:
 
 @dataclass(frozen=True, kw_only=True)
 class HeaderRecord:
+    """The first record of a pack, which names the source and holds its manifest."""
+
     record: Literal["header"] = "header"
     source: Annotated[str, AfterValidator(values.name)]
     title: str
@@ -70,6 +72,8 @@ class HeaderRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class VersionRecord:
+    """One version of the source, with its settings and table of contents."""
+
     record: Literal["version"] = "version"
     name: Annotated[str, AfterValidator(values.text), Field(min_length=1)]
     kind: Literal["site", "sitemap", "pages"]
@@ -85,11 +89,13 @@ class VersionRecord:
         if self.kind != "pages" and urlsplit(self.url).scheme == "file":
             raise ValueError("a site cannot start at a local file")
         for address in (self.survey.start, self.survey.base, *self.survey.profile.scope.prefixes):
-            urlsplit(address)  # which raises ValueError for a malformed host
+            urlsplit(address)  # raises ValueError for a malformed host
 
 
 @dataclass(frozen=True, kw_only=True)
 class VisitRecord:
+    """One address of the link graph, and what it answered."""
+
     url: Address
     outcome: Outcome
     detail: str
@@ -100,13 +106,17 @@ class VisitRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class VisitsRecord:
+    """A batch of visits, with their menus."""
+
     record: Literal["visits"] = "visits"
     visits: list[VisitRecord]
-    menus: dict[str, Entries]  # those that these visits are the first to show
+    menus: dict[str, Entries]  # only the menus that no earlier batch has
 
 
 @dataclass(frozen=True, kw_only=True)
 class PageRecord:
+    """One page with its Markdown and sections."""
+
     record: Literal["page"] = "page"
     url: Address
     title: str
@@ -126,14 +136,18 @@ class PageRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class VectorsRecord:
+    """Announces a frame of vectors."""
+
     record: Literal["vectors"] = "vectors"
     model: Annotated[str, AfterValidator(values.text)]
     dimension: Annotated[int, Field(gt=0, le=1 << 16)]
-    count: int  # the next frame has so many content keys, each followed by its vector
+    count: int  # how many content keys the next frame holds, each followed by its vector
 
 
 @dataclass(frozen=True, kw_only=True)
 class EndRecord:
+    """The last record of a pack."""
+
     record: Literal["end"] = "end"
 
 

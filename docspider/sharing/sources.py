@@ -26,7 +26,10 @@ def shared_keys(source: Source) -> dict[str, Any]:
 
 
 def shared_start(source: Source) -> dict[str, Any]:
-    """The kind and address. Local files travel as pages that have no place to be read from again."""
+    """The kind and address that a pack records.
+
+    Local files become plain pages, as other machines cannot reload them.
+    """
     if source.kind == "files":
         return {"kind": "pages", "url": globs.fixed_part(source.url).as_uri().rstrip("/") + "/"}
     return {"kind": source.kind, "url": source.url}
@@ -38,7 +41,10 @@ def accepted_keys(version: VersionRecord) -> dict[str, Any]:
 
 
 def local_source(name: str, version: VersionRecord, own: Source | None, defaults: Mapping[str, Any]) -> Source:
-    """What an imported version is crawled with here. `own` is what it had before. A pack can only slow the pace."""
+    """The settings of an imported version on this machine. `own` are those that it had before.
+
+    A pack may slow the crawl down, but never speed it up.
+    """
     base = own if own and own.url == version.url else Source(**{**defaults, "name": name, "url": version.url})
     source = dataclasses.replace(base, kind=version.kind, **accepted_keys(version))
     rates = filter(None, (base.requests_per_minute, source.requests_per_minute))
@@ -46,7 +52,7 @@ def local_source(name: str, version: VersionRecord, own: Source | None, defaults
 
 
 def local_survey(survey: Survey) -> Survey:
-    """With this machine's own regular expressions for the site's generator, in place of a stranger's."""
+    """Replace the pack's regular expressions, which are untrusted, with this machine's for the same generator."""
     profile = survey.profile
     if not profile.scope.skips:
         return survey

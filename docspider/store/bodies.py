@@ -1,4 +1,4 @@
-"""The stored form of what was downloaded: zstd around one line of JSON, then the parts that it lists."""
+"""How a download is stored: one line of JSON that lists its parts, then the parts, all compressed with zstd."""
 
 import hashlib
 import io
@@ -19,12 +19,13 @@ _OPTIONS: dict[int, int] = {zstd.CompressionParameter.compression_level: 3, zstd
 
 
 def compress(data: bytes, *, like: bytes = b"") -> bytes:
-    """What `data` shares with `like` costs almost nothing, but the same `like` is needed to get it back."""
+    """Compress `data`, using `like` as a dictionary. Decompressing needs the same `like`."""
     return zstd.compress(data, options=_OPTIONS, zstd_dict=_prefix(like))
 
 
 def _prefix(like: bytes) -> "tuple[zstd.ZstdDict, int] | None":
-    return zstd.ZstdDict(like, is_raw=True).as_prefix if len(like) >= 8 else None  # zstd takes no shorter one
+    # zstd refuses a dictionary under 8 bytes
+    return zstd.ZstdDict(like, is_raw=True).as_prefix if len(like) >= 8 else None
 
 
 def decompress(blob: bytes, *, like: bytes = b"") -> bytes:
@@ -50,7 +51,7 @@ def sha256(*parts: bytes) -> str:
 
 
 def serialise(fetched: Fetched) -> bytes:
-    """Equal downloads give equal bytes, whatever their address."""
+    """A download as bytes. The address is left out, so that equal downloads have equal hashes."""
     attachments = sorted(fetched.attachments.items())
     header = {
         "content_type": fetched.content_type,

@@ -1,4 +1,4 @@
-"""Opening the database, plain or encrypted, and putting its failures into words."""
+"""Opens the database, plain or encrypted, and turns its errors into messages for the user."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ Connection = sqlite3.Connection
 
 def encrypted() -> bool:
     key = os.environ.get("DOCSPIDER_KEY")
-    if key == "":  # as after a failed `$(cat key-file)`; going on would write plain text
+    if key == "":  # a failed `$(cat key-file)` leaves it empty, and going on would store plain text
         raise ConfigError("DOCSPIDER_KEY is set but empty. Give it the key, or unset it to use no encryption.")
     if key and key.encode(errors="replace").decode() != key:
         raise ConfigError("DOCSPIDER_KEY is not text. Use a key such as `openssl rand -hex 32` prints.")
@@ -41,7 +41,7 @@ def connect(path: Path, *, write: bool = False) -> Connection:
     module = driver()
     mode = "rwc" if write else "ro"
     if not write and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
-        mode += "&immutable=1"  # a bare copy in a read-only place, where SQLite cannot make its WAL index
+        mode += "&immutable=1"  # SQLite cannot create its WAL index in a read-only folder
     connection: Connection = module.connect(
         f"{file_uri(path)}?mode={mode}", uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
     )
@@ -70,7 +70,7 @@ def format_of(connection: Connection) -> int:
 
 @contextlib.contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
-    """A write transaction that waits for its turn at the start, where waiting cannot deadlock. It may be nested."""
+    """A write transaction, which may be nested. It takes the write lock at the start, where waiting cannot deadlock."""
     if connection.in_transaction:
         yield
         return

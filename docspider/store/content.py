@@ -1,4 +1,4 @@
-"""A page made ready for storing. Making one is the costly part of a write, and needs no database."""
+"""Prepares a page for storing. This is the costly part of a write, and it needs no database."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,11 @@ from docspider.store import bodies, fulltext
 
 @dataclass(frozen=True, slots=True)
 class Content:
+    """A page's body, Markdown and sections, compressed and hashed as the database stores them."""
+
     title: str
     body: bytes  # compressed
-    markdown: bytes  # compressed against the text of its sections, which leaves a quarter
+    markdown: bytes  # compressed with the sections' text as dictionary, which shrinks it to a quarter
     body_hash: str
     content_hash: str
     text_hash: str

@@ -1,4 +1,4 @@
-"""Counts of sections, for manifests and metrics."""
+"""Counts of pages and sections, for manifests, status and metrics."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from docspider.store.connection import Connection
 
 
 def section_counts(connection: Connection, version_id: int) -> dict[int, int]:
-    """By page id."""
+    """The number of sections on each page of a version, by page id."""
     query = "SELECT id, sections FROM page_lengths WHERE id BETWEEN ? AND ?"
     return dict(connection.execute(query, ids.page_range(version_id)).fetchall())
 

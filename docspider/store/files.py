@@ -39,7 +39,7 @@ def sidecar(page: PageRow, version: VersionRow) -> bytes:
 
 
 def note_missing(writer: Writer, pages: Iterable[PageRow]) -> None:
-    """So that files which were deleted come back, and a new docs folder is filled."""
+    """Queue the pages whose files are missing, so that deleted files come back and a new docs folder is filled."""
     root = writer.settings.docs_dir
     for page in () if encrypted() else pages:
         if not (_exists(f"{root}/{page.path}") and _exists(f"{root}/{names.sidecar_of(page.path)}")):
@@ -87,7 +87,7 @@ def _sync_page_files(writer: Writer, versions: dict[int, VersionRow], path: str,
 
 
 def write_atomically(path: str | Path, data: bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
+    """Write a file through a temporary one, so that readers never see it half written."""
     temporary = Path(f"{path}.tmp")
     try:
         try:

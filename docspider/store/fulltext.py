@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Prepared = list[tuple[int | str | None, ...]]
 
 ROWS_PER_INSERT = 1000
-_END = "\x1f"  # of each heading in `parents`
+_END = "\x1f"  # ends each heading in the `parents` column
 
 _INDEXED = "title, parents, heading, text, hidden, marks"
 _OLD, _NEW = (", ".join(f"{row}.{column}" for column in _INDEXED.split(", ")) for row in ("old", "new"))
@@ -41,7 +41,7 @@ _SCHEMA = (
     "CREATE TABLE page_lengths (id INTEGER PRIMARY KEY, sections INTEGER NOT NULL, characters INTEGER NOT NULL) STRICT",
     f"""CREATE VIRTUAL TABLE sections_fts
         USING fts5({_INDEXED}, content=sections, content_rowid=id, tokenize='{tokens.TOKENIZER}')""",
-    # Each page's statement writes a segment of its own. Merging them 16 at a time rewrites each least often.
+    # FTS5 writes one index segment per insert. Merging them 16 at a time causes the fewest rewrites.
     "INSERT INTO sections_fts (sections_fts, rank) VALUES ('automerge', 16), ('crisismerge', 32), ('usermerge', 2)",
     f"CREATE TRIGGER sections_insert AFTER INSERT ON sections BEGIN {_ADD} END",
     f"CREATE TRIGGER sections_delete AFTER DELETE ON sections BEGIN {_DROP} END",
@@ -55,7 +55,7 @@ def create(db: "Database") -> None:
 
 
 def prepare(document: Document) -> Prepared:
-    """The work of indexing that needs no database. It runs in the conversion process."""
+    """Build the rows of a document's sections. This needs no database, so the worker process does it."""
     return [_row(document.title, section) for section in document.sections]
 
 
@@ -73,12 +73,12 @@ def _row(title: str, section: Section) -> tuple[int | str | None, ...]:
 
 
 def _storable(text: str | None) -> str | None:
-    """SQLite refuses half a surrogate pair."""
+    """Replace lone surrogates, which SQLite refuses."""
     return text if text is None or text.isascii() else text.encode(errors="replace").decode()
 
 
 def insert(connection: Connection, page_id: int, prepared: Prepared) -> None:
-    """Many rows to a statement, because FTS5 flushes to disk after each statement that fires a trigger."""
+    """Insert a page's sections. Each statement takes many rows, because FTS5 flushes to disk after every one."""
     first, last = ids.section_range(page_id, page_id)
     rows = [(section_id, *row) for section_id, row in zip(range(first, last + 1), prepared, strict=False)]
     for start in range(0, len(rows), ROWS_PER_INSERT):
@@ -95,18 +95,18 @@ def delete(connection: Connection, first_page_id: int, last_page_id: int) -> Non
 
 
 def prepared_text(prepared: Prepared) -> bytes:
-    """What `stored_text` gives once these rows are inserted."""
+    """The text that `stored_text` will return once these rows are inserted."""
     return "".join(str(row[-1]) for row in prepared[: 1 << ids.SECTION_BITS]).encode()
 
 
 def stored_text(connection: Connection, page_id: int) -> bytes:
-    """The texts of a page's sections, end to end."""
+    """The texts of a page's sections, joined. The page's Markdown is compressed with this as its dictionary."""
     query = "SELECT CAST(text AS BLOB) FROM sections WHERE id BETWEEN ? AND ? ORDER BY id"
     return b"".join(text for (text,) in connection.execute(query, ids.section_range(page_id, page_id)))
 
 
 def headings(parents: str, heading: str | None) -> tuple[str, ...]:
-    """A section's headings, from their two columns."""
+    """Rebuild a section's heading path from its `parents` and `heading` columns."""
     return () if heading is None else (*parents.split(_END)[:-1], heading)
 
 
@@ -127,9 +127,10 @@ def sections_of(connection: Connection, page_id: int) -> list[Section]:
 
 
 def tidy(connection: Connection) -> None:
-    """Merge all index segments of like size. After a small change there is little to merge.
+    """Merge the full-text index's segments, which is quick after a small change.
 
-    Each word that a query looks up, and spelling correction tries hundreds, is sought in every segment.
+    A query looks each word up in every segment, and spelling correction tries hundreds of words, so fewer segments mean
+    faster searches.
     """
     connection.execute("INSERT INTO sections_fts (sections_fts, rank) VALUES ('merge', 1000000000)")
 

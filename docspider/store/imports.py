@@ -1,4 +1,4 @@
-"""What only packs need of the database."""
+"""The writes that only the import of a pack needs."""
 
 from docspider import urls
 from docspider.config.model import Source
@@ -16,7 +16,10 @@ def version_named(queries: Queries, source: str, name: str) -> VersionRow | None
 
 
 def put_version(connection: Connection, source: Source, name: str, title: str, *, keep_config: bool) -> int:
-    """Unlike a crawl, this makes no version a remembered one, and touches no other version. Returns its id."""
+    """Create or update an imported version, and return its id.
+
+    Unlike `Writer.put_version`, this never makes a version remembered and changes no other version.
+    """
     [(source_id,)] = connection.execute(
         """INSERT INTO sources (name, title) VALUES (?, ?)
            ON CONFLICT DO UPDATE SET title = iif(title = '', excluded.title, title) RETURNING id""",
@@ -37,7 +40,7 @@ def set_crawl_times(connection: Connection, version_id: int, started_at: float, 
 
 
 def set_changed(connection: Connection, version_id: int, url: str, at: float) -> int:
-    """Returns the page's id."""
+    """Set when a page last changed, and return the page's id."""
     query = "UPDATE pages SET changed_at = ? WHERE key = ? AND version_id = ? RETURNING id"
     return int(connection.execute(query, (at, urls.page_key(url), version_id)).fetchall()[0][0])
 

@@ -1,11 +1,11 @@
-"""What can be wrong with a database, in words."""
+"""Checks the database for damage, for `docspider doctor`."""
 
 from docspider.store import ids
 from docspider.store.connection import Connection, driver
 
 
 def file_problems(connection: Connection) -> list[str]:
-    """Damage that nothing can be rebuilt from. The full-text index has a check and a repair of its own."""
+    """Damage to the database file, which cannot be repaired. `fulltext.problems` checks the full-text index."""
     try:
         found = [row[0] for row in connection.execute("PRAGMA quick_check(20)")]
     except driver().DatabaseError as error:

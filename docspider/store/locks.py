@@ -13,13 +13,13 @@ class BusyError(DocspiderError):
 
 
 def crawling(settings: Settings, source: str) -> contextlib.AbstractContextManager[None]:
-    """The sole right to crawl, replace or remove a source. Raises BusyError at once if it is taken."""
+    """Lock a source for crawling, replacing or removing it. Raises BusyError at once if another process holds it."""
     busy = f"{source} is being crawled by another process, and was left alone."
     return _held(settings, f"source-{names.safe_name(source.lower())}", busy)
 
 
 def waiting(settings: Settings, name: str) -> contextlib.AbstractContextManager[None]:
-    """A lock that is waited for."""
+    """Take the named lock, waiting for as long as another process holds it."""
     return _held(settings, name, "")
 
 

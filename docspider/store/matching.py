@@ -1,4 +1,4 @@
-"""What a search asks of the database. Users' words reach FTS5 only as quoted strings."""
+"""The SQL behind searches and look-ups by name. Users' words reach FTS5 only as quoted strings."""
 
 import json
 from collections import Counter
@@ -14,6 +14,8 @@ _NUMBERING = 24  # characters that may stand around a name in a heading, as in "
 
 
 class SectionRow(NamedTuple):
+    """A section together with the facts about its page that ranking needs."""
+
     id: int
     key: int
     kind: str
@@ -39,6 +41,8 @@ class SectionRow(NamedTuple):
 
 
 class Size(NamedTuple):
+    """How much text a search covers."""
+
     pages: int
     sections: int
     characters: int
@@ -58,7 +62,7 @@ def in_headings(query: str) -> str:
 
 
 class Matcher:
-    """The sections of some versions."""
+    """Runs full-text queries against the sections of the given versions."""
 
     def __init__(self, connection: Connection, version_ids: Collection[int]) -> None:
         self._execute = connection.execute
@@ -97,7 +101,7 @@ class Matcher:
         ).fetchall()
 
     def words_in_use(self, words: Sequence[str]) -> list[str]:
-        """The words whose stems occur."""
+        """Return those of the words whose stems occur in the index."""
         matching = self._matching.replace(":query", "word.value")
         rows = self._execute(
             f"SELECT word.key FROM json_each(?) word WHERE EXISTS (SELECT 1 {matching})",
@@ -106,12 +110,15 @@ class Matcher:
         return [word for (word,) in rows]
 
     def has_exact_word(self, word: str) -> bool:
-        """Whether a lower-case word occurs as it is, and not only another with its stem."""
+        """Whether a lower-case word occurs in exactly this spelling.
+
+        The index alone would match any word with its stem.
+        """
         sql = f"SELECT 1 {self._matching} AND instr(lower(title || ifnull(heading, '') || text), :word)"
         return bool(self._execute(sql, {"query": any_of([word]), "word": word}).fetchone())
 
     def section_paths(self) -> Iterator[tuple[int, str, tuple[str, ...]]]:
-        """The id, page address, and title and headings of every section."""
+        """Each section's id, its page's address, and its path of title and headings."""
         for version_id in self.version_ids:
             rows = self._execute(
                 f"""SELECT s.id, url, s.title, parents, heading
@@ -122,7 +129,7 @@ class Matcher:
             yield from ((id_, url, (title, *fulltext.headings(*rest))) for id_, url, title, *rest in rows)
 
     def sections(self, section_ids: Iterable[int]) -> list[SectionRow]:
-        """Those that exist, in the order given."""
+        """Load sections by id, in the order given. Ids that do not exist are skipped."""
         rows = self._execute(
             f"""SELECT s.id, s.key, kind, anchor, s.title, parents, heading, marks, text,
                        url, inbound, fetched_at, ttl, sections

@@ -16,7 +16,7 @@ _ROOM_FOR_SUFFIXES = len("~12345678" + SIDECAR + ".tmp")
 
 
 def safe_name(text: str, *, longest: int = LONGEST_NAME) -> str:
-    """`text` itself if it is a safe name; else a likeness of it, with a hash to keep it apart from others."""
+    """Return `text` if it is a safe file name. Otherwise return a cleaned form, with a hash to keep it unique."""
     name = _UNSAFE.sub("-", unicodedata.normalize("NFC", text)).strip(".-")
     name = name.encode()[:longest].decode(errors="ignore").rstrip(".")
     if _DEVICE.match(name):
@@ -55,7 +55,7 @@ def alternative(path: str, url: str) -> str:
 
 
 def path_key(path: str) -> str:
-    """Equal for paths that some file system takes for one file."""
+    """A key that is equal for paths that differ only in case or Unicode form, as some file systems ignore those."""
     return unicodedata.normalize("NFKC", path).upper().casefold()
 
 

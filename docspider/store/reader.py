@@ -16,7 +16,7 @@ _MOST_REDIRECTS = 5
 
 
 class Queries:
-    """The questions that can be put to an open database."""
+    """The read queries on an open database, which snapshots and the writer share."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -120,7 +120,7 @@ class Queries:
 
 
 class Snapshot(Queries):
-    """The database as it was at one moment. The list of versions stays in memory until somebody commits."""
+    """A view of the database at one moment, which caches the list of versions until another connection commits."""
 
     def __init__(self, connection: Connection, file_id: tuple[int, int]) -> None:
         super().__init__(connection)
@@ -136,7 +136,7 @@ class Snapshot(Queries):
 
 
 class Index:
-    """A data folder's database. It need not exist yet."""
+    """Hands out read-only snapshots of a data folder's database, which need not exist yet."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -1,4 +1,4 @@
-"""Forgetting pages for good."""
+"""Deletes expired pages so that no trace of them stays in the database file."""
 
 from collections.abc import Collection
 
@@ -31,15 +31,15 @@ def expire(writer: Writer, version_id: int, pages: Collection[PageRow]) -> None:
         [(id_,) for id_, url in changes if not left or urls.page_key(url) in keys],
     )
     if not left:
-        writer.set_profile(version_id, "")  # it quotes the site's headers and footers
+        writer.set_profile(version_id, "")  # the profile quotes the site's headers and footers
     writer.tidy()
 
 
 def purge_deleted_text(writer: Writer) -> bool:
-    """Rewrite the database without what was ever deleted from it. False if a reader kept the old pages in use.
+    """Rewrite the database so that it holds no deleted text. Returns False if an open reader prevented that.
 
-    Deleted text lingers in the full-text index until its segments are merged, in free pages until a VACUUM, and in
-    the write-ahead log until that is truncated.
+    Deleted text stays in the full-text index until its segments are merged, in free pages until a VACUUM, and in the
+    write-ahead log until that is truncated.
     """
     with writer.transaction():
         writer.connection.execute("INSERT INTO sections_fts (sections_fts) VALUES ('optimize')")

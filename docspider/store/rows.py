@@ -1,4 +1,4 @@
-"""What the store returns."""
+"""The database's rows, as the store returns them."""
 
 import functools
 from dataclasses import dataclass, fields
@@ -12,6 +12,8 @@ Via = Literal["crawl", "fetch", "text"]  # reached from a source's start, asked 
 
 @dataclass(frozen=True)
 class VersionRow:
+    """One stored version of a source."""
+
     id: int
     source: str
     title: str  # the source's
@@ -26,12 +28,14 @@ class VersionRow:
 
     @functools.cached_property
     def config(self) -> Source:
-        """What it was last crawled with."""
+        """The source's settings at the time of this version's last crawl."""
         return source_from_json(self.config_json)
 
 
 @dataclass(frozen=True, slots=True)
 class PageRow:
+    """A stored page's metadata, without its text."""
+
     id: int
     version_id: int
     key: str
@@ -58,12 +62,14 @@ PAGE_COLUMNS = ", ".join(column.name for column in fields(PageRow))
 
 
 def due(confirmed_at: float, ttl: float, now: float) -> bool:
-    """Whether it is time to ask the site again. A time in the future, from a clock that was wrong, is due too."""
+    """Whether it is time to ask the site again. A time in the future means a wrong clock, and counts as due."""
     return not -60 < now - confirmed_at < DUE_AT * ttl
 
 
 @dataclass(frozen=True, slots=True)
 class CrawlRow:
+    """One crawl in a version's history."""
+
     id: int
     version_id: int
     started_at: float
@@ -73,6 +79,8 @@ class CrawlRow:
 
 @dataclass(frozen=True, slots=True)
 class ChangeRow:
+    """A page that a crawl added, changed or removed."""
+
     version_id: int
     at: float
     change: Literal["added", "changed", "removed"]

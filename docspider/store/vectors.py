@@ -14,10 +14,11 @@ _SCHEMA = (
     """CREATE TABLE vector_model (
         id INTEGER PRIMARY KEY CHECK (id = 1), name TEXT NOT NULL, dimension INTEGER NOT NULL
     ) STRICT""",
-    # Not keyed by the hash itself: rows that arrive in random order leave a third of each page empty.
+    # The hash is not the primary key, because inserts in random order leave a third of each database page empty.
     "CREATE TABLE vectors (id INTEGER PRIMARY KEY, key INTEGER NOT NULL UNIQUE, vector BLOB NOT NULL) STRICT",
     "CREATE TABLE unembedded (section_id INTEGER PRIMARY KEY) STRICT",
-    "CREATE TABLE released_keys (key INTEGER PRIMARY KEY) STRICT",  # of deleted sections; others may still have them
+    # keys of deleted sections, whose vectors may now be unused
+    "CREATE TABLE released_keys (key INTEGER PRIMARY KEY) STRICT",
     """CREATE TRIGGER vectors_wanted AFTER INSERT ON sections WHEN new.key NOT IN (SELECT key FROM vectors)
        BEGIN INSERT INTO unembedded VALUES (new.id); END""",
     """CREATE TRIGGER vectors_released AFTER DELETE ON sections BEGIN
@@ -26,6 +27,8 @@ _SCHEMA = (
 
 
 class Unembedded(NamedTuple):
+    """A section that has no vector yet."""
+
     key: bytes
     title: str
     headings: tuple[str, ...]
@@ -65,9 +68,9 @@ def unembedded(connection: Connection, limit: int) -> list[Unembedded]:
 
 
 def by_section(connection: Connection, version_id: int) -> Iterator[tuple[list[int], bytes]]:
-    """Runs of a version's section ids, in order, each with its vectors end to end. Sections without are left out.
+    """Yield a version's section ids in batches, each with its vectors joined. Sections without one are skipped.
 
-    Runs and not rows, because each row would wait for the interpreter lock while the server is starting.
+    Batches are faster than rows, because each row would wait for the interpreter lock while the server is starting.
     """
     first, last = ids.section_range(*ids.page_range(version_id))
     while True:

@@ -28,6 +28,8 @@ Outcome = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Visit:
+    """What one address answered, with the links and the menu found there."""
+
     url: str
     outcome: Outcome
     detail: str = ""
@@ -37,7 +39,10 @@ class Visit:
     temporary: bool = False  # of a redirect; not stored
 
     def unpack_links(self) -> tuple[list[str], list[str]]:
-        """The links that spend no depth and the others; for a listing, further listings and pages."""
+        """The two lists of links: those that do not count towards `max_depth`, and those that do.
+
+        For a sitemap or llms.txt, they are the further listings and the pages.
+        """
         first, second = bodies.unpack_json(self.links) if self.links else ([], [])
         return first, second
 

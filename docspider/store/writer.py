@@ -22,9 +22,10 @@ HISTORY = 30 * DAY
 
 
 class Writer(Queries):
-    """The database, made or upgraded on opening. Call the methods that change it within `transaction()`.
+    """Writes to the database, which it creates or upgrades on opening.
 
-    Changes to files are only noted here; `files.write_pending` carries them out.
+    Call the methods that change it within `transaction()`. Changes to files are only queued here; `files.write_pending`
+    carries them out.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -44,7 +45,8 @@ class Writer(Queries):
     def _migrate(self) -> None:
         from docspider.store import locks, schema  # sqlite-utils is slow to import, and seldom needed
 
-        with locks.waiting(self.settings, "migration"):  # a change of journal mode does not wait for its turn
+        # SQLite does not wait for a busy database when it changes the journal mode
+        with locks.waiting(self.settings, "migration"):
             self.connection.execute("PRAGMA journal_mode = WAL")
             with self.transaction():
                 schema.migrate(self.connection)
@@ -56,7 +58,11 @@ class Writer(Queries):
         self.close()
 
     def close(self) -> None:
-        """A read-only connection closes last. That leaves the WAL files, without which other users could not read."""
+        """Close the database, leaving its WAL files, which users without write access need for reading.
+
+        SQLite deletes those files when the last connection closes, unless it is read-only. So a read-only one closes
+        last.
+        """
         with contextlib.ExitStack() as last, contextlib.closing(self.connection), contextlib.suppress(driver().Error):
             last.callback(connect(self.settings.database).close)
             self.connection.execute("PRAGMA busy_timeout = 200")
@@ -68,7 +74,10 @@ class Writer(Queries):
             yield
 
     def put_version(self, source: Source, name: str, *, remembered: bool = False, title: str = "") -> VersionRow:
-        """Make a version, or note what it is now crawled with. `title` is used if the source has none."""
+        """Create a version, or record the settings that it is now crawled with.
+
+        `title` is used if the source has none.
+        """
         execute = self.connection.execute
         [(source_id,)] = execute(
             """INSERT INTO sources (name, title) VALUES (:name, iif(:given != '', :given, :found))
@@ -76,8 +85,8 @@ class Writer(Queries):
             {"name": source.name, "given": source.title, "found": title},
         ).fetchall()
         config = source_to_json(dataclasses.replace(source, changes=""))  # a feed's address may hold a token
-        # An address such as /stable/ moves on to the next version, and so does a choice such as "the latest".
-        # The duty of being crawled moves with it.
+        # An address such as /stable/, or a choice such as "latest", can come to mean a new version.
+        # The old version then stops being remembered, so that only the new one is refreshed.
         execute(
             """UPDATE versions SET remembered = 0 WHERE source_id = ?
                AND (json_extract(config, '$.url') = ? OR (? AND json_extract(config, '$.versions') != 0))""",
@@ -106,7 +115,7 @@ class Writer(Queries):
         self.connection.execute("UPDATE versions SET crawled_at = ? WHERE id = ?", (at, version_id))
 
     def set_inbound(self, version_id: int, counts: Mapping[int, int]) -> None:
-        """`counts` is by page id."""
+        """Store how many pages link to each page. `counts` is by page id."""
         changed = self.connection.executemany(
             "UPDATE pages SET inbound = ?2 WHERE id = ?1 AND inbound != ?2", counts.items()
         )
@@ -133,7 +142,7 @@ class Writer(Queries):
         base: str = "",
         crawl_id: int | None = None,
     ) -> str:
-        """Store a page, under the part of its address below `base`. Returns added, changed or unchanged."""
+        """Store a page, and return added, changed or unchanged. Its file is named after its address below `base`."""
         key = urls.page_key(url)
         old = self.page_by_key(version.id, key)
         page_id = old.id if old else self._next_page_id(version.id)
@@ -162,14 +171,14 @@ class Writer(Queries):
         return change
 
     def _sections_differ(self, page_id: int, content: Content) -> bool:
-        """The same Markdown may have other anchors or another title, or be split otherwise."""
+        """Whether the sections changed. Equal Markdown can still have other anchors, another title or another split."""
         query = "SELECT * FROM sections WHERE id BETWEEN ? AND ?"
         return [
             row[1:] for row in self.connection.execute(query, ids.section_range(page_id, page_id))
         ] != content.sections
 
     def reconvert_page(self, page: PageRow, content: Content) -> None:
-        """Replace all that derives from a page's body."""
+        """Replace a page's Markdown and sections after its stored body was converted again."""
         self.connection.execute(
             "UPDATE pages SET title = ?, content_hash = ?, text_hash = ?, size = ? WHERE id = ?",
             (content.title, content.content_hash, content.text_hash, content.size, page.id),
@@ -191,7 +200,7 @@ class Writer(Queries):
         self.touch(ids.version_of(page_id))
 
     def confirm_page(self, page: PageRow, *, at: float, ttl: float, etag: str, last_modified: str) -> None:
-        """The site still has the page as it is stored."""
+        """Record that the site still serves the page as it is stored."""
         self.connection.execute(
             "UPDATE pages SET fetched_at = ?, ttl = ?, etag = ?, last_modified = ? WHERE id = ? AND body_hash = ?",
             (at, ttl, etag, last_modified, page.id, page.body_hash),
@@ -199,7 +208,7 @@ class Writer(Queries):
         self.note_file(page.path, markdown=False)
 
     def set_ttls(self, ttls: Mapping[int, float]) -> None:
-        """`ttls` is by page id."""
+        """Set the TTL of pages. `ttls` is by page id."""
         self.connection.executemany("UPDATE pages SET ttl = ?2 WHERE id = ?1", ttls.items())
 
     def remove_page(self, page: PageRow, *, crawl_id: int | None = None) -> None:
@@ -220,11 +229,12 @@ class Writer(Queries):
         vectors.collect_garbage(self.connection)
 
     def tidy(self) -> None:
-        """End a run of changes to pages."""
+        """Merge the full-text index and drop unused vectors. Call it after a series of changes to pages."""
         fulltext.tidy(self.connection)
         vectors.collect_garbage(self.connection)
 
     def note_file(self, path: str, *, markdown: bool = True) -> None:
+        """Queue a page's files for `files.write_pending`. Without `markdown`, only the sidecar is out of date."""
         self.connection.execute(
             "INSERT INTO pending_files VALUES (?1, ?2) ON CONFLICT DO UPDATE SET markdown = max(markdown, ?2)",
             (path, markdown),

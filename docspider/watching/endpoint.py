@@ -1,4 +1,4 @@
-"""A feed's address, reached by the same rules as its source's pages."""
+"""Connects to a change feed with the same proxy, certificates and credentials as its source's pages."""
 
 import contextlib
 import re
@@ -15,16 +15,19 @@ from docspider.config import Source
 from docspider.errors import ConfigError, FetchError
 from docspider.middlewares import access
 
-SILENCE = 300.0  # seconds after which a request that hears nothing is made again, in case its connection is dead
+SILENCE = 300.0  # seconds without data after which a request is made again, in case its connection is dead
 
 
 def as_http(url: str) -> str:
-    """A `ws://` or `wss://` address is asked for the other transports too."""
+    """Turn a `ws://` or `wss://` address into its HTTP form, which serves all three transports."""
     return urls.resolve("", re.sub(r"^ws", "http", url, flags=re.IGNORECASE)) or url
 
 
 class FeedEndpoint:
-    """Raises ConfigError if the source may not use the address. Redirects are not followed."""
+    """The HTTP clients for one feed, which follow no redirects.
+
+    Raises ConfigError if the source may not use the address.
+    """
 
     def __init__(self, url: str, source: Source) -> None:
         self.url = as_http(url)
@@ -67,9 +70,9 @@ class FeedEndpoint:
 
 
 def refusal(response: httpx2.Response) -> FetchError:
-    """Why an answer is not the one that a transport needs."""
+    """The error for a response that a transport cannot use."""
     status = f"HTTP {response.status_code}"
-    if response.status_code == 401:  # a 403 is also how servers turn down a transport
+    if response.status_code == 401:  # 403 is left out, because servers also use it to refuse a transport
         return FetchError(f"{status}; credentials go only to the origin of the source's own address", "login")
     if response.has_redirect_location:
         return FetchError(f"{status}; give the address that it redirects to", "status")
@@ -89,7 +92,7 @@ def explained() -> Iterator[None]:
         yield
     except Exception as error:
         cause: BaseException = error
-        while isinstance(cause, ExceptionGroup):  # a WebSocket has tasks of its own
+        while isinstance(cause, ExceptionGroup):  # the WebSocket client runs tasks, whose errors arrive in groups
             cause = cause.exceptions[0]
         if failure := _explain(cause):
             raise failure from None

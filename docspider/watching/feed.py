@@ -1,4 +1,4 @@
-"""Staying connected to a feed, by the best transport that works."""
+"""Keeps a connection to a change feed open, using the best transport that works."""
 
 import asyncio
 import logging
@@ -17,47 +17,50 @@ from docspider.watching.transports import TRANSPORTS, Cursor
 logger = logging.getLogger(__name__)
 
 OPENING_SECONDS = 10.0
-STEADY_SECONDS = 10.0  # a connection that ends sooner, having brought nothing, has failed
+STEADY_SECONDS = 10.0  # a connection that ends sooner without a message counts as failed
 RECONNECT_SECONDS = 1.0  # between the starts of two connections
 OUTAGE_SECONDS = 2.0  # between attempts while the server is down
-REFUSED_SECONDS = 60.0  # what that grows to while it turns every transport away
-REVIEW_SECONDS = 600.0  # of polling, before looking for something better
-HEARTBEAT_SECONDS = 120.0  # an empty message that follows another so soon only keeps the connection alive
-CHANCES = 2  # for a transport that opens and then fails
+REFUSED_SECONDS = 60.0  # the longest pause between attempts while the server refuses every transport
+REVIEW_SECONDS = 600.0  # how long to poll before trying the better transports again
+HEARTBEAT_SECONDS = 120.0  # an empty message this soon after another is taken for a heartbeat
+CHANCES = 2  # connections that a transport may lose early before the next one is tried
 
 
 class Feed:
-    """Calls `on_message` with each message, and with an empty one when some may have been missed."""
+    """Follows one change feed and calls `on_message` with each message.
+
+    An empty message means that some may have been missed.
+    """
 
     def __init__(self, endpoint: FeedEndpoint, scores: TransportScores, on_message: Callable[[str], None]) -> None:
         self._endpoint, self._scores, self._on_message = endpoint, scores, on_message
         self._source = endpoint.source.name
         self._cursor = Cursor()
-        self._transport = ""  # that is being tried, or in use
+        self._transport = ""  # the one being tried or in use
         self._announced = ""
-        self._failed: dict[str, FetchError] = {}  # since one last opened
+        self._failed: dict[str, FetchError] = {}  # the transports that failed since one last opened
         self._interrupted = False
         self._began, self._last_empty = 0.0, -math.inf
         self._open = self._got_message = False
         self._deadline = asyncio.timeout(None)
 
     async def follow(self) -> None:
-        """For ever."""
+        """Listen until cancelled, reconnecting after every failure."""
         pause = OUTAGE_SECONDS
         while True:
             if not await self._try_transports():
                 continue
-            if not self._interrupted or self._announced:  # once for each outage
+            if not self._interrupted or self._announced:  # log each outage once
                 pause = OUTAGE_SECONDS
                 self._log(logging.WARNING, "the feed is unavailable: %s", next(iter(self._failed.values())))
             self._interrupted, self._announced = True, ""
             permanent = all(error.cause in ("status", "login", "tls") for error in self._failed.values())
-            self._failed.clear()  # when all fail, that says nothing about any
+            self._failed.clear()  # if all fail the server is at fault, so no transport's score is lowered
             await asyncio.sleep(pause)
             pause = min(2 * pause, REFUSED_SECONDS) if permanent else OUTAGE_SECONDS
 
     async def _try_transports(self) -> bool:
-        """Use each transport in turn for as long as it works. Whether all have failed."""
+        """Use each transport in turn for as long as it works. Returns True if all have failed."""
         refused = await probe(self._endpoint, self._cursor)
         ranked = self._scores.ranked(self._endpoint.url, TRANSPORTS)
         for transport in sorted(ranked, key=lambda name: refused[name] is not None):
@@ -72,7 +75,7 @@ class Feed:
         return True
 
     async def _keep_connected(self, transport: str) -> None:
-        """Returns when polling is up for review."""
+        """Reconnect by one transport until it fails. Polling returns after REVIEW_SECONDS, to try the others again."""
         chances = CHANCES
         while chances:
             await self._connect(transport)
@@ -84,7 +87,7 @@ class Feed:
         raise FetchError("it keeps closing the connection")
 
     async def _connect(self, transport: str) -> None:
-        """One connection, from start to end. Raises FetchError if it never opens."""
+        """Open one connection and listen until it ends. Raises FetchError if it never opens."""
         self._transport, self._began, self._open, self._got_message = transport, time.monotonic(), False, False
         try:
             with explained():
@@ -95,7 +98,7 @@ class Feed:
                 failure = telemetry.Exchange(transport, seconds=time.monotonic() - self._began, failed=True)
                 telemetry.note_request(self._source, failure)
                 raise
-            self._interrupted |= transport == "websocket"  # it may have been dead since its last ping
+            self._interrupted |= transport == "websocket"  # the socket may have been dead since its last ping
 
     def opened(self) -> None:
         if self._open or self._deadline.expired():

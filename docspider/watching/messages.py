@@ -1,4 +1,4 @@
-"""What a feed's message says. It may be plain text, JSON or XML."""
+"""Reads a feed's message, which may be plain text, JSON or XML."""
 
 import contextlib
 import html
@@ -14,7 +14,7 @@ _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 def is_heartbeat(text: str, event: str = "") -> bool:
-    """Whether it only keeps the connection alive."""
+    """Whether a message only keeps the connection alive."""
     names = [event, text.strip()]
     with contextlib.suppress(ValueError, AttributeError, RecursionError):
         fields = json.loads(text)
@@ -23,7 +23,7 @@ def is_heartbeat(text: str, event: str = "") -> bool:
 
 
 def addresses(text: str, site: str) -> list[str]:
-    """The addresses that it names in full, or by their path on `site`. Empty if it names too many."""
+    """The addresses in a message, with paths resolved against `site`. Empty if there are over MOST_ADDRESSES."""
     if text.lstrip().startswith("<"):
         text = html.unescape(text)
     elif text.lstrip().startswith(("{", "[", '"')):
@@ -37,5 +37,5 @@ def addresses(text: str, site: str) -> list[str]:
 
 
 def _trimmed(address: str) -> str:
-    """Without the punctuation of the sentence around it."""
+    """Strip the punctuation of the surrounding sentence from an address."""
     return address.rstrip(".,;:!?]" + ("" if "(" in address else ")"))

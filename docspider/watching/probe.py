@@ -11,7 +11,7 @@ SECONDS = 0.9
 
 
 class _Trial:
-    """A listener that hangs up as soon as its transport works."""
+    """A listener that disconnects as soon as its transport has opened."""
 
     def __init__(self, deadline: asyncio.Timeout) -> None:
         self.works = False
@@ -23,11 +23,11 @@ class _Trial:
             self._deadline.reschedule(0)
 
     def received(self, text: str, event: str = "") -> None:
-        """The feed's real listener will get it too."""
+        """Ignore the message. The feed's real listener will receive it too."""
 
 
 async def probe(endpoint: FeedEndpoint, cursor: Cursor, *, seconds: float = SECONDS) -> dict[str, FetchError | None]:
-    """For each transport, why it does not work, or None if it does. The endpoint notes its HTTP versions itself."""
+    """Try every transport, and map each to its error, or to None if it works."""
 
     async def attempt(name: str) -> FetchError | None:
         trial = _Trial(deadline := asyncio.timeout(seconds))

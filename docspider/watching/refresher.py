@@ -1,4 +1,4 @@
-"""Keeping one source fresh. Its crawls run one after the other, each in a child process."""
+"""Keeps one source fresh. Its crawls run one after the other, each in a subprocess."""
 
 import asyncio
 import contextlib
@@ -19,18 +19,18 @@ from docspider.watching import messages
 
 logger = logging.getLogger(__name__)
 
-QUIET_SECONDS = 1.0  # without a message, that end a burst
+QUIET_SECONDS = 1.0  # a burst of messages ends after this long without one
 LONGEST_BURST = 10.0
-MOST_PAGES = 100  # more are refreshed by a crawl
+MOST_PAGES = 100  # when messages name more pages than this, the whole source is crawled
 RETRY_SECONDS = (10, 30, 120, 600, 1800)  # after a crawl that could not start, or whose start page failed
-LONGEST_SLEEP = 60.0  # a timer stands still while a laptop sleeps, so look at the clock now and then
+LONGEST_SLEEP = 60.0  # timers stop while a laptop sleeps, so the clock is checked this often
 
 CrawlSlot = Callable[[], contextlib.AbstractAsyncContextManager[None]]
 
 
 @dataclass
 class PendingRefresh:
-    """What the messages so far ask of one version."""
+    """The pages of one version that feed messages have asked to refresh."""
 
     whole: bool = False
     pages: dict[str, None] = field(default_factory=dict)
@@ -44,7 +44,10 @@ def period(sources: Sequence[Source], config: Config) -> float:
 
 
 class Refresher:
-    """Each full crawl runs within `turn()`."""
+    """Refreshes one source on a timer, and whenever its feed announces a change.
+
+    Each full crawl waits for `crawl_slot()`, which limits how many run at once.
+    """
 
     def __init__(self, name: str, commands: CommandRunner, index: Index, crawl_slot: CrawlSlot) -> None:
         self.name, self.period = name, LONGEST_SLEEP
@@ -63,7 +66,7 @@ class Refresher:
         self._message_arrived.set()
 
     async def run(self) -> None:
-        """For ever."""
+        """Refresh the source until cancelled."""
         last = 0.0
         while True:
             if self._pending:
@@ -80,7 +83,7 @@ class Refresher:
                 await self._wait_for_message(min(last + self.period - time.time(), LONGEST_SLEEP))
 
     def _in_scope(self, source: Source, addresses: Sequence[str]) -> dict[str, bool]:
-        """Those that belong to the source, each with whether it is stored."""
+        """Map each address that belongs to the source to whether its page is stored."""
         found: dict[str, bool] = {}
         with contextlib.suppress(DocspiderError), self._index.snapshot() as snapshot:
             rows = [row for row in snapshot.versions() if row.source.lower() == self.name.lower()]
@@ -106,7 +109,7 @@ class Refresher:
             pass
 
     async def _back_off(self) -> bool:
-        """Whether to try again. After the last try, what is left waits for its TTL."""
+        """Wait before a retry. Returns False when the retries are used up; the pages then wait for their TTL."""
         if self._failures >= len(RETRY_SECONDS):
             return False
         self._failures += 1
@@ -114,7 +117,7 @@ class Refresher:
         return True
 
     async def _refresh(self, version: str, pending: PendingRefresh) -> bool:
-        """A fetch follows no link and removes no page, so a new or failing page calls for a crawl."""
+        """Fetch the named pages, or crawl if one is new or fails: only a crawl follows links and removes pages."""
         if not (pending.whole or pending.new) and await self._fetch(version, list(pending.pages)):
             return True
         if not await self._crawl(f"{self.name}@{version}" if version else self.name, "--refresh"):
@@ -135,7 +138,7 @@ class Refresher:
         return bool(receipts) and not any(receipt["error"] for receipt in receipts)
 
     async def _crawl(self, target: str, *flags: str) -> bool:
-        """Whether it ran to its end, even if some pages failed."""
+        """Run a crawl. Returns True if it ran to its end, even if some pages failed."""
         async with self._crawl_slot():
             reports = (await self._run("crawl", "--json", *flags, "--", target)).get("sources", [])
         for report in reports:

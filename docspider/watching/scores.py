@@ -1,4 +1,4 @@
-"""How each transport has served each feed, kept across restarts in `transports.json`."""
+"""Scores how well each transport works for each feed. The scores are kept in `transports.json`."""
 
 import contextlib
 import dataclasses
@@ -18,12 +18,14 @@ logger = logging.getLogger(__name__)
 # A transport's cost is the delay, in seconds, that a message can expect on it.
 BASE_COSTS = {"websocket": 0.0, "sse": 0.25, "polling": 6.0}
 FAILURE_COST = 10.0
-WEIGHT = 0.3  # of the latest attempt, in the running means
-HALF_LIFE = 6 * HOUR  # of a bad record, so that a transport that is not in use gets another chance
+WEIGHT = 0.3  # of the latest attempt in the running averages
+HALF_LIFE = 6 * HOUR  # a bad score decays, so that an unused transport gets another chance
 
 
 @dataclass
 class Score:
+    """The running averages of one transport's success and latency on one feed."""
+
     success: float = 1.0
     latency: float = 0.0  # seconds until it was open
     at: float = 0.0
@@ -34,17 +36,21 @@ class Score:
 
 
 class TransportScores:
-    """A feed stands in the file as a hash, since its address may be a secret."""
+    """Ranks a feed's transports by how well they have worked.
+
+    The file holds a hash of each feed's address, since the address may contain a secret.
+    """
 
     def __init__(self, home: Path) -> None:
         self._path = home / "transports.json"
         self._scores: dict[str, Score] = {}
-        with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):  # it is only advice
+        # a damaged file is ignored, since the scores are only hints
+        with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
             stored = json.loads(self._path.read_bytes())
             self._scores = {key: Score(**{k: float(v) for k, v in row.items()}) for key, row in stored.items()}
 
     def ranked(self, feed: str, transports: Iterable[str]) -> list[str]:
-        """The best first."""
+        """Sort the transports, best first."""
 
         def cost(transport: str) -> float:
             score = self._score(feed, transport)
@@ -53,7 +59,7 @@ class TransportScores:
         return sorted(transports, key=cost)
 
     def note(self, feed: str, transport: str, *, latency: float | None) -> None:
-        """An attempt; without a latency, one that failed."""
+        """Record an attempt to connect. A latency of None means that it failed."""
         score = self._scores[_key(feed, transport)] = self._score(feed, transport)
         score.success += WEIGHT * ((latency is not None) - score.success)
         if latency is not None:

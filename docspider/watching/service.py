@@ -1,4 +1,4 @@
-"""`docspider watch`: a keeper for each source, and a listener for each feed."""
+"""`docspider watch`: runs a refresher for each source, and a listener for each feed."""
 
 import asyncio
 import collections
@@ -31,7 +31,10 @@ def require_extra() -> None:
 
 
 class Service:
-    """Watches the named sources, or all. `load` gives the configuration as it is now."""
+    """Keeps the named sources, or all, fresh.
+
+    It calls `load` every minute to pick up changes to the configuration.
+    """
 
     def __init__(self, load: Callable[[], Config], names: Sequence[str]) -> None:
         self._load, self._names = load, names
@@ -45,7 +48,7 @@ class Service:
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
-        """Until SIGTERM or Ctrl-C. Raises DocspiderError if it cannot start."""
+        """Run until SIGTERM or Ctrl-C. Raises DocspiderError if it cannot start."""
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
@@ -93,7 +96,7 @@ class Service:
 
     @contextlib.asynccontextmanager
     async def _crawl_slot(self, host: str) -> AsyncIterator[None]:
-        """One full crawl per host at a time, because separate processes do not share a host's pace."""
+        """Allow one full crawl per host at a time, because separate processes do not share a rate limit."""
         async with self._hosts[host], self._crawls:
             yield
 

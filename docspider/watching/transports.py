@@ -1,4 +1,4 @@
-"""The three ways to hear a feed. Each runs until its connection ends, and raises what its library raises."""
+"""The three transports of a change feed. Each runs until its connection ends, and lets its library's errors through."""
 
 import asyncio
 import contextlib
@@ -18,12 +18,12 @@ LARGEST_MESSAGE = 4 * MB
 PING_SECONDS = 20.0  # the next ping waits for the answer to this one, so they are at most 30 s apart
 PONG_SECONDS = 9.0
 POLL_SECONDS = 30.0
-HELD_SECONDS = 0.5  # a poll that has had no answer for so long is being held until there is news
+HELD_SECONDS = 0.5  # a poll unanswered for this long is taken for a long poll
 
 
 @dataclass
 class Cursor:
-    """How far a feed has been heard."""
+    """The position in a feed, from which a new connection resumes."""
 
     event_id: str = ""
     etag: str = ""
@@ -32,8 +32,10 @@ class Cursor:
 
 
 class Listener(Protocol):
+    """Receives the events of a transport."""
+
     def opened(self) -> None:
-        """The transport works."""
+        """Called when the transport has connected."""
 
     def received(self, text: str, event: str = "") -> None: ...
 
@@ -69,13 +71,13 @@ async def sse(endpoint: FeedEndpoint, cursor: Cursor, listener: Listener) -> Non
 
 
 async def polling(endpoint: FeedEndpoint, cursor: Cursor, listener: Listener) -> None:
-    """Conditional requests, which a server may hold until it has news. A document that differs is a message."""
+    """Poll with conditional requests, which a server may hold open. A changed document counts as a message."""
     delay = 0.05
     while True:
         began = time.monotonic()
         with contextlib.suppress(httpx2.ReadTimeout):
             if await _poll(endpoint, cursor, listener):
-                # More may be queued. A document that is new every time is slowed to the usual pace.
+                # More messages may be queued, so poll again soon. The delay grows if the document changes every time.
                 delay = 0.05 if time.monotonic() - began > 10 * HELD_SECONDS else min(2 * delay, POLL_SECONDS)
                 await asyncio.sleep(delay)
                 continue
@@ -84,7 +86,7 @@ async def polling(endpoint: FeedEndpoint, cursor: Cursor, listener: Listener) ->
 
 
 async def _poll(endpoint: FeedEndpoint, cursor: Cursor, listener: Listener) -> bool:
-    """Whether there was news."""
+    """Make one request. Returns True if the document has changed."""
     validators = {"If-None-Match": cursor.etag, "If-Modified-Since": cursor.last_modified}
     headers = {name: value for name, value in validators.items() if value and value.isascii()}
     with contextlib.ExitStack() as waiting:
