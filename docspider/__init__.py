@@ -2,10 +2,9 @@
 
 import importlib
 
-from docspider._version import __version__ as __version__
-
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
+    from docspider._version import __version__ as __version__
     from docspider.checks import Finding as Finding
     from docspider.checks import baseline_check as baseline_check
     from docspider.checks import doc_check as doc_check
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from docspider.search import Results as Results
 
 _MODULES = {
+    "_version": ("__version__",),
     "checks": ("Finding", "baseline_check", "doc_check", "run_checks"),
     "comparison": ("Change", "Comparison"),
     "errors": ("DocspiderError", "FetchError", "NotStoredError"),
@@ -29,7 +29,7 @@ _MODULES = {
     "search": ("Hit", "Results"),
 }
 _EXPORTS = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = list(_EXPORTS)
+__all__ = [name for name in _EXPORTS if not name.startswith("_")]
 
 
 def __getattr__(name: str) -> object:

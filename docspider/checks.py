@@ -32,6 +32,8 @@ Findings = Iterable[Finding | str] | Finding | None
 
 @dataclass(frozen=True)
 class Check:
+    """A function that `run_checks` calls, with the section that it reads."""
+
     name: str
     function: Callable[..., Findings]
     section: str = ""  # empty for a baseline check
@@ -121,5 +123,5 @@ def _against_snapshot(text: str, path: Path, *, accept: bool) -> Iterator[Findin
 
 
 def _words(text: str) -> str:
-    """So that a phrase copied from the page fits its Markdown."""
+    """Strip Markdown marks and curly quotes, so that a phrase copied from the rendered page matches."""
     return " ".join(re.sub(r"[`*\\]", "", text).translate(str.maketrans("‘’“”", "''\"\"")).split())

@@ -37,7 +37,7 @@ class StoreError(DocspiderError):
 
 
 class ConversionError(DocspiderError):
-    """A body is past a limit, or is not the kind of document that it claims to be."""
+    """A body exceeds a limit, or is not the kind of document that it claims to be."""
 
 
 FetchCause = Literal[

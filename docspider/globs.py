@@ -13,7 +13,7 @@ _TOOL_FOLDERS = frozenset({".git", ".hg", ".svn"})
 
 
 def absolute(pattern: str, start: Path) -> str:
-    """The pattern as it reads from anywhere. A folder stands for all that is in it."""
+    """Make a pattern absolute, starting from `start`. A folder becomes a pattern for all files in it."""
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 (a pattern is no path)
     if (literal := Path(os.path.normpath(start / pattern))).exists():
         return str(Path(glob.escape(str(literal)), *(("**", "*") if literal.is_dir() else ())))
@@ -21,13 +21,13 @@ def absolute(pattern: str, start: Path) -> str:
 
 
 def fixed_part(pattern: str) -> Path:
-    """The folder in which all matches of an absolute pattern lie."""
+    """The deepest folder that contains every match of an absolute pattern."""
     parts = itertools.takewhile(lambda part: not _WILD.search(_ESCAPED.sub("", part)), Path(pattern).parts[:-1])
     return Path(*(_ESCAPED.sub(r"\1", part) for part in parts))
 
 
 def matching_files(pattern: str) -> Iterator[Path]:
-    """In order, dot-folders included. `**` enters no linked folder, so that a loop of links ends."""
+    """Yield matching files in order, including dot-folders. `**` follows no symlinks, since they may loop."""
     folder = fixed_part(pattern)
     parts = ["**/*" + part[2:] if part.startswith("**") and part != "**" else part for part in Path(pattern).parts]
     rest = "/".join(re.sub(r"(?<=[^/*])\*\*+", "*", part) for part in parts[len(folder.parts) :])

@@ -1,4 +1,4 @@
-"""What `telemetry` reports with, once there is an endpoint. Importing this needs the `telemetry` extra."""
+"""The OpenTelemetry exporters and instruments behind `telemetry`. Importing this needs the `telemetry` extra."""
 
 import contextlib
 import os
@@ -26,12 +26,12 @@ from docspider.store.reader import Index
 
 HitRates = Callable[[], Mapping[str, float]]
 
-EXPORT_SECONDS = 2  # for each of the two exports that a collector which is down can hold up at a command's end
+EXPORT_SECONDS = 2  # timeout of each of the two final exports, so that a dead collector cannot hold a command up
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 
 class Instruments:
-    """Each signal goes to its address, if it has one. Raises ValueError for a wrong OTEL_ variable."""
+    """Exports traces and metrics, each to its address if it has one. Raises ValueError for a wrong OTEL_ variable."""
 
     def __init__(self, *, traces: str, metrics: str) -> None:
         self._hit_rate_methods: set[weakref.WeakMethod[HitRates]] = set()

@@ -16,7 +16,7 @@ _OURS = ("docspider", "mcp_frontend")  # Scrapy sets its own loggers to DEBUG
 
 
 class JsonFormatter(logging.Formatter):
-    """A record's `extra={"fields": {...}}` become keys of its own."""
+    """Formats a log record as JSON, with the items of `extra={"fields": {...}}` as further keys."""
 
     def format(self, record: logging.LogRecord) -> str:
         failure = {"exception": self.formatException(record.exc_info)} if record.exc_info else {}
@@ -25,7 +25,7 @@ class JsonFormatter(logging.Formatter):
 
 
 class _JsonStderr(io.TextIOBase):
-    """Makes records of what is printed and not logged, such as a command's last error."""
+    """Wraps stderr so that printed text, such as a command's final error, becomes JSON log lines too."""
 
     encoding, errors = "utf-8", "replace"
 
@@ -55,7 +55,7 @@ def _line(at: float, level: str, logger: str, message: str, fields: dict[str, ob
 
 
 def use(log_format: str, *, file: str | None = None) -> None:
-    """For this process and its children."""
+    """Set the log format of this process and its children."""
     os.environ[VARIABLE] = log_format
     structured = log_format == "json"
     stderr = sys.stderr.stream if isinstance(sys.stderr, _JsonStderr) else sys.stderr

@@ -24,11 +24,11 @@ _lock = threading.Lock()
 
 @dataclass
 class Exchange:
-    """One request, which its maker describes as it learns more."""
+    """The measurements of one request, which the caller fills in as the response arrives."""
 
     transport: str
     size: int = 0
-    seconds: float = 0.0  # 0: the time that passed
+    seconds: float = 0.0  # 0 means the time measured by `fetching`
     failed: bool = False
 
     def answered(self, transport: str, size: int, seconds: float, *, failed: bool) -> None:
@@ -68,7 +68,7 @@ def _endpoint(settings: Settings, signal: str) -> str:
 
 
 def stop() -> None:
-    """Send what is left."""
+    """Export the remaining spans and metrics, and stop exporting."""
     global _instruments
     instruments, _instruments = _instruments, None
     if instruments:
@@ -102,7 +102,7 @@ def searching(mode: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def fetching(source: str, transport: str) -> Iterator[Exchange]:
-    """Around the download of a page. An exception counts as a failure."""
+    """Measure the download of a page. An exception counts as a failure."""
     exchange, began = Exchange(transport), time.monotonic()
     try:
         with span("knowledge.fetch", source=source):
@@ -127,6 +127,6 @@ def note_request(source: str, exchange: Exchange) -> None:
 
 
 def note_message(source: str, transport: str, size: int) -> None:
-    """Something that a feed sent on a connection that was already open."""
+    """Count a message that a feed sent on an open connection."""
     if _instruments:
         _instruments.bytes.add(size, {"source": source, "transport": transport})

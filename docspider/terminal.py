@@ -1,4 +1,4 @@
-"""Text and figures for people to read."""
+"""Formats text, times and sizes for people to read."""
 
 import io
 import re
@@ -9,12 +9,12 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
-    """Without the characters that would steer a terminal."""
+    """Remove the control characters with which text could manipulate a terminal."""
     return _CONTROLS.sub("", text)
 
 
 def use_utf8() -> None:
-    """Whatever the system's code page is."""
+    """Write stdout and stderr as UTF-8, whatever the system's code page is."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -29,7 +29,7 @@ def count(number: int, noun: str) -> str:
 
 
 def span(seconds: float) -> str:
-    """A length of time, in the largest unit that it has two of."""
+    """A duration in words, in the largest unit of which it has at least two."""
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * length:
             return count(int(seconds // length), unit)

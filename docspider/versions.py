@@ -1,4 +1,4 @@
-"""The order of version names, and which version a request means."""
+"""Orders version names, and picks the version that a request means."""
 
 import itertools
 import operator
@@ -153,13 +153,13 @@ def _choose(rows: list[VersionRow], version: str | None) -> VersionRow | None:
     else:
         default = max(rows, key=lambda row: row.started_at).config.default_version
         default = default or next((row.config.default_version for row in rows if row.config.default_version), "")
-        # Loose pages filed under a manual's name do not stand in for the manual.
+        # A version that holds only fetched pages comes last, so that it never hides a crawled manual.
         names = [*matching(by_name, default), *sorted(by_name, key=lambda name: by_name[name].config.kind == "pages")]
     return max((by_name[name] for name in names), key=lambda row: row.pages > 0, default=None)
 
 
 def _within(number: Number, sign: str, bound: Number) -> bool:
-    """A bound stands for its whole series, so 1.2.5 is within `<=1.2` and `=1.2`."""
+    """Whether a number satisfies a bound. A bound covers its whole series, so 1.2.5 is within `<=1.2` and `=1.2`."""
     start = _padded(number, len(bound))
     if sign in _COMPARISONS:
         return bool(_COMPARISONS[sign](start, bound))

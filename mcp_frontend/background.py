@@ -1,4 +1,4 @@
-"""What the server does beside answering: warming up, crawling on a schedule, and watching its hit rate."""
+"""The server's background work: loading the model, crawling on a schedule, and warning of a low hit rate."""
 
 import logging
 import threading
@@ -15,8 +15,8 @@ logger = logging.getLogger(__name__)
 LEAST_HIT_RATE = 0.7
 LEAST_READS = 100  # fewer say nothing about a rate
 WARN_EVERY = 3600  # seconds
-_HEAD_START = 3  # seconds for which the first answer has the machine to itself
-_LONGEST_SLEEP = 60  # a timer stands still while a laptop sleeps, so look at the clock now and then
+_HEAD_START = 3  # seconds that the first crawl waits for the first answer, so as not to slow it down
+_LONGEST_SLEEP = 60  # timers stop while a laptop sleeps, so the clock is checked this often
 
 
 class BackgroundTasks:

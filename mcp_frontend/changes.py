@@ -22,7 +22,7 @@ def compare_versions(knowledge: Knowledge, *, source: str, old: str, new: str, q
     if not found.changes:
         return "\n".join([f"{subject}: no section{topic} changed.", *notes])
     changes = found.changes if topic else sorted(found.changes, key=lambda change: not change.breaking)
-    # Of many changes on no one topic, a list that is whole says more than a few diffs.
+    # With many changes and no topic, a complete list is more useful than a few diffs.
     detailed = (
         wording.lines_that_fit(map(_with_diff, changes[:_FEW]), _ROOM * 2 // 3) if topic or len(changes) <= _FEW else []
     )
@@ -49,7 +49,7 @@ def _with_diff(change: Change) -> str:
 
 
 def _overview(changes: Sequence[Change]) -> Iterator[str]:
-    """A line for each changed signature and each deprecation, then one for each page and kind of change."""
+    """Yield a line for each changed signature and deprecation, then one for each page and kind of change."""
     pages: dict[tuple[str, str], list[Change]] = {}
     for change in changes:
         if change.breaking and change.change != "removed":

@@ -1,4 +1,4 @@
-"""Cutting long Markdown into parts that each read correctly alone."""
+"""Cuts long Markdown into parts that are each valid on their own."""
 
 import bisect
 import re
@@ -9,6 +9,8 @@ _TABLE_HEAD = re.compile(r"^[ >]*\|.*\n[ >]*\|[ :|-]+\n", re.MULTILINE)
 
 
 class Chunker:
+    """Cuts one Markdown text into parts of a given size."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self._fences = list(fences(text))

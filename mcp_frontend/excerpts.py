@@ -22,11 +22,12 @@ def query_knowledge(
     limit = min(limit, max(max_tokens // _LEAST_TOKENS, 1))
     room, excerpt_tokens = max_tokens * CHARACTERS_PER_TOKEN, max_tokens - _FRAME_TOKENS * (limit + 1)
     notes: list[str] = []
-    for _ in range(2):  # again only if long links or warnings took more room than usual
+    for _ in range(2):  # a second round is needed only if long links or warnings took extra room
         results = knowledge.query(
             query, source=source, version=version, limit=limit, max_tokens=max(excerpt_tokens, 30)
         )
-        notes = notes or wording.lines_that_fit(_notes(results, searched), room // 2)  # some are given only once
+        # the search gives some notes only once
+        notes = notes or wording.lines_that_fit(_notes(results, searched), room // 2)
         blocks = [_block(hit, hit.text) for hit in results.hits]
         if (excess := len(answer := _answer(notes, blocks, results.hits, can_read=can_read)) - room) <= 0:
             return answer

@@ -22,6 +22,8 @@ _NEXT = "Search it with query_knowledge."
 
 
 class FetchTools:
+    """The MCP tools that add pages to the index."""
+
     def __init__(self, knowledge: Knowledge, root: Path | None) -> None:
         self._knowledge = knowledge
         self._root = root
@@ -60,7 +62,7 @@ class FetchTools:
         return self._summary(await self._run(progress, "load-dir", *options, f"--root={self._root}", "--", glob))
 
     def _name(self, name: str, kind: str, origin: str = "") -> list[str]:
-        """An agent may not take over the name of a source that came from elsewhere."""
+        """The `--name` option for a command. Raises ConfigError if the name belongs to another source."""
         if not name.strip():
             return []
         name = checked_value(name, values.name, "name")
@@ -80,7 +82,7 @@ class FetchTools:
             sent = -1
             while True:
                 done, total = counts[0]
-                if done > sent:  # the protocol wants each figure above the last
+                if done > sent:  # MCP requires progress to increase
                     await progress(sent := done, total or None)
                 await asyncio.sleep(_PROGRESS_SECONDS)
 

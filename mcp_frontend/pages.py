@@ -16,6 +16,8 @@ _TEXTS_KEPT = 16
 
 
 class PageReader:
+    """Answers `read_page`, caching each page's text for the calls that continue it."""
+
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._texts: Cache[tuple[object, ...], Chunker] = Cache(_TEXTS_KEPT, knowledge.settings.cache_ttl)
@@ -52,8 +54,10 @@ def _offset(cursor: str, stamp: str, length: int) -> int:
 
 
 def _with_useful_links(page: Page) -> str:
-    """Addresses can take more room than the text. Keep the first link to each other page, unless its label is code,
-    which can be read by its name."""
+    """Drop most link addresses, which can take more room than the text.
+
+    The first link to each other page stays, unless it is a code name with an anchor, which `read_page` finds by name.
+    """
     seen = {urls.page_key(page.url)}
 
     def rewrite(label: str, target: str) -> str:

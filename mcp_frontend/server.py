@@ -1,4 +1,4 @@
-"""The MCP server: from a tool's call to its answer."""
+"""The MCP server, which passes each tool call to the code that answers it."""
 
 import functools
 import logging
@@ -26,6 +26,8 @@ _LONGEST_ERROR = 4000
 
 
 class DocsServer(Server[Any]):
+    """The MCP server over one `Knowledge`."""
+
     def __init__(
         self,
         knowledge: Knowledge,
@@ -57,12 +59,12 @@ class DocsServer(Server[Any]):
 
     @property
     def instructions(self) -> str | None:
-        """Made for each client, so that one that connects later hears of the sources crawled since the start."""
+        """The instructions are built for each client, so that they list sources crawled since the server started."""
         return sources.instructions(self._knowledge)
 
     @instructions.setter
     def instructions(self, _: str | None) -> None:
-        """The base class assigns its default."""
+        """Ignore the default that the base class assigns."""
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(self._definitions.values()))
@@ -75,7 +77,7 @@ class DocsServer(Server[Any]):
         try:
             text, failed = await self._answer(context, tool, tool.checked(call.arguments or {})), False
         except DocspiderError as error:
-            message, _, details = str(error)[:_LONGEST_ERROR].partition("\n")  # further lines cite pages
+            message, _, details = str(error)[:_LONGEST_ERROR].partition("\n")  # further lines hold text from the sites
             text, failed = f"{message}\n{wording.quoted(details)}" if details else message, True
             if isinstance(error, NoIndexError | UnknownSourceError) and self._background.crawling:
                 text += " A crawl is under way: try again shortly."

@@ -17,7 +17,7 @@ MOST_TOKENS = 20_000  # clients refuse answers past 25,000
 
 @dataclass(frozen=True)
 class IntParameter:
-    """A whole-number parameter. A value past `most` counts as `most`."""
+    """A tool's whole-number parameter. A value above `most` is lowered to it."""
 
     least: int
     most: int
@@ -26,6 +26,8 @@ class IntParameter:
 
 @dataclass(frozen=True)
 class Tool:
+    """An MCP tool's name, description and parameters."""
+
     name: str
     description: str
     required: tuple[str, ...] = ()  # all of them text

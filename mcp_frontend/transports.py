@@ -29,7 +29,7 @@ def serve_stdio(server: Server[Any], protocol_out: IO[str]) -> None:
 
 
 def serve_http(server: Server[Any], host: str, port: int, *, token: str, names: Sequence[str], streams: bool) -> None:
-    """`streams` keeps sessions and answers by event stream, which progress and cancellation need."""
+    """Serve MCP over HTTP. `streams` turns on sessions and event streams, which progress and cancellation need."""
     import uvicorn
 
     try:
@@ -56,7 +56,10 @@ def serve_http(server: Server[Any], host: str, port: int, *, token: str, names: 
 
 
 def security(host: str, names: Sequence[str]) -> TransportSecuritySettings:
-    """The Host and Origin headers to accept: a web page must not reach the server through a name of its own."""
+    """The Host and Origin headers to accept.
+
+    Checking them stops web pages from reaching the server by DNS rebinding.
+    """
     own = ["localhost", "127.0.0.1", "::1", host]
     if not urls.is_loopback(host):
         import psutil

@@ -1,4 +1,4 @@
-"""What all answers share: their measure, and the line between the server's words and a site's."""
+"""Helpers that all answers use to keep to a size, and to mark a site's text apart from the server's."""
 
 import re
 import time
@@ -14,7 +14,7 @@ _FORGED_TAG = re.compile(rf"<(?=\s*/?\s*{TAG})", re.IGNORECASE)
 
 
 def quoted(text: str) -> str:
-    """A site's text, which cannot end its own quotation and go on in the server's voice."""
+    """Wrap a site's text in tags. Tags within it are escaped, so that it cannot pose as the server's words."""
     return f"<{TAG}>\n{_FORGED_TAG.sub('&lt;', text).strip(chr(10))}\n</{TAG}>"
 
 
@@ -48,7 +48,7 @@ def incomplete(versions: Iterable[VersionRow]) -> list[str]:
 
 
 def lines_that_fit(lines: Iterable[str], room: int) -> list[str]:
-    """As many of the lines as take at most `room` characters."""
+    """The first lines that together take at most `room` characters."""
     kept = []
     for line in lines:
         if (room := room - len(line) - 1) < 0:
@@ -58,9 +58,9 @@ def lines_that_fit(lines: Iterable[str], room: int) -> list[str]:
 
 
 def trimmed_outline(lines: Sequence[tuple[int, str]], room: int) -> list[str]:
-    """The lines of an outline, each with its level, to the greatest depth that fits.
+    """Indent an outline's lines, leaving out the deepest levels until it fits.
 
-    If that depth would leave most of the room empty, the start of the next is shown too.
+    If that would leave most of the room empty, the start of the next level is shown too.
     """
     top = min((level for level, _ in lines), default=0)
     indented = ["  " * (level - top) + line for level, line in lines]

@@ -39,7 +39,7 @@ def of_modification(old: Part, new: Part) -> str:
 
 
 def _signature(part: Part) -> str:
-    """An entry's term, or the code that opens a section and declares its name, as in Javadoc and manual pages."""
+    """A section's signature: its API entry, or opening code that declares its name, as in Javadoc and man pages."""
     symbols, text = part.section.symbols, part.text.lstrip()
     opening, end = next(fences(text), (None, 0))
     if opening and not opening.start():
@@ -60,7 +60,7 @@ def _deprecation(line: str) -> str:
 
 
 def _near_difference(text: str, other: str) -> str:
-    """A text, or if it is long the part where it begins to differ from the other."""
+    """Shorten a long text to the part where it begins to differ from `other`."""
     if len(text) <= _LONGEST:
         return text
     differs = next(

@@ -19,6 +19,8 @@ _ABSORBED = 0.9  # a section with this share of its phrases still on its page wa
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
+    """One section that was added, removed or modified between two versions."""
+
     change: Kind
     url: str  # in the new version; in the old one for a removed section
     old_url: str  # empty for an added section
@@ -26,16 +28,18 @@ class Change:
     headings: tuple[str, ...]
     diff: str  # a few lines, each after `-` or `+`
     breaking: str  # why it may break what was written for the old version; empty if there is no sign of that
-    text: str = field(repr=False)  # the lines that went or came, in full
+    text: str = field(repr=False)  # the removed and added lines, in full
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
+    """The changes between two versions of a source."""
+
     source: str
     old: str
     new: str
     changes: tuple[Change, ...]
-    notes: tuple[str, ...] = ()  # reasons for doubt
+    notes: tuple[str, ...] = ()  # warnings, such as that a crawl was incomplete
 
     @property
     def added(self) -> list[Change]:
@@ -51,7 +55,7 @@ class Comparison:
 
     @property
     def evidence(self) -> list[Change]:
-        """The changes that make it breaking."""
+        """The changes that may be breaking."""
         return [change for change in self.changes if change.breaking]
 
     @property
@@ -87,7 +91,7 @@ def _differ(old: Part, new: Part) -> bool:
 def _without_counterpart(
     unpaired: Iterable[Part], other: Pages, counterparts: dict[PageRow, PageRow]
 ) -> Iterator[Part]:
-    """Those that say something which the other version does not. A page that repeats another's sections is none."""
+    """Yield the unpaired sections that were really added or removed, and not copied, merged or split."""
     copies = {(part.name, part.text) for parts in other.values() for part in parts}
 
     @functools.cache

@@ -9,7 +9,7 @@ _LEAD = 60  # characters shown before the first difference in a long line
 
 
 def short_diff(old: Sequence[tuple[str, str]], new: Sequence[tuple[str, str]]) -> str:
-    """The lines that went (`-`) and came (`+`). Each line is given as it is compared, then as it is shown."""
+    """The removed (`-`) and added (`+`) lines. Each input line is a pair: its form to compare, and its form to show."""
     matcher = difflib.SequenceMatcher(None, [line for line, _ in old], [line for line, _ in new])
     lines: list[str] = []
     left_out = 0

@@ -1,4 +1,4 @@
-"""Which section of the new version each section of the old one became."""
+"""Matches each page and section of the old version with what it became in the new one."""
 
 import collections
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -12,12 +12,12 @@ Pages = Mapping[PageRow, list[Part]]
 
 _DISTINCTIVE = 40  # characters; a shorter text, such as "See above.", may be shared by chance
 _COMMON = 20  # a phrase in more sections than this is boilerplate
-_ALIKE = 0.5  # the share of their phrases that makes two sections one
-_ALIKE_NEARBY = 0.25  # the same, on one page or under one heading
+_ALIKE = 0.5  # sections that share this much of their phrases are the same section
+_ALIKE_NEARBY = 0.25  # the lower threshold for sections on the same page or with the same heading
 
 
 class Pairing(Generic[T]):
-    """Pairs made by ever weaker evidence. `old` and `new` hold what is still alone."""
+    """Pairs old items with new ones in rounds, strictest rule first. `old` and `new` hold the unpaired ones."""
 
     def __init__(self, old: Iterable[T], new: Iterable[T]) -> None:
         self.old, self.new = dict.fromkeys(old), dict.fromkeys(new)
@@ -28,7 +28,7 @@ class Pairing(Generic[T]):
         del self.old[old], self.new[new]
 
     def by(self, key: Callable[[T], Hashable], *, unique: bool = False) -> None:
-        """Pair, in order, those whose keys are equal and true; with `unique`, only where there is no choice."""
+        """Pair items whose keys are equal and not empty, in order. With `unique`, skip keys that several items have."""
         groups: dict[Hashable, tuple[list[T], list[T]]] = collections.defaultdict(lambda: ([], []))
         for side, items in enumerate((self.old, self.new)):
             for item in items:
@@ -41,7 +41,7 @@ class Pairing(Generic[T]):
 
 
 def pair_pages(old: Pages, new: Pages, names: Mapping[int, str]) -> dict[PageRow, PageRow]:
-    """Old page → new page. `names` are the versions', by id."""
+    """Map each old page to its new page. `names` maps version ids to version names."""
     pairing, parts = Pairing(old, new), {**old, **new}
     pairing.by(lambda page: (page.key.replace(names[page.version_id], "*"), page.text_hash))
     pairing.by(lambda page: page.text_hash, unique=True)
@@ -84,7 +84,7 @@ def pair_parts(old: Pages, new: Pages, pages: Mapping[PageRow, PageRow]) -> Pair
 
 
 def _pair_alike(pairing: Pairing[Part], page_id_of: Callable[[Part], int]) -> None:
-    """Sections that were edited as well as moved or renamed. Entries for different names never pair."""
+    """Pair sections that were both edited and moved or renamed, by shared phrases. API entries must share a name."""
     by_phrase = collections.defaultdict(list)
     for part in pairing.new:
         for phrase in part.phrases:

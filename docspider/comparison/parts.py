@@ -1,4 +1,4 @@
-"""A version's sections in a form to compare, without what differs between any two builds of one text."""
+"""Normalises sections for comparison, masking what differs between any two builds: dates, numbering, versions."""
 
 import functools
 import re
@@ -28,13 +28,13 @@ _TYPOGRAPHY = str.maketrans("‘’“”\xa0", "''\"\" ", "\u200b")
 
 @dataclass(eq=False)
 class Part:
-    """A section, whole, however it was split for the index."""
+    """One section as it is compared, with the pieces joined that the index stores separately."""
 
     page: PageRow
     section: Section  # its first piece
     text: str
     path: tuple[str, ...]  # its headings without numbers and version names
-    version_links: dict[str, str]  # the labels of links that name a version, and each without it
+    version_links: dict[str, str]  # each link label that names a version → the label with that masked
 
     @property
     def name(self) -> str:
@@ -46,7 +46,7 @@ class Part:
 
     @functools.cached_property
     def lines(self) -> list[tuple[str, str]]:
-        """Each line but blanks and code fences: as compared, and as written."""
+        """The lines, without blank ones and code fences, each as a pair of normalised and original text."""
         text = self.text
         for label, masked in self.version_links.items():
             text = text.replace(label, masked)
@@ -60,7 +60,7 @@ class Part:
 
     @functools.cached_property
     def phrases(self) -> frozenset[int]:
-        """Its runs of three words."""
+        """The hashes of its sequences of three words."""
         words = re.findall(r"\w+", self.content.casefold())
         return frozenset(map(hash, zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else words))
 
@@ -77,7 +77,7 @@ def _page_parts(queries: Queries, page: PageRow, named: re.Pattern[str]) -> list
     parts: dict[object, Part] = {}
     markdown = functools.cache(lambda: queries.markdown(page.id))
     for number, section in enumerate(queries.sections(page.id)):
-        # A section's later pieces define nothing. Overloads and rows of one name do, and stay apart.
+        # Pieces of a split section have no symbols and are joined. Overloads and table rows stay separate.
         key = section.headings, section.anchor
         if key in parts and not section.symbols and section.kind != "row":
             part = parts[key]
@@ -105,6 +105,6 @@ def _version_links(markdown: str, named: re.Pattern[str]) -> dict[str, str]:
 
 
 def _normalised(prose: str) -> str:
-    """Prose without dates, numbering and typography. It keeps its number of lines."""
+    """Mask dates and numbering in prose, and simplify its typography. The number of lines stays the same."""
     prose = _DATE.sub("*", re.sub(r"[ \t]+", " ", prose.translate(_TYPOGRAPHY)))
     return _ITEM_NUMBER.sub(r"\1*", _REFERENCE.sub(lambda found: found[1] + "\n" * found[0].count("\n"), prose))

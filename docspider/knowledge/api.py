@@ -1,4 +1,4 @@
-"""`Knowledge`: the index, and the means to keep it fresh."""
+"""`Knowledge`, the class through which programs, commands and the MCP server search and read."""
 
 import os
 import time
@@ -222,7 +222,7 @@ class Knowledge:
         return (await self.aget_many([target], **options))[0]
 
     async def aget_many(self, targets: Targets, **options: Unpack[GetOptions]) -> list[Page]:
-        """`get_many`, likewise."""
+        """`get_many`, without blocking the event loop."""
         import asyncio
 
         reads = self._reads(targets, options)

@@ -8,7 +8,7 @@ from docspider.store.rows import PageRow
 
 
 def table_of_contents(menu: Sequence[MenuEntry], pages: Sequence[PageRow]) -> list[MenuEntry]:
-    """The menu's entries that lead to stored pages, with the groups above them, then every other page."""
+    """Build a table of contents: the menu's stored pages with their groups, then the pages that it does not list."""
     unlisted = {page.key: page for page in pages}
     entries = []
     for entry in menu:

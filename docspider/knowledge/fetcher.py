@@ -1,4 +1,4 @@
-"""Turning many requests for pages into few crawls."""
+"""Batches requests for pages into a few `docspider fetch` commands."""
 
 import threading
 import time
@@ -12,14 +12,16 @@ from docspider.knowledge.subprocesses import CommandRunner
 
 CRAWLS_AT_ONCE = 3
 REMEMBERED_SECONDS = 60  # how long a finished download can answer a request
-_BATCH_SECONDS = 0.05  # a crawl takes a second to start, so it is worth waiting for others to join it
+_BATCH_SECONDS = 0.05  # a command takes a second to start, so it pays to wait for more requests
 _LONGEST_COMMAND = 24_000  # characters; Windows allows 32,767
 
 
 @dataclass(frozen=True)
 class FetchRequest:
+    """A request to download one page."""
+
     url: str
-    since: float  # a download that ended after this `time.monotonic()` will do
+    since: float  # an earlier download can be reused if it ended after this `time.monotonic()`
     priority: int = 0
     source: str = ""  # where to store it; empty: by its address
     version: str = ""
@@ -27,6 +29,8 @@ class FetchRequest:
 
 @dataclass(frozen=True)
 class FetchResult:
+    """Where a downloaded page was stored, or why the download failed."""
+
     error: str = ""
     url: str = ""  # as stored, after redirects
     source: str = ""
@@ -36,6 +40,8 @@ class FetchResult:
 
 @dataclass
 class _Download:
+    """A queued, running or recent download, which all requests for its page share."""
+
     request: FetchRequest
     priority: int
     outcome: Future[FetchResult] = field(default_factory=Future)
@@ -43,7 +49,7 @@ class _Download:
 
 
 class Fetcher:
-    """Downloads each page once however many threads want it, and takes all that are waiting in one crawl."""
+    """Downloads each page once, however many threads ask for it, and batches the waiting pages into one command."""
 
     def __init__(self, commands: CommandRunner) -> None:
         self._commands = commands
@@ -94,7 +100,7 @@ class Fetcher:
                 download.outcome.set_result(outcome)
 
     def _next_batch(self) -> list[_Download]:
-        """The most urgent download, and all that can share its command. With none, the calling worker retires."""
+        """Take the most urgent download and all that can share its command. If none is left, the worker is removed."""
         with self._lock:
             expired = time.monotonic() - REMEMBERED_SECONDS
             self._downloads = {key: kept for key, kept in self._downloads.items() if kept.ended > expired}

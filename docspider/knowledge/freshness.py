@@ -1,4 +1,4 @@
-"""Serving pages: from the store while they are fresh enough, else after a download."""
+"""Serves a page from the index while it is fresh enough, and otherwise after downloading it."""
 
 import contextlib
 import time
@@ -25,7 +25,7 @@ _BACKGROUND = -(2**31)  # a priority below any that a caller would give
 
 @dataclass
 class ReadRequest:
-    """One request, between its start and its answer."""
+    """One call for a page, with its state between `FreshReader.begin` and `finish`."""
 
     target: str
     source: str | None = None
@@ -35,7 +35,7 @@ class ReadRequest:
     may_fetch: bool = True
     began: float = field(default_factory=time.monotonic)
     download: Future[FetchResult] | None = None  # what the answer waits for
-    why_not_fetched: str = ""  # why there is no download although the stored copy is too old
+    why_not_fetched: str = ""  # set when the stored copy is too old but cannot be fetched
     failure: DocspiderError | None = None
     page: Page | None = None  # the answer, if it needs no download
 
@@ -50,6 +50,8 @@ class ReadRequest:
 
 
 class FreshReader:
+    """Answers reads from the index, downloading the pages that are missing or too old."""
+
     def __init__(
         self, index: Index, catalog: SourceCatalog, lookup: PageLookup, log: ReadLog, fetcher: Fetcher
     ) -> None:
@@ -76,7 +78,7 @@ class FreshReader:
                     waiter.download = download
 
     def finish(self, read: ReadRequest, *, fallback_to_cache: bool = True) -> Page:
-        """The answer, once its download has ended."""
+        """Wait for a read's download, if it has one, and return its page."""
         try:
             if read.failure:
                 raise read.failure
@@ -90,7 +92,7 @@ class FreshReader:
         return page
 
     def failures(self, reads: Sequence[ReadRequest]) -> Future[dict[str, str]]:
-        """Why each read will not get a fresh page, once all their downloads have ended."""
+        """A future that maps each target without a fresh page to the reason, once all downloads have ended."""
         done: Future[dict[str, str]] = Future()
         done.set_running_or_notify_cancel()
 
@@ -138,7 +140,7 @@ class FreshReader:
         if why_not_fetched := _why_not_fetchable(read, location, others):
             read.why_not_fetched = why_not_fetched if too_old else ""
             return None
-        # Naming the source keeps a page out of other sources' batches, so do it only where the address does not tell.
+        # Only requests with the same source share a batch, so name the source only if the address is ambiguous.
         target_version = (location.version.source, location.version.name) if others else ("", "")
         if too_old:
             return FetchRequest(row.url, read.began, read.priority, *target_version)
@@ -194,7 +196,7 @@ class FreshReader:
 
 
 def _why_not_fetchable(read: ReadRequest, location: Location, others: Sequence[VersionRow]) -> str:
-    """Why a stored page cannot be fetched again. `rivals` are the other versions that hold its address."""
+    """Why a stored page cannot be fetched again, or empty if it can. `others` are other versions with its address."""
     own = location.version
     if not read.may_fetch:
         return "Fetching is off."

@@ -1,4 +1,4 @@
-"""Finding the stored page that an address or a section's name means."""
+"""Finds the stored page or section that an address or a name refers to."""
 
 import enum
 import re
@@ -23,16 +23,18 @@ _LONGEST_TARGET = 4000
 
 
 class NameMatch(enum.IntEnum):
-    """The ways to bear a name, best first."""
+    """Rules that match a name to a section, strictest first."""
 
-    ENTRY = enum.auto()  # an API entry for it, as it is spelt
-    TITLE = enum.auto()  # the page's, with or without its subtitle
+    ENTRY = enum.auto()  # an API entry with exactly this name
+    TITLE = enum.auto()  # the page's title, with or without its subtitle
     HEADING = enum.auto()
     MEMBER = enum.auto()  # `close` for `Pool.close`
 
 
 @dataclass(frozen=True)
 class Location:
+    """Where a page or section is stored."""
+
     version: VersionRow
     row: PageRow
     anchor: str = ""
@@ -44,6 +46,8 @@ def is_address(target: str) -> bool:
 
 
 class PageLookup:
+    """Resolves addresses and names to stored pages, and caches the results and the parsed pages."""
+
     def __init__(self, settings: Settings, catalog: SourceCatalog, log: ReadLog) -> None:
         self._settings = settings
         self._catalog = catalog
@@ -56,7 +60,10 @@ class PageLookup:
         self.names: Cache[Hashable, Location] = Cache(settings.cache_queries, settings.cache_ttl)
 
     def locate(self, snapshot: Snapshot, target: str, source: str | None, version: str | None) -> Location | None:
-        """None for an address that is not stored. Raises NotStoredError for what a download would not mend."""
+        """Find a target. Returns None for an address that is not stored, and so could be fetched.
+
+        Raises NotStoredError where fetching would not help, as for an unknown name.
+        """
         if not target or len(target) > _LONGEST_TARGET or re.search("[\x00\ud800-\udfff]", target):
             raise ConfigError("Give the address of a page, or the name of a section.")
         if is_address(target):
@@ -66,7 +73,8 @@ class PageLookup:
         chosen = self._catalog.select(snapshot.versions(), source, version)
         key = target, *((row.id, row.revision) for row in chosen)
         location = self.names.get(key, lambda: _by_name(snapshot, target, chosen))
-        return replace(location, row=snapshot.page(location.row.id) or location.row)  # it may have been confirmed since
+        # the cached row may have an old `fetched_at`
+        return replace(location, row=snapshot.page(location.row.id) or location.row)
 
     def parsed(self, snapshot: Snapshot, row: PageRow) -> ParsedPage:
         key, in_memory = (row.id, row.content_hash, row.text_hash), True
@@ -117,7 +125,7 @@ def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Loc
     if not found:
         raise NotStoredError(f"No page or section is named {name[:200]!r}. Search for it, and use its address.")
     distinct: dict[Hashable, tuple[Location, Section]] = {}
-    for location, section in found[min(found)]:  # a copy on another page, or an overload beside it, is no rival
+    for location, section in found[min(found)]:  # copies and overloads of a section are not ambiguous
         copy = (section.headings[-1:], section.text) if section.text else location
         overload = (location.row.id, section.symbols) if section.symbols else location
         distinct[copy] = distinct[overload] = distinct.get(copy) or distinct.get(overload) or (location, section)
@@ -130,11 +138,11 @@ def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Loc
 def _matches(
     sections: Sequence[Section], title: str, parents: list[str], own: str, name: str
 ) -> Iterator[tuple[NameMatch, int]]:
-    """How each section that bears the name does so, and its number."""
+    """Yield the matching rule and the number of each section that has the name."""
     seen = set()
     for number, section in enumerate(sections):
         if (section.headings, section.anchor) in seen:
-            continue  # a long section's later parts
+            continue  # skip the later pieces of a split section
         seen.add((section.headings, section.anchor))
         symbols = [symbol.casefold() for symbol in section.symbols]
         member = any(symbol.endswith((f".{own}", f"::{own}")) for symbol in symbols)
@@ -159,7 +167,7 @@ def _normalised(heading: str) -> str:
 
 
 def _same_page_in(snapshot: Snapshot, page: PageRow, its: VersionRow, wanted: VersionRow) -> PageRow:
-    """The same page in another version: by its address, else its place in the manual, else its title."""
+    """Find the same page in another version: by address, else by file path, else by title."""
     others = snapshot.pages(wanted.id)
     key, path = page.key.replace(its.name, "\0"), page.path.split("/", 2)[-1]
     for fitting in (

@@ -1,4 +1,4 @@
-"""A page or section as it is handed to a reader."""
+"""The `Page` that `Knowledge` returns, and the cutting of sections out of a stored page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -35,7 +35,7 @@ class Page:
 
 
 class ParsedPage:
-    """A stored page's text and sections, ready to be cut."""
+    """A stored page's Markdown and sections, from which single sections can be cut."""
 
     def __init__(self, markdown: str, sections: Sequence[Section]) -> None:
         self.markdown = markdown
@@ -65,13 +65,13 @@ class ParsedPage:
         """A section with its subsections: their Markdown, and the sections themselves."""
         first = self.sections[number]
         if first.kind == "row":
-            return first.text, [first]  # which repeats the table's header
+            return first.text, [first]  # a row's text includes the table's header
         end, depth = number + 1, len(first.headings)
         while end < len(self.sections) and (later := self.sections[end]).headings[:depth] == first.headings:
             if len(later.headings) == depth and later.anchor != first.anchor:
                 break
             end += 1
         if first.kind == "entry" and not any(section.text for section in self.sections[number:end]):
-            # A bare term is explained by what follows it.
+            # An entry without text shares the explanation of the entry after it.
             end = next((n + 1 for n in range(end, len(self.sections)) if self.sections[n].text), end)
         return self.markdown[first.start : self.sections[end - 1].end], self.sections[number:end]

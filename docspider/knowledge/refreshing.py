@@ -1,4 +1,4 @@
-"""Crawling whole sources for a reader."""
+"""Crawls whole sources for `Knowledge.refresh` and the MCP server's schedule."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from docspider.knowledge.subprocesses import CommandRunner
 
 @dataclass(frozen=True)
 class Refreshed:
-    """What asking the sites again came to, in pages."""
+    """How many pages a refresh found changed, unchanged or removed, and what failed."""
 
     changed: int  # or new
     unchanged: int

@@ -1,4 +1,4 @@
-"""Which sources and versions a reader sees."""
+"""Decides which sources and versions a `Knowledge` can see."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,12 +8,16 @@ from docspider.store.rows import VersionRow
 
 
 class SourceCatalog:
-    """All sources, or only the chosen ones, each with the version that it is pinned to. They need not exist yet."""
+    """The sources that a `Knowledge` sees: all, or the chosen ones with their pinned versions.
+
+    A chosen source need not be indexed yet.
+    """
 
     def __init__(self, chosen: Iterable[str]) -> None:
         self._chosen = tuple(map(split_version, chosen))
 
     def include(self, source: str) -> None:
+        """Make a source visible that was just fetched for this reader."""
         if self._chosen and (source, "") not in self._chosen:
             self._chosen += ((source, ""),)
 
@@ -39,11 +43,11 @@ class SourceCatalog:
         return [versions.select(rows, name, pins[name])[0] for name in names]
 
     def names(self, rows: Sequence[VersionRow]) -> list[str]:
-        """The chosen sources; none if all are."""
+        """The names of the chosen sources; empty if all sources are visible."""
         return [self._stored_name(rows, source) or source for source, _ in self._chosen]
 
     def missing(self, rows: Sequence[VersionRow]) -> list[str]:
-        """Why each choice that is not in the index is not."""
+        """An error message for each chosen source or version that is not in the index."""
         problems = []
         for source, version in self._chosen if rows else ():
             try:

@@ -1,4 +1,4 @@
-"""How well reads are being served."""
+"""The freshness figures and hit rates that `Knowledge.status` reports."""
 
 import collections
 import threading
@@ -12,6 +12,8 @@ WINDOW = 1000  # reads
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
+    """How fresh the stored pages are, and how often reads hit the caches."""
+
     entries: int  # stored pages
     stale_pages: int  # past their TTL
     mean_age: float  # seconds
@@ -23,6 +25,8 @@ class Status:
 
 
 class ReadLog:
+    """Records whether each of the last reads was a hit."""
+
     def __init__(self) -> None:
         self.reads: collections.deque[bool] = collections.deque(maxlen=WINDOW)
         self.repeats: collections.deque[bool] = collections.deque(maxlen=WINDOW)

@@ -1,4 +1,4 @@
-"""Running `docspider` commands. They do all fetching and writing, so that a reader's process never does."""
+"""Runs `docspider` commands as subprocesses. They do all fetching and writing, so the reader's process never does."""
 
 import collections
 import contextlib
@@ -21,7 +21,7 @@ _GRACE_SECONDS = 1.5
 
 
 class Subprocess:
-    """A command that has started."""
+    """A running `docspider` command, whose output, progress and errors can be read."""
 
     def __init__(self, process: "subprocess.Popen[str]", on_progress: PageProgress | None) -> None:
         self._process = process
@@ -34,20 +34,23 @@ class Subprocess:
         return self._process.poll() is None
 
     def wait(self) -> None:
-        """Raises what the command complained of, if it failed."""
+        """Wait for the command to end, and raise its error if it failed."""
         self._output()
         if self._process.returncode:
             raise self._failure()
 
     def report(self) -> dict[str, Any]:
-        """What the command printed with `--json`, which it also does when some of its work failed."""
+        """Wait for the command and return its JSON output, which it prints even when some of its work failed."""
         try:
             return dict(json.loads(self._output()))
         except ValueError:
             raise self._failure() from None
 
     def stop(self) -> None:
-        """Ask it to finish the pages in hand, then to leave them, then kill it. Each is safe for the index."""
+        """Stop the command in three steps: let it finish its current pages, make it drop them, then kill it.
+
+        Each step is safe for the index.
+        """
         for end in (self._process.terminate, self._process.terminate, self._process.kill):
             end()
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -86,7 +89,10 @@ class Subprocess:
 
 
 class CommandRunner:
-    """Starts commands on one data folder. With `private_hosts`, they reach no other private or loopback address."""
+    """Starts `docspider` commands on one data folder.
+
+    With `private_hosts`, they may reach no private or loopback address on any other host.
+    """
 
     def __init__(self, config: Config, *, private_hosts: Sequence[str] | None = None) -> None:
         self._config = config
@@ -104,7 +110,7 @@ class CommandRunner:
                 home.mkdir(parents=True, exist_ok=True)
                 process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "docspider", *arguments],
-                    cwd=home,  # the current folder may hold a stranger's seeds.toml
+                    cwd=home,  # the current folder may hold an untrusted seeds.toml
                     env=self._environment(),
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
@@ -140,5 +146,6 @@ class CommandRunner:
             environment["DOCSPIDER_SEEDS"] = str(self._config.path)
         if self._private_hosts is not None:
             environment["DOCSPIDER_PUBLIC_ONLY"] = ",".join(self._private_hosts)
-        environment.pop("DOCSPIDER_LOG_FORMAT", None)  # its stderr is read here, and logged as this process logs
+        # this process reads the child's stderr and logs it in its own format
+        environment.pop("DOCSPIDER_LOG_FORMAT", None)
         return environment | telemetry.trace_environment()

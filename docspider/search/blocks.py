@@ -1,4 +1,4 @@
-"""A section's Markdown as the pieces that an excerpt may take or leave."""
+"""Splits a section's Markdown into the pieces from which excerpts are built."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,10 @@ _SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[^a-z])|(?<=[。！？])|\n")
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """`before` and `after` frame any run of pieces from the same block: a table's header, or a fence."""
+    """A range of a section's text that an excerpt takes or leaves as a whole.
+
+    `before` and `after` go around any run of pieces from the same block: a table's header, or code fences.
+    """
 
     start: int
     end: int
@@ -22,7 +25,10 @@ class Piece:
 
 
 def pieces(text: str, room: int) -> list[Piece]:
-    """Paragraphs, list items, table rows and code blocks. One that exceeds `room` falls into sentences or lines."""
+    """Split text into paragraphs, list items, table rows and code blocks.
+
+    One that exceeds `room` is split further, into sentences or lines.
+    """
     return [small for block in _blocks(text) for small in _fitted(text, block, room)]
 
 

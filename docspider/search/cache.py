@@ -14,6 +14,8 @@ V = TypeVar("V")
 
 @dataclass(frozen=True, slots=True)
 class CacheStats:
+    """How often a cache was hit and missed, and how full it is."""
+
     hits: int
     misses: int
     size: int  # the most entries held at once, which shows whether the capacity is reached
@@ -25,7 +27,10 @@ class CacheStats:
 
 
 class Cache(Generic[K, V]):
-    """Put what a value depends on, such as a content hash, into its key: a change then misses only what it touched."""
+    """A thread-safe cache that drops expired entries and, when full, the least recently used.
+
+    Nothing is invalidated. Put what a value depends on, such as a content hash, into its key.
+    """
 
     def __init__(self, capacity: int, ttl: float, *, clock: Callable[[], float] = time.monotonic) -> None:
         self._capacity = capacity

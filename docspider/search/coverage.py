@@ -1,4 +1,4 @@
-"""Signs that the docs do not cover a question. A low score is no such sign: words that they lack are."""
+"""Warns when the docs may not cover a question. Missing words show that; low scores do not."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,11 @@ _MESSAGE = re.compile(r"(?:error|exception|fatal|warning|panic)\S*:", re.IGNOREC
 
 
 def unknown_words(analysed: AnalysedQuery, unknown: Sequence[Term]) -> tuple[str, ...]:
-    """Those worth a warning. A pasted message is full of its owner's names, and small docs lack many plain words."""
+    """The unknown words that deserve a warning.
+
+    Most are left out for a pasted error, which is full of the user's own names, and for small docs, which lack many
+    everyday words.
+    """
     query = analysed.query
     if _MESSAGE.search(query.text) and sum(weighted.term.weight == 1 for weighted in analysed.terms) > 1:
         return ()
@@ -36,7 +40,10 @@ def unknown_words(analysed: AnalysedQuery, unknown: Sequence[Term]) -> tuple[str
 
 
 def passing_mention(analysed: AnalysedQuery, ranked: Sequence[Candidate], matcher: Matcher) -> str:
-    """A note if a subject of the query is in a few sections only, heads none, and none is about the rest of it."""
+    """A warning if the docs mention the query's subject only in passing; else empty.
+
+    That is so when the subject is in a few sections and in no heading, and those sections lack the rest of the query.
+    """
     if analysed.size.sections < FEW_SECTIONS or _MESSAGE.search(analysed.query.text):
         return ""
     for rare in analysed.terms:
@@ -59,7 +66,7 @@ def passing_mention(analysed: AnalysedQuery, ranked: Sequence[Candidate], matche
 
 
 def _is_subject(term: Term, query: Query) -> bool:
-    """Each of a few keywords is one. In a sentence it takes the look of a name, beyond the sentence's own capital."""
+    """Whether a term is what the query is about. Any keyword is; in a sentence, only a word that looks like a name."""
     start = 1 if query.text.startswith(term.text) else 0
     keyword = query.stop_words < 2 and not term.text.endswith(("ly", "ed", "ing"))
     return keyword or bool(_NAME_LIKE.search(term.text, start))

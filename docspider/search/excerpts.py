@@ -1,4 +1,4 @@
-"""The parts of a section that answer a query, within a number of characters."""
+"""Builds an excerpt: the parts of a section that answer a query, within a number of characters."""
 
 import itertools
 from collections.abc import Sequence
@@ -9,18 +9,21 @@ from docspider.store.tokens import Stemmer
 
 GAP = "\n\n…\n\n"
 MOST_CHARACTERS = 100_000  # characters; only one huge code block or table row makes a section longer
-MOST_OVERSIZED = 8  # thousands of lines may match, and none of them fit
+MOST_OVERSIZED = 8  # stop after this many pieces that do not fit, since thousands of lines may match
 
-# What a piece gains by its place, as a share of what it would gain by having every term.
+# Bonuses for a piece's position, as shares of the score for containing every term.
 OPENING, INTRODUCED, AFTER, BEFORE = 0.3, 0.5, 0.1, 0.04
-# Factors on a term: in the heading it is what the whole section is about, and code repeats names without explaining.
+# Discounts on a term: one in the heading applies to every piece, and code repeats names without explaining them.
 IN_HEADING, IN_CODE, ALREADY_SHOWN = 0.3, 0.6, 0.6
 
 
 def excerpt(
     text: str, room: int, terms: Sequence[WeightedTerm], literals: Sequence[str], heading: str, stemmer: Stemmer
 ) -> str:
-    """The best piece, the opening, and then whatever adds terms or reads on. `heading` is a `Stemmer.line`."""
+    """Pick pieces greedily until `room` is used: those with the query's terms, the opening, and their neighbours.
+
+    `heading` is a `Stemmer.line`.
+    """
     if len(text) <= room:
         return text
     parts = pieces(text[:MOST_CHARACTERS], max(1, room - len(GAP)))
@@ -56,13 +59,13 @@ def excerpt(
 
 
 def _introduces(piece: str) -> bool:
-    """Whether it is incomplete without the next: "For example:", a heading, or a label such as **Note**."""
+    """Whether a piece only introduces the next: "For example:", a heading, or a label such as **Note**."""
     bare = piece.lstrip("> -")
     return piece.endswith((":", "：")) or bare.startswith("#### ") or (bare.startswith("**") and bare.endswith("**"))
 
 
 def _joined(text: str, parts: Sequence[Piece], chosen: Sequence[int]) -> str:
-    """Neighbours are copied with what lies between them, so the Markdown stays as it was written."""
+    """Join the chosen pieces. Adjacent ones are copied as one range, so that their Markdown stays as written."""
     runs = []
     for _, group in itertools.groupby(enumerate(chosen), key=lambda pair: pair[1] - pair[0]):
         run = [parts[n] for _, n in group]

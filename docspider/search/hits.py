@@ -1,4 +1,4 @@
-"""From ranked sections to hits: each passage once, with its excerpt, within the budget."""
+"""Turns ranked sections into hits with excerpts, dropping duplicates and keeping to the token budget."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from docspider.store.tokens import Stemmer
 
 # In characters, four to a token.
 ROOM = 1000
-LEAST_ROOM = 240  # a tight budget buys fewer hits, not useless ones
+LEAST_ROOM = 240  # under a tight budget there are fewer hits, since a shorter excerpt is useless
 SHORT = 300  # a section this short only introduces those under it
 
 MOST_JOINED = 4
@@ -70,7 +70,7 @@ def hits(
 
 
 def _following(row: SectionRow, matcher: Matcher, seen: set[object]) -> list[SectionRow]:
-    """What completes a short section: those under it or, if it is only a heading, the next that has a text."""
+    """The sections to show with a short one: its subsections, or after a bare heading the next one with text."""
     following: list[SectionRow] = []
     length, depth = len(row.text), len(row.headings)
     if length < SHORT:

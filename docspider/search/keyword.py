@@ -1,4 +1,4 @@
-"""Candidates from the full-text index, and how rare each term is in the versions that are searched."""
+"""Finds candidates in the full-text index, and weights each term by its rarity in the searched versions."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -8,12 +8,15 @@ from docspider.search.query import Query, Term
 from docspider.store import matching, tokens
 from docspider.store.matching import Matcher, Size
 
-MOST_COUNTED = 8000  # a term in more sections than this says little about a page
+COUNTED = 8000  # a term in more sections than this says little about a page
 
 
 @dataclass(frozen=True, slots=True)
 class TermFrequency:
-    """Where a term occurs. FTS5's own figures cover the whole database, where `git` is a rare word."""
+    """How many sections of the searched versions contain a term, in all and by page.
+
+    FTS5's own statistics cover the whole database, in which `git` is rare although Git's manual is full of it.
+    """
 
     sections: int
     pages: Mapping[int, int]  # page id → sections that have it; empty for a very common term
@@ -21,13 +24,13 @@ class TermFrequency:
     @classmethod
     def of(cls, term: Term, matcher: Matcher) -> "TermFrequency":
         query = matching.any_of(term.spellings)
-        pages = matcher.count_by_page(query, MOST_COUNTED)
-        return cls(pages.total(), pages) if pages.total() < MOST_COUNTED else cls(matcher.count(query), {})
+        pages = matcher.count_by_page(query, COUNTED)
+        return cls(pages.total(), pages) if pages.total() < COUNTED else cls(matcher.count(query), {})
 
 
 @dataclass(frozen=True, slots=True)
 class WeightedTerm:
-    """A term that occurs."""
+    """A query term that occurs in the docs, with its weights for scoring sections and pages."""
 
     term: Term
     frequency: TermFrequency
@@ -53,9 +56,10 @@ def candidates(
     *,
     effort: int,
 ) -> dict[int, float]:
-    """Section ids with their BM25 as a share of the best. Sections that define a name of the query are among them.
+    """Map candidate section ids to their BM25, as a share of the best.
 
-    FTS5 takes a microsecond or two to score a match, so terms past `effort` matches are left to the reranker.
+    Sections that define a name in the query are included. FTS5 takes a microsecond or two to score a match, so it is
+    given only the terms that stay within `effort` matches; the reranker scores the rest.
     """
     found = (
         matcher.best(_rarest_terms_query(terms, matcher, effort) if among is None else _any(terms), limit, among)
@@ -74,7 +78,7 @@ def _any(terms: Sequence[WeightedTerm]) -> str:
 
 
 def _rarest_terms_query(terms: Sequence[WeightedTerm], matcher: Matcher, effort: int) -> str:
-    """A query of the rarest terms; or, if all are common, for sections with one of them in their title or heading."""
+    """An FTS5 query for the rarest terms. If all are common, it looks in titles and headings only."""
     rare, matches = [], 0
     for weighted in sorted(terms, key=lambda weighted: weighted.frequency.sections):
         matches += weighted.frequency.sections

@@ -1,6 +1,6 @@
-"""The product's own name in a query, as in "rotate keys in Acme".
+"""Removes the product's own name from a query, as in "rotate keys in Acme".
 
-It says where to look, not what for: left in, it pulls the introduction above the answer.
+The name says which source to search. Left in the query, it would rank the introduction above the answer.
 """
 
 import re
@@ -14,7 +14,10 @@ _GENERIC = STOP_WORDS | {"api", "docs", "documentation", "guide", "home", "manua
 
 
 def split_product(text: str, versions: Sequence[VersionRow]) -> tuple[str, set[int]]:
-    """The query without the name, if it has only one and something besides; and the versions that are named."""
+    """Return the query without the product's name, and the ids of the versions that it names.
+
+    The name stays if the query has several, has quotes, or would be left with nothing to search for.
+    """
     found = {version.id: match for version in versions if (match := _mention(version, text))}
     if len({version.source for version in versions}) > 1:  # "retry failed requests" need not be about Requests
         found = {id_: m for id_, m in found.items() if m.start() == 0 or m["lead"] or not m[0].islower()}
@@ -28,7 +31,7 @@ def split_product(text: str, versions: Sequence[VersionRow]) -> tuple[str, set[i
 
 
 def _mention(version: VersionRow, text: str) -> re.Match[str] | None:
-    """Of the source's name, or of its title up to the version or a word such as "documentation"."""
+    """Find the source's name in `text`, or its title without the version and words such as "documentation"."""
     title = re.split(r" v?\d| [-–—|·] |: ", version.title.lower())[0]
     names = [[word for word in tokens.words(name) if word not in _GENERIC] for name in (version.source.lower(), title)]
     names = sorted((name for name in names if name and name[0] in text.lower()), key=len, reverse=True)

@@ -1,4 +1,4 @@
-"""From any string to the terms, names and phrases that are searched for."""
+"""Parses any string into the terms, names and phrases that are searched for."""
 
 import itertools
 import re
@@ -24,7 +24,7 @@ STOP_WORDS = frozenset(
 )
 
 _QUOTED = re.compile(r'(?<!\w)["“]([^"“”]+)["”](?!\w)|「([^」]+)」', re.ASCII)
-# The frames of Python, with their source lines, and of Java, JavaScript and .NET. Their words are the user's own.
+# Stack frames of Python (with their source lines), Java, JavaScript and .NET. Their words are not in the docs.
 _FRAME = re.compile(r'^(?:Traceback \(most.*| *File ".*, line \d+.*(?:\n {4}.*)*|[ \t]+at \S.*)$', re.MULTILINE)
 _UNSPACED = re.compile(f"[{tokens.UNSPACED}]+")
 # A word or identifier with its sigil, as in `--dry-run`, `$HOME` and `Rc::new`; or a run of Chinese or Japanese.
@@ -43,7 +43,7 @@ class Term:
 
     text: str  # as typed
     spellings: tuple[str, ...]  # phrases for the index
-    stems: tuple[str, ...]  # the same, as they would stand in a `Stemmer.line`; none for an operator
+    stems: tuple[str, ...]  # the spellings in the form of `Stemmer.line`; empty for an operator
     weight: float = 1.0
 
     def count(self, line: str) -> int:
@@ -57,18 +57,20 @@ class Term:
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    """A parsed query."""
+
     text: str
     terms: tuple[Term, ...]
-    names: tuple[str, ...]  # what may be the name of something, as typed
-    literals: tuple[str, ...]  # whose punctuation or case matters
+    names: tuple[str, ...]  # words that may be identifiers, as typed
+    literals: tuple[str, ...]  # words whose punctuation or case matters
     phrases: tuple[str, ...]  # in quotes
-    runs: tuple[str, ...]  # of neighbouring words, each as a `Stemmer.line`
+    runs: tuple[str, ...]  # sequences of two or three adjacent words, each as a `Stemmer.line`
     stop_words: int  # how many stop words were left out
-    is_prose: bool  # a sentence, as against a few keywords
+    is_prose: bool  # true for a sentence, false for a few keywords
 
 
 def clean(text: str) -> str:
-    """Without stack frames, control characters or half surrogates, and with single spaces."""
+    """Remove stack frames, control characters and lone surrogates from a query, and collapse its spaces."""
     text = text[:LONGEST_PASTED]
     if "\n" in text and (message := _FRAME.sub("", text)).strip():
         text = message
@@ -77,7 +79,7 @@ def clean(text: str) -> str:
 
 
 def parse(text: str, stemmer: Stemmer) -> Query:
-    stemmer.lines([text, text.lower()])  # learns all new words in one go
+    stemmer.lines([text, text.lower()])  # stems all new words in one call, which is faster
     chunks = _CHUNK.findall(text)
     content = [chunk for chunk in chunks if not _is_stop_word(chunk, all_capitals=text.isupper())]
     operators = [run for chunk in text.split() for run in _operators(chunk)]
@@ -109,17 +111,17 @@ def parse(text: str, stemmer: Stemmer) -> Query:
 
 
 def spellings(phrase: str) -> list[str]:
-    """A phrase as typed, and with its compounds apart."""
+    """A phrase as typed, and with its compound words split."""
     return [phrase, " ".join(part for word in tokens.words(phrase) for part in tokens.parts(word))]
 
 
 def _is_stop_word(chunk: str, *, all_capitals: bool) -> bool:
-    """`OR` and `NOT` in capitals are keywords."""
+    """Whether to ignore a word. A stop word in capitals, such as `OR` or `NOT`, is taken for a keyword."""
     return chunk.lower() in STOP_WORDS and (all_capitals or len(chunk) == 1 or not chunk.isupper())
 
 
 def _is_phrase(quoted: str) -> bool:
-    """One word in quotes is more likely a name in a pasted message than a demand."""
+    """Whether quoted text must match as a phrase. One quoted word is more likely a name in a pasted error."""
     return len(tokens.words(quoted)) > 1 if " " in quoted else bool(_UNSPACED.search(quoted))
 
 
@@ -130,7 +132,7 @@ def _runs(words: Sequence[str]) -> Iterator[str]:
 
 
 def _operators(chunk: str) -> list[str]:
-    """Only what stands apart: within a word, `::` and `->` merely join its parts."""
+    """The operators in a chunk that has no words. Within a word, `::` and `->` only join its parts."""
     return [] if tokens.words(chunk) else tokens.operators(chunk.strip("`'\"(),"))
 
 

@@ -1,4 +1,4 @@
-"""The order of the candidates: a plain fusion, and the reranking that normally replaces it."""
+"""Orders the candidates: by reranking, or with `--no-rerank` by a plain mix of BM25 and similarity."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ _WEIGHTS = {
     "opening": (0, 2.2, 0),
     "word order": (6.4, 5.6, 0),
     "defines": (2.4, 4.0, 0),
-    "literal": (2.7, 2.7, 0),  # twice the fit's for keywords, so that `--no-cache` beats "no cache"
+    "literal": (2.7, 2.7, 0),  # twice the fitted weight in keyword mode, so that `--no-cache` beats "no cache"
     "length": (2.8, 2.3, 3.4),
     "stub": (-3.9, -4.2, -4.1),
     "entry": (-1.3, -0.6, -0.9),
@@ -64,5 +64,5 @@ def _scored(
 
 
 def _in_order(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Ties go by address, since ids depend on the order in which pages arrived."""
+    """Sort by score. Ties go by address, since ids depend on the order in which pages arrived."""
     return sorted(candidates, key=lambda c: (-c.score, c.row.url, c.row.id))

@@ -9,6 +9,8 @@ Mode = Literal["hybrid", "keyword", "semantic"]
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """One section that a search found, with its excerpt."""
+
     url: str  # the page's address with the section's anchor
     source: str
     version: str
@@ -26,6 +28,8 @@ class Hit:
 
 @dataclass(frozen=True, slots=True)
 class Results:
+    """The hits of a search, with its warnings and spelling corrections."""
+
     hits: tuple[Hit, ...] = ()
     mode: Mode = "keyword"  # what actually ran
     unknown_words: tuple[str, ...] = ()  # words of the query that the searched versions never use

@@ -1,4 +1,4 @@
-"""One search, from its text to its hits."""
+"""Runs one search, from the query's text to its hits."""
 
 import contextlib
 import functools
@@ -31,7 +31,7 @@ from docspider.store.tokens import Stemmer
 if TYPE_CHECKING:
     from docspider.search.similarity import VectorSearch
 
-# Candidates of each kind, and matches that FTS5 scores to find them. With vectors, less of both finds as much.
+# How many candidates each method proposes, and how many matches FTS5 may score. Hybrid search needs fewer of both.
 CANDIDATES = {"keyword": 45, "hybrid": 30, "semantic": 45}
 EFFORT = {"keyword": 5000, "hybrid": 2000}
 MOST_CANDIDATES = 3000
@@ -40,7 +40,10 @@ MOST_CORRECTIONS = 3
 
 
 class Searcher:
-    """Thread-safe. It only reads, and never downloads a model."""
+    """Searches an index, and keeps the caches and the model between searches.
+
+    It is thread-safe, only reads, and never downloads a model.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -123,7 +126,7 @@ class Searcher:
         }
 
     def _analyse(self, text: str, named: set[int], matcher: Matcher, state: object) -> tuple[AnalysedQuery, list[Term]]:
-        """The query with the terms that occur, and apart from it the terms that do not."""
+        """Parse a query and weight its terms. Also returns the terms that occur nowhere in the docs."""
         query, size = queries.parse(text, self._stemmer), self._sizes.get(state, matcher.size)
         known, unknown = [], []
         for term in query.terms:
@@ -139,7 +142,10 @@ class Searcher:
     def _vector_search(
         self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, notes: list[str], *, required: bool
     ) -> "VectorSearch | None":
-        """Why there is none goes into `notes`: once, unless the caller insists on similarity."""
+        """Prepare the search by vectors, or return None and add the reason to `notes`.
+
+        Each reason is given only once, unless the caller's options make vectors `required`.
+        """
         if not models.enabled(self._settings):
             notes += ["Searched by keyword only, since embeddings are off."] * required
             return None
@@ -195,7 +201,7 @@ def _corrections(analysed: AnalysedQuery, unknown: Sequence[Term], matcher: Matc
 
 
 def _filtered(matcher: Matcher, url_prefix: str, heading: str) -> set[int] | None:
-    """The sections that the filters allow; None for all. A prefix without a scheme is one of the address's path."""
+    """The ids of the sections that pass the filters, or None without filters. `url_prefix` may be just a path."""
     if not url_prefix and not heading:
         return None
     prefix, part = unquote(url_prefix), heading.casefold()

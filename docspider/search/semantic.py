@@ -23,7 +23,10 @@ RETRY_SECONDS = 30  # after a failure, so that a dead endpoint does not hold up 
 
 
 class SemanticIndex:
-    """Thread-safe. The methods raise EmbeddingError when there is no model, or no vector of that model."""
+    """Loads the model and each version's vectors on first use, and keeps them in memory.
+
+    It is thread-safe. Its methods raise EmbeddingError when there is no model, or no vectors from that model.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.queries: Cache[tuple[object, str], NDArray[np.float32]] = Cache(settings.cache_queries, settings.cache_ttl)

@@ -1,4 +1,4 @@
-"""What can be measured of how well a section answers a query. Each signal lies roughly between 0 and 1."""
+"""The signals by which the reranker judges how well a section answers a query. Each lies roughly between 0 and 1."""
 
 import functools
 import math
@@ -15,7 +15,7 @@ from docspider.store.matching import SectionRow, Size
 
 OPENING = 36  # words
 STUB = 40  # words; a shorter section seldom explains anything
-KEYWORDS_SIMILARITY = 0.6  # a model makes less of names and keywords than of a sentence
+KEYWORDS_SIMILARITY = 0.6  # discounts similarity for keyword queries, which the model handles worse than sentences
 WORD_LENGTH = 6.5  # characters, with the space
 
 _CHANGELOG = re.compile(
@@ -26,14 +26,16 @@ _CHANGELOG = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class AnalysedQuery:
+    """A parsed query, with its terms weighted for the versions that are searched."""
+
     query: Query
-    terms: Sequence[WeightedTerm]  # those that occur
+    terms: Sequence[WeightedTerm]  # only those that occur in the docs
     size: Size  # of what is searched
     named: set[int]  # the versions whose source the query names, unless that is all of them
 
 
 class Cosines(NamedTuple):
-    """How like the query a section is, and on average its two neighbours, and all sections of its page."""
+    """The query's cosine with a section, and its mean cosine with the two neighbours and with the whole page."""
 
     section: float
     neighbours: float
@@ -42,6 +44,8 @@ class Cosines(NamedTuple):
 
 @dataclass(slots=True)
 class Candidate:
+    """A section that may answer the query, with the parts of its score."""
+
     row: SectionRow
     stemmed: StemmedSection
     bm25: float  # FTS5's, as a share of the best; 0 if it was not among the best
@@ -58,7 +62,7 @@ class Candidate:
 
 
 def measure(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str, list[float]]:
-    """Each signal, for each candidate."""
+    """Measure every signal. Returns one list per signal, with a value for each candidate."""
     rows = {candidate.row.page_id: candidate.row for candidate in candidates}
     page_words = {page_id: _page_words(row, analysed) for page_id, row in rows.items()}
     best_page = max(page_words.values()) or 1.0
@@ -82,7 +86,7 @@ def measure(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[st
 
 
 def cosines(candidates: Sequence[Candidate]) -> list[Cosines]:
-    """A section that still waits for its vector is taken to be as like the query as the tenth best."""
+    """Each candidate's cosines. One that has no vector yet gets those of the tenth best."""
     best = sorted((c.cosines for c in candidates if c.cosines), reverse=True)[:10] or [Cosines(0, 0, 0)]
     return [candidate.cosines or best[-1] for candidate in candidates]
 
@@ -123,7 +127,10 @@ def _word_order(candidates: Sequence[Candidate], query: Query) -> list[float]:
 
 
 def _names(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str, list[float]]:
-    """Both count for as much as names make up of the query, and spelling doubly so if it has nothing else."""
+    """Whether each section defines the query's names, and whether it shows them as typed.
+
+    Both grow with the share of the query that is names. The second doubles if the query has nothing else.
+    """
     query, total = analysed.query, sum(weighted.weight for weighted in analysed.terms) or 1.0
     share = sum(w.weight for w in analysed.terms if any(w.term.text in name for name in query.names)) / total
     marks = set(map(tokens.mark, query.names))
@@ -136,7 +143,7 @@ def _names(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str
 
 
 def _shows(row: SectionRow, literal: str) -> bool:
-    """`--no-cache-dir` does not show `--no-cache`."""
+    """Whether a section contains the literal as a whole: `--no-cache-dir` does not count for `--no-cache`."""
     text = f"{row.heading or ''} {row.text}"
     ending = r"(?!-?\w)" if literal[-1].isalnum() else ""
     return literal in text and bool(re.search(re.escape(literal) + ending, text, re.ASCII))

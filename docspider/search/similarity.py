@@ -1,4 +1,4 @@
-"""Candidates by the likeness of vectors. Only a search that has a model imports this."""
+"""Finds candidates by the cosine similarity of vectors. It imports NumPy, so keyword searches never load it."""
 
 import heapq
 import itertools
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from docspider.search.signals import Cosines
 from docspider.store import ids
 
-# Rows whose cosines are worked out, after a look at signs alone: this share of a matrix, within these bounds.
+# Comparing sign bits picks a shortlist, and only that gets exact cosines. This is its share of the rows, and its
+# bounds.
 SHORTLIST_SHARE, LEAST_SHORTLIST, MOST_SHORTLIST = 0.03, 300, 1000
 ROWS_AT_ONCE = 4096
 
@@ -26,7 +27,7 @@ class VectorMatrix:
         self.ids = np.array(section_ids, dtype=np.int64)
         self._vectors = np.frombuffer(data, dtype=np.int8).reshape(-1, dimension)
         self._lengths = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors, dtype=np.float32)).clip(1)
-        # What all vectors of one manual share says nothing, so signs are taken about their middle.
+        # Signs are taken relative to the mean, since what all vectors of a manual share cannot tell them apart.
         middle = (self._vectors.sum(axis=0) // max(len(self.ids), 1)).astype(np.int8)
         starts = range(0, len(self.ids) or 1, ROWS_AT_ONCE)
         self._signs = np.concatenate([_bits(self._vectors[n : n + ROWS_AT_ONCE] > middle) for n in starts]).T.copy()
@@ -34,7 +35,7 @@ class VectorMatrix:
     def best(
         self, unit: NDArray[np.float32], signs: NDArray[np.uint64], limit: int, among: Collection[int] | None
     ) -> list[tuple[float, int]]:
-        """Cosines with section ids, in no order."""
+        """The `limit` most similar sections, as pairs of cosine and section id."""
         rows = np.arange(len(self.ids)) if among is None else np.flatnonzero(np.isin(self.ids, list(among)))
         shortlist = max(min(int(SHORTLIST_SHARE * len(rows)), MOST_SHORTLIST), LEAST_SHORTLIST, 10 * limit)
         if len(rows) > shortlist:
@@ -44,7 +45,7 @@ class VectorMatrix:
         return list(zip(cosines[top].tolist(), self.ids[rows[top]].tolist(), strict=True))
 
     def of_page(self, unit: NDArray[np.float32], page_id: int, section_ids: Iterable[int]) -> dict[int, Cosines]:
-        """For some sections of one page. Those that have no vector yet are left out."""
+        """The cosines of the given sections of one page. Sections without a vector are left out."""
         first, last = ids.section_range(page_id, page_id)
         rows = slice(*self.ids.searchsorted((first, last + 1)))
         cosines = self._cosines(unit, rows).tolist()
@@ -57,13 +58,16 @@ class VectorMatrix:
         }
 
     def _cosines(self, unit: NDArray[np.float32], rows: slice | NDArray[np.intp]) -> NDArray[np.float32]:
-        """Not by BLAS, whose threads would spin after each call."""
+        """Compute cosines with einsum, because the threads of BLAS would keep spinning after each call."""
         products: NDArray[np.float32] = np.einsum("ij,j->i", self._vectors[rows], unit)
         products /= self._lengths[rows]
         return products
 
     def _differing_signs(self, signs: NDArray[np.uint64]) -> NDArray[np.uint16]:
-        """Ten times as fast as cosines. `signs` are the query's, then the mask of the dimensions that count."""
+        """Count the sign bits in which each row differs from the query, which is ten times as fast as cosines.
+
+        `signs` holds the query's bits, then a mask of the dimensions to compare.
+        """
         differing = np.zeros(len(self.ids), dtype=np.uint16)
         for theirs, ours, mask in zip(self._signs, *signs, strict=True):
             differing += np.bitwise_count((theirs ^ ours) & mask)
@@ -76,7 +80,7 @@ def _bits(rows: NDArray[np.bool]) -> NDArray[np.uint64]:
 
 
 class VectorSearch:
-    """How like one query the sections of some versions are."""
+    """Compares one query's vector with the sections of the searched versions."""
 
     def __init__(self, matrices: Mapping[int, VectorMatrix], vector: NDArray[np.float32]) -> None:
         """`matrices` is by version id."""
@@ -85,7 +89,8 @@ class VectorSearch:
 
     def best(self, limit: int, among: Collection[int] | None, least: float) -> list[int]:
         unit, strength = self._unit, abs(self._unit)
-        signs = _bits(np.stack([unit > 0, strength >= np.sort(strength)[len(unit) // 2]]))  # the stronger half decides
+        # only the larger half of the query's dimensions is compared
+        signs = _bits(np.stack([unit > 0, strength >= np.sort(strength)[len(unit) // 2]]))
         found = (pair for matrix in self._matrices.values() for pair in matrix.best(unit, signs, limit, among))
         return [section_id for cosine, section_id in heapq.nlargest(limit, found) if cosine >= least]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from docspider.store import matching
 from docspider.store.matching import Matcher
 
-SHORTEST, LONGEST = 5, 24  # one slip turns a shorter word into too many others
+SHORTEST, LONGEST = 5, 24  # a shorter word is one typo away from too many others
 SHORTEST_WITH_WRONG_LETTER = 7
 
 
@@ -15,7 +15,7 @@ def may_be_misspelt(word: str) -> bool:
 
 
 def correct(word: str, matcher: Matcher, context: Sequence[str]) -> str | None:
-    """The word, one slip away, that most often stands in a section with any of the phrases in `context`."""
+    """Find a word of the docs that is one typo away, preferring one that occurs together with `context`."""
     for guesses in _typo_fixes(word.lower()):
         counts = {guess: matcher.count(_beside(guess, context)) for guess in matcher.words_in_use(guesses)}
         for guess in sorted(counts, key=lambda guess: -counts[guess]):
@@ -29,7 +29,7 @@ def _beside(word: str, context: Sequence[str]) -> str:
 
 
 def _typo_fixes(word: str) -> Iterator[list[str]]:
-    """What may have been meant, the likelier kinds of slip first. People seldom get the first letter wrong."""
+    """Yield lists of words that may have been meant, the likeliest kinds of typo first. The first letter is kept."""
     cuts = [(word[:n], word[n:]) for n in range(1, len(word))]
     swapped = [start + end[1] + end[0] + end[2:] for start, end in cuts[:-1]]
     doubled = [start + start[-1] + end for start, end in (*cuts, (word, ""))]

@@ -1,4 +1,4 @@
-"""Sections made ready to be compared with queries."""
+"""Stems the text of candidate sections, so that the reranker can count query terms in it."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _NUMBERING = re.compile(r"^(?:[A-Z]|\d+)(?:\.\d+)*\.\s")
 
 @dataclass(frozen=True, slots=True)
 class StemmedSection:
-    """Each text is a `Stemmer.line`."""
+    """A section's title, headings and text, each as a `Stemmer.line`."""
 
     title: str
     parents: str
