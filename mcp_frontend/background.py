@@ -20,6 +20,8 @@ _LONGEST_SLEEP = 60  # timers stop while a laptop sleeps, so the clock is checke
 
 
 class BackgroundTasks:
+    """Starts and stops the server's background threads."""
+
     def __init__(self, knowledge: Knowledge) -> None:
         self.crawling = False
         self._knowledge = knowledge

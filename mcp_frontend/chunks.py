@@ -3,9 +3,7 @@
 import bisect
 import re
 
-from docspider.markup import fences
-
-_TABLE_HEAD = re.compile(r"^[ >]*\|.*\n[ >]*\|[ :|-]+\n", re.MULTILINE)
+from docspider.markup import TABLE_HEAD, closing_fence, fences
 
 
 class Chunker:
@@ -27,7 +25,7 @@ class Chunker:
             return lead + self.text[start:], len(self.text)
         end = self._cut(start, start + max(room - len(lead) - 16, 1))
         opening = self._fence_around(end)
-        closing = f"\n{_indent(opening)}{opening[2]}" if opening else ""
+        closing = f"\n{closing_fence(opening)}" if opening else ""
         return lead + self.text[start:end].rstrip("\n") + closing, end
 
     def _cut(self, start: int, limit: int) -> int:
@@ -50,11 +48,7 @@ class Chunker:
 
     def _reopening(self, start: int) -> str:
         if opening := self._fence_around(start):
-            return f"{_indent(opening)}{opening[2]}{opening[3]}\n"
+            return f"{closing_fence(opening)}{opening['info']}\n"
         block = self.text.rfind("\n\n", 0, start)
-        head = _TABLE_HEAD.match(self.text, block + 2 if block >= 0 else 0, start)
+        head = TABLE_HEAD.match(self.text, block + 2 if block >= 0 else 0, start)
         return head[0] if head else ""
-
-
-def _indent(opening: re.Match[str]) -> str:
-    return re.sub(r"[^ >]", " ", opening[1])

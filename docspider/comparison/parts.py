@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from docspider import urls
-from docspider.markup import rewrite_links, rewrite_prose, unnumbered
+from docspider.markup import FENCE, INDENT, rewrite_links, rewrite_prose, unnumbered
 from docspider.records import Section
 from docspider.store.reader import Queries
 from docspider.store.rows import PageRow, VersionRow
@@ -19,10 +19,10 @@ _DATE = re.compile(
     r"|(?:©|Copyright(?: ©| \([cC]\))?) ?\d{4}(?: ?[-–] ?\d{4})?"
 )
 _REFERENCE = re.compile(r"\b(Chapter|Appendix|Part|Section|Table|Figure|Example)\s(?:[A-Z]+|\d+)(?:[.-]\d+)*\b")
-_ITEM_NUMBER = re.compile(r"^([ >]*(?:[-*] )?)(?:[A-Z]|\d+)(?:\.\d+)*\\?\.(?=\s)", re.MULTILINE)
+_ITEM_NUMBER = re.compile(rf"^({INDENT}(?:[-*] )?)(?:[A-Z]|\d+)(?:\.\d+)*\\?\.(?=\s)", re.MULTILINE)
 _ADDRESS = re.compile(r"https?://[^\s)>\]]+")
 _VERSION = re.compile(r"v?\d+(?:\.(?:\d+|x))+|\d{4}-\d\d-\d\d|(?<=/)(?:v?\d{1,2}|latest|stable|[cC]urrent)(?=/|$)")
-_EMPTY = re.compile(r"[\s>]*(?:```+[\w+#.-]*)?")
+_EMPTY = re.compile(rf"[\s>]*(?:{FENCE}[\w+#.-]*)?")
 _TYPOGRAPHY = str.maketrans("‘’“”\xa0", "''\"\" ", "\u200b")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from docspider.convert.roles import NOTE_KINDS
+from docspider.markup import FENCE, LIST_MARKER
 
 _NOTES = frozenset({*NOTE_KINDS, "info", "aside", "callout", "admonition"})
 _COMPONENTS = "|".join(["Tabs?", "TabItem", "CodeGroup", "Steps?", "Accordion(?:Group)?", *map(str.title, _NOTES)])
@@ -15,7 +16,7 @@ _OPENING = re.compile(
     | <(?P<component>{_COMPONENTS})(?P<properties>[ ][^<>]*)?(?<!/)>""",
     re.VERBOSE,
 )
-_FENCE = re.compile(r"((?:[-*+] |\d+\. )?)(`{3,}+(?!.*`)|~{3,}+) ?([\w+#.-]*)(.*)")
+_FENCE = re.compile(rf"({LIST_MARKER}?)({FENCE}) ?([\w+#.-]*)(.*)")
 _TITLE = re.compile(r"""\b(?:title|label)=["']([^"']+)|^(?:\{[\d, -]*\})? \[([^]]+)\]""")
 _KIND = re.compile(r"""\b(?:type|value)=["']([^"']+)""")
 _MAX_DEPTH = 16

@@ -2,6 +2,7 @@
 
 import re
 
+from docspider.markup import CODE_BLOCK, FENCE, HEADING_MARKER
 from docspider.records import Document
 
 _HTML_PAGE = re.compile(r"(?:\s|<!--.*?-->)*+<(?:!doctype|\?xml|html|head|body|meta|title|link)\b", re.I | re.DOTALL)
@@ -12,8 +13,7 @@ _ERROR = re.compile(
     r"|service unavailable|too many requests|cannot get\b|no such (?:file|key)|[45]\d\d\W*$)",
     re.IGNORECASE,
 )
-_STRUCTURE = re.compile(r"^(?:#{1,6} |```|~~~|[-*] |={3,}$|---$)|\]\(", re.MULTILINE)
-_FENCED = re.compile(r"^[ >]*(?:[-*] |\d+\. )*(`{3,}|~{3,}).*\n((?:.*\n)*?)[ >]*\1", re.MULTILINE)
+_STRUCTURE = re.compile(rf"^(?:{HEADING_MARKER}|{FENCE}|[-*] |===+$|---$)|\]\(", re.MULTILINE)
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{3,}")
 _WORDS_KEPT = 0.98
 
@@ -31,7 +31,7 @@ def looks_like_markdown(text: str) -> bool:
 def covers(candidate: Document, reference: Document) -> bool:
     """Whether `candidate` has every line of the code of `reference`, and nearly all of its words."""
     lines = set(map(_bare, candidate.markdown.split("\n")))
-    code = (line for block in _FENCED.finditer(reference.markdown) for line in block[2].split("\n"))
+    code = (line for block in CODE_BLOCK.finditer(reference.markdown) for line in block["code"].split("\n"))
     if not all(line in lines for line in map(_bare, code) if line):
         return False
     wanted = _words(reference)

@@ -144,9 +144,8 @@ class FreshReader:
         target_version = (location.version.source, location.version.name) if others else ("", "")
         if too_old:
             return FetchRequest(row.url, read.began, read.priority, *target_version)
-        return FetchRequest(
-            row.url, read.began - REMEMBERED_SECONDS, _BACKGROUND, *target_version
-        )  # a site that is down gets a rest
+        # Reusing a recent result keeps a site that is down from being asked on every read.
+        return FetchRequest(row.url, read.began - REMEMBERED_SECONDS, _BACKGROUND, *target_version)
 
     def _after_download(self, read: ReadRequest) -> Page:
         assert read.download

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from docspider import convert, urls
+from docspider import convert, markup, urls
 from docspider.navigation.model import Reading
 from docspider.navigation.scope import NOT_A_PAGE
 from docspider.records import Fetched
@@ -14,9 +14,7 @@ _HTML = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+<(!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL
 )
 _OPENAPI = re.compile(r"""(^|[{,]\s*)["']?(openapi|swagger)["']?\s*:\s*["']?\d""", re.MULTILINE)
-_MARKDOWN = re.compile(r"^(#{1,6} \S|```)", re.MULTILINE)
-_CODE = re.compile(r"(?ms:^[ \t>]*(`{3,}|~{3,}).*?^[ \t>]*\1)|`[^`\n]+`")
-_LINK = re.compile(r"\]\(<?((?:[^()\s<>]|\([^()\s]*\))+)|<(https?://[^\s<>]+)>")
+_MARKDOWN = re.compile(rf"^({markup.HEADING_MARKER}\S|```)", re.MULTILINE)
 
 
 def format_of(fetched: Fetched) -> Format:
@@ -65,5 +63,5 @@ def read_file(fetched: Fetched, kind: Format, section_words: int) -> Reading:
 
 def links_in(markdown: str, url: str) -> tuple[str, ...]:
     """The other pages that Markdown links to, in order. Examples in code are no links."""
-    targets = (urls.resolve(url, link[1] or link[2]) for link in _LINK.finditer(_CODE.sub("", markdown)))
+    targets = (urls.resolve(url, target) for target in markup.link_targets(markdown))
     return tuple(dict.fromkeys(target for target in targets if target and target != url))

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-_FENCE = re.compile(r"([ >]*)((?:[-*+] |\d+[.)] )?)(`{3,}(?=[^`]*$)|~{3,})")
-_ITEM = re.compile(r"[ >]*(?:[-*+]|\d+[.)]) ")
-_RULE = re.compile(r"[ >]*\|[-:| ]+\|\s*$")
+from docspider.markup import FENCE_LINE, LIST_ITEM, TABLE_ROW, TABLE_RULE, closing_fence
+
 _SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[^a-z])|(?<=[。！？])|\n")
 
 
@@ -38,14 +37,14 @@ def _blocks(text: str) -> Iterator[Piece]:
     while n < len(lines):
         start, end, line = lines[n]
         n += 1
-        if fence := _FENCE.match(line):
+        if fence := FENCE_LINE.match(line):
             while n < len(lines):
                 _, end, inner = lines[n]
                 n += 1
-                if inner.strip(" >").startswith(fence[3]) and not inner.strip(" >" + fence[3][0]):
+                if inner.strip(" \t>").startswith(fence["fence"]) and not inner.strip(" \t>" + fence["fence"][0]):
                     break
-        elif line.lstrip(" >").startswith("|"):
-            if n < len(lines) and _RULE.match(lines[n][2]):
+        elif TABLE_ROW.match(line):
+            if n < len(lines) and TABLE_RULE.match(lines[n][2]):
                 header = text[start : lines[n][1]] + "\n"
                 n += 1
             else:
@@ -62,11 +61,11 @@ def _blocks(text: str) -> Iterator[Piece]:
 
 
 def _continues(line: str) -> bool:
-    return line.strip(" >")[:1] not in ("", "|") and not _ITEM.match(line) and not _FENCE.match(line)
+    return bool(line.strip(" >")) and not (TABLE_ROW.match(line) or LIST_ITEM.match(line) or FENCE_LINE.match(line))
 
 
 def _fitted(text: str, block: Piece, room: int) -> Iterator[Piece]:
-    fence = _FENCE.match(text[block.start : block.end].partition("\n")[0])
+    fence = FENCE_LINE.match(text[block.start : block.end].partition("\n")[0])
     # Prose is split sooner, to leave room for a second passage.
     if len(block.before) + block.end - block.start <= (room if fence or block.before else room // 2):
         yield block
@@ -74,8 +73,8 @@ def _fitted(text: str, block: Piece, room: int) -> Iterator[Piece]:
     start, end, before, after = block.start, block.end, block.before, ""
     if fence and "\n" in text[start:end]:
         opening, *_, closing = text[start:end].split("\n")
-        before, after = f"{opening}\n", f"\n{fence[1]}{' ' * len(fence[2])}{fence[3]}"
-        start, end = start + len(before), end - (len(closing) + 1) * closing.strip(" >").startswith(fence[3])
+        before, after = f"{opening}\n", f"\n{closing_fence(fence)}"
+        start, end = start + len(before), end - (len(closing) + 1) * closing.strip(" \t>").startswith(fence["fence"])
     if len(before + after) > room // 2:
         before = after = ""
     width = max(1, room - len(before + after))

@@ -7,15 +7,14 @@ from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 
-from docspider import convert, urls
+from docspider import convert, markup, urls
 from docspider.navigation import menus
 from docspider.navigation.generator import Generator, MissingPageError
 from docspider.navigation.page import Page
 from docspider.records import Document, Fetched, MenuEntry, MenuRegion
 
 _CODE_OR_LINK = re.compile(
-    r"(?ms:^[ \t>]*(?P<fence>`{3,}|~{3,}).*?^[ \t>]*(?P=fence))|`[^`\n]+`"
-    r"""|(?<!!)\[(?P<text>[^\]\n]*)\]\((?P<href>[^)\s]+)(?:\s+["'](?P<options>[^\n]*?)["'])?\)"""
+    markup.CODE.pattern + r"""|(?<!!)\[(?P<text>[^\]\n]*)\]\((?P<href>[^)\s]+)(?:\s+["'](?P<options>[^\n]*?)["'])?\)"""
 )
 _ALIASES = re.compile(r"\balias\s*:\s*\{([^}]*)\}")
 _PAIR = re.compile(r"""["']([^"'\n]+)["']\s*:\s*["']([^"'\n]+)["']""")
