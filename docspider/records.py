@@ -47,6 +47,8 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class MenuEntry:
+    """One link or group label in a site's menu."""
+
     url: str  # absolute, without an anchor; empty for a group's label
     title: str
     level: int  # 0 is outermost

@@ -64,8 +64,8 @@ def test_a_query_loads_no_crawler_and_no_parser():
 
 
 def command_reference():
-    parts = ["# Commands\n\nThis page is the output of `--help`. `make docs` writes it.\n\n```text\n"]
-    parts += [ask("--help"), "```\n"]
+    parts = ["# Commands\n\nLook up a command and its flags here, or with `--help`. `make docs` writes this page.\n\n"]
+    parts += ["```text\n", ask("--help"), "```\n"]
     for name in COMMANDS:
         parts += [f"\n## {name}\n\n```text\n", ask(name, "--help"), "```\n"]
     return "".join(parts).replace("Usage: cli", "Usage: docspider")
