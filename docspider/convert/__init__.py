@@ -5,6 +5,8 @@ from docspider.convert.dom import parse_html
 from docspider.convert.html import convert_html
 from docspider.convert.markdown import convert_markdown
 from docspider.convert.openapi import convert_openapi
+from docspider.convert.outline import names_page
+from docspider.convert.roles import shown_text
 from docspider.convert.text import convert_text
 from docspider.convert.variants import covers, looks_like_markdown
 
@@ -17,5 +19,7 @@ __all__ = [
     "decode",
     "is_binary",
     "looks_like_markdown",
+    "names_page",
     "parse_html",
+    "shown_text",
 ]

@@ -54,8 +54,8 @@ def heading(walker: Walker, element: HtmlElement) -> None:
     if not (title := plain(text)):
         return
     level = int(str(element.tag)[1])
-    found = Heading(title, level, _heading_anchor(element, before))
-    if (member := _member_under(element)) is not None:
+    found = Heading(title, level, _heading_anchor(element, before), is_title=element in walker.named_by)
+    if not found.is_title and (member := _member_under(element)) is not None:
         found.level = level = max(level, 3)  # Doxygen sets members as large as their groups
         found.kind, found.symbols = "entry", defined_by_member(title, text_of(member))
     else:

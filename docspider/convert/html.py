@@ -13,11 +13,21 @@ from docspider.records import Document
 
 
 def convert_html(
-    content: Sequence[HtmlElement], *, url: str, base_url: str = "", title: str = "", section_words: int = 800
+    content: Sequence[HtmlElement],
+    *,
+    url: str,
+    base_url: str = "",
+    title: str = "",
+    named_by: Sequence[HtmlElement] | None = None,
+    section_words: int = 800,
 ) -> Document:
-    """Convert the elements, changing them on the way. `title` serves if no heading names the page."""
-    outline = Outline(section_words, title)
+    """Convert the elements, changing them on the way.
+
+    `named_by` has the heading that names the page, or is empty if none does; without it, the first heading may.
+    """
+    outline = Outline(section_words, title, settled=named_by is not None)
     walker = Walker(_HANDLERS, outline, base_url or url)
+    walker.named_by = named_by or ()
     for element in content:
         walker.visit(element)
         walker.flush()

@@ -28,6 +28,7 @@ class Heading:
     anchor: str = ""
     kind: SectionKind = "text"
     symbols: tuple[str, ...] = ()
+    is_title: bool = False
 
 
 @dataclass(slots=True)
@@ -53,7 +54,9 @@ class _Draft:
 class Outline:
     """The page is named by its first heading, or by `title` if that heading names only a part of it."""
 
-    def __init__(self, section_words: int, title: str = "") -> None:
+    def __init__(self, section_words: int, title: str = "", *, settled: bool = False) -> None:
+        """With `settled`, only a heading that is marked as the title names the page."""
+        self._settled = settled
         self.anchors: list[str] = []  # ids met since the last block
         self._limit = max(1, section_words)
         self._title = " ".join(title.split())
@@ -96,8 +99,11 @@ class Outline:
     def begin(self, heading: Heading, markdown: str = "") -> None:
         """Start a section. `markdown` is its heading as written, which is no part of the section's text."""
         title = heading.title if len(heading.title) <= _MAX_HEADING else heading.title[:_MAX_HEADING] + "…"
-        if not self._has_heading and heading.kind == "text":
-            if _is_part_of(title, self._title):
+        if heading.is_title:
+            self._title, self._is_named = self._title or title, not self._has_heading
+            heading.level = 1
+        elif not (self._settled or self._has_heading) and heading.kind == "text":
+            if names_page(title, self._title):
                 heading.level = 1  # DocBook gives a page's title the same level as its parts
             opens_first_part = _FIRST_PART.match(title) and title.split()[-1] not in self._title
             if (heading.level == 1 and not opens_first_part) or not self._title:
@@ -221,7 +227,7 @@ class Outline:
         return "".join(self._indents[depth : self._begun] + self._markers[max(depth, self._begun) :]) + block
 
 
-def _is_part_of(heading: str, title: str) -> bool:
+def names_page(heading: str, title: str) -> bool:
     """Whether a heading says what the title does, but for the site's name or a section number."""
     heading, title = heading.casefold(), title.casefold()
     if not title:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from itertools import islice
 
 from lxml.html import HtmlElement
 
@@ -94,3 +95,12 @@ def role_by_markup(tag: object, class_attribute: str | None) -> str:
 def is_furniture(element: HtmlElement) -> bool:
     role = role_of(element)
     return role in ("drop", "button") or (role == "mark" and _MARK_TEXT.fullmatch(text_of(element)) is not None)
+
+
+def shown_text(element: HtmlElement) -> str:
+    """An element's text, without its permalink marks and its labels for screen readers."""
+    text = text_of(element)
+    for part in islice(element.iterdescendants("*"), 20):
+        if role_of(part) != "button" and is_furniture(part):
+            text = "".join(text.rsplit(text_of(part) or "\0", 1))
+    return text.strip(" ¶§#")

@@ -1,7 +1,7 @@
 """One pass over the content's elements, collecting running text into paragraphs."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from lxml import etree
 from lxml.html import HtmlElement
@@ -27,6 +27,7 @@ class Walker:
     def __init__(self, handlers: Mapping[str, Handler], outline: Outline, base: str) -> None:
         self.outline = outline
         self.base = base
+        self.named_by: Sequence[HtmlElement] = ()  # the heading that is the page's title
         self.lines: list[str] | None = None  # where paragraphs go while one line is being captured
         self.styles: set[str] = set()  # the inline tags that are open, or that would add nothing here
         self._handlers = handlers

@@ -1,55 +1,175 @@
 """A page's own title and text, without what the site puts around and among them."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import islice, pairwise, takewhile
 
-from docspider import convert
+from docspider import convert, urls
 from docspider.config.model import Source
-from docspider.navigation import repetition
+from docspider.navigation import chores, template
+from docspider.navigation.blocks import SHORT, names_of
 from docspider.navigation.generator import Generator
-from docspider.navigation.layout import Layout, language_bars
+from docspider.navigation.layout import NOTICES, Layout
+from docspider.navigation.lines import HEADINGS, Line, edges
 from docspider.navigation.model import Profile
-from docspider.navigation.page import Element, Page, remove, select
+from docspider.navigation.page import Element, Page, has, hrefs_in, is_longer, remove, select, text_of
+from docspider.navigation.template import Kind, Trait, digest
+from docspider.navigation.titles import Titles, without_site
 from docspider.records import Document
+
+_IDENTIFIER = re.compile(r"(?<![\w@/.])(?!www)[a-z]+\.[a-z]\w+\.(?!com\b|org\b|net\b)\w{3}|\w::\w")
+_NOTICE = re.compile(r"\W*(note|warning|caution|important|danger|attention|tip|deprecated)\b", re.IGNORECASE)
+_MOST_BUTTONS = 40
 
 
 def own_title(page: Page, profile: Profile) -> str:
-    """The page's title, without the site's."""
-    title, site = page.title, profile.title
-    for separator in (" | ", " — ", " :: ", " – ", " · ", " - "):
-        own, _, rest = title.rpartition(separator)
-        if own and site and rest.startswith(site):
-            return own
-    return title.removeprefix(f"{site}: ") if site else title
+    """The title that a page states in its head, without the site's."""
+    return without_site(page.title, profile.title)
 
 
 class OwnText:
-    """A page's content once the furniture is gone."""
+    """A page's content. Furniture that the page itself shows goes at once, and the site's template on conversion."""
 
     def __init__(self, page: Page, layout: Layout, generator: Generator, source: Source, profile: Profile) -> None:
-        self.page, self.profile, self.known = page, profile, layout.known
-        self.blocks = _strip(page, layout, generator, source, profile)
+        self._page, self._template = page, frozenset(profile.template)
+        headings = [it for it in islice(page.body.iter("h1"), 4) if not hrefs_in(it)]
+        self.blocks = _without_furniture(page, layout, generator, source)
+        beside = [text_of(it) for it in headings if set(self.blocks).isdisjoint((it, *it.iterancestors()))]
+        top, bottom = edges(self.blocks)
+        self._titles = Titles(page, profile.title, top, beside)
+        shown = self._titles.candidates[0].element
+        self._title_line = next((line for line in top if line.element is shown), None)
+        self._last_of_top = top[-1] if top and bottom else None
+        self._lines = [*top, *bottom]
+        self._is_chosen = bool(source.selectors.content)  # the user has said what the content is
+        if not self._is_chosen:
+            has_credits = not (layout.known or layout.has_main)
+            for line in list(chores.find(self._lines, self._title_line, has_credits=has_credits)):
+                line.remove()
+                self._lines.remove(line)
+
+    @cached_property
+    def traits(self) -> list[Trait]:
+        return [*(trait for trait, _ in self._marks), *self._titles.traits()]
 
     def convert(self, section_words: int) -> Document:
-        page, title = self.page, own_title(self.page, self.profile)
-        return convert.convert_html(
-            self.blocks, url=page.url, base_url=page.base, title=title, section_words=section_words
+        traits, title = self.traits, self._titles.best(self._template)
+        for trait, part in self._marks:
+            if isinstance(part, Line) and trait.matches(self._template) and part.element is not title.element:
+                part.remove()
+            elif part is not None and not isinstance(part, Line) and trait.matches(self._template):
+                part.clear(keep_tail=True)
+        if title.element is not None and title.element.tag not in HEADINGS:
+            title.element.tag = "h1"
+        document = convert.convert_html(
+            self.blocks,
+            url=self._page.url,
+            base_url=self._page.base,
+            title=title.text if title.element is None or title.shortened else "",
+            named_by=[] if title.element is None else [title.element],
+            section_words=section_words,
         )
+        return replace(document, traits=template.pack(traits, self._template))
+
+    @cached_property
+    def _marks(self) -> list[tuple[Trait, Line | Element | None]]:
+        """Each line and button that the template may have put there, with its trait."""
+        marks: list[tuple[Trait, Line | Element | None]] = []
+        lines = [] if self._is_chosen else self._lines
+        empty = set(takewhile(lambda line: line.tag in HEADINGS, reversed(lines)))  # headings over nothing
+        listed = 0  # the slot of the links that a label has introduced
+        for previous, line in pairwise([*lines[:1], *lines]):
+            slot, kind = _slot(line), self._kind(line)
+            is_links = kind in (Kind.LINKS, Kind.STEPS)
+            is_led = previous not in (line, self._title_line) and _introduces(previous)
+            listed = slot if is_links and (listed == slot or is_led) else 0
+            if listed or (kind == Kind.HEADING and line in empty):
+                kind = Kind.TEXT
+            marks.append((Trait(kind, slot, digest(line.text)), line))
+            if line is self._last_of_top:
+                marks.append((Trait(Kind.OWN, 0, 0), None))  # it stands for the middle of the page
+        return marks + [(Trait(Kind.BUTTON, 0, digest(label)), button) for label, button in _buttons(self.blocks)]
+
+    def _kind(self, line: Line) -> Kind:
+        if line is self._title_line:
+            return Kind.TITLE
+        if line.is_long or line.holds("pre", "code", "blockquote") or _is_notice(line) or _IDENTIFIER.search(line.text):
+            return Kind.OWN
+        if (line.tag in ("ul", "ol", "dl") and not line.links) or (line.tag == "table" and line.unlinked):
+            return Kind.OWN
+        if self._is_boxed(line):
+            return Kind.BOXED
+        if line.tag in HEADINGS:
+            return Kind.HEADING
+        if line.unlinked or not line.links:
+            return Kind.TEXT
+        targets = self._page.resolve_all(link.get("href", "") for link in line.links)
+        is_local = all(urls.same_host(url, self._page.url) for url in targets)
+        return Kind.STEPS if is_local and 0 < len(targets) <= 3 else Kind.LINKS
+
+    def _is_boxed(self, line: Line) -> bool:
+        """Whether a line shares a small wrapper with controls, other than those that open a part of the content."""
+        around_title = set(self._title_line.lineage()) if self._title_line else set()
+        box = None
+        for element in islice(line.lineage(), 4):
+            if element in around_title or element in self.blocks or is_longer([element], SHORT):
+                break
+            box = element
+        if box is None or not has(box, "button", "input", "textarea") or has(box, "pre"):
+            return False
+        return not select(box, "[aria-expanded], [role=tab], h2 button, h3 button, h4 button, li > input")
 
 
-def with_first_template(profile: Profile, samples: list[OwnText]) -> Profile:
-    return replace(profile, furniture=repetition.learn_furniture([text.page for text in samples if not text.known]))
+def with_first_template(profile: Profile, samples: Sequence[OwnText]) -> Profile:
+    """A first guess from a few pages, so that most pages need converting only once."""
+    return replace(profile, template=template.learn(template.pack(text.traits, ()) for text in samples))
 
 
-def _strip(page: Page, layout: Layout, generator: Generator, source: Source, profile: Profile) -> list[Element]:
-    """Remove the furniture and return the content."""
+def _without_furniture(page: Page, layout: Layout, generator: Generator, source: Source) -> list[Element]:
     content = layout.content
     furniture = [part for block in content for part in select(block, generator.furniture)]
     furniture += page.select(source.selectors.remove)
     if not layout.known:
         furniture += [*layout.furniture, *page.select(source.selectors.menu)]
-        furniture += [bar for block in content for bar in language_bars(block)]
     above = {parent for block in content for parent in block.iterancestors()}
     remove(part for part in furniture if part not in above and part not in content)
-    if not layout.known:  # the rules were learnt from pages that had lost their other furniture
-        remove(part for part in repetition.find_furniture(page, profile.furniture) if part not in above)
     return [block for block in content if block not in furniture]
+
+
+def _slot(line: Line) -> int:
+    """A line's place: the tags around it, and the nearest name. Names further out often differ from page to page."""
+    tags, name = [], ""
+    own = line.run if line.run and len(line.run) == 1 and line.text == text_of(line.run[0]) else []
+    for element in (*own, *line.lineage()):
+        tags.append(str(element.tag))
+        if not name and element.tag not in ("body", "html"):
+            name = element.get("class") or (element.get("id", "") if element.tag == "div" else "")
+            tags.append(name)
+    return digest(" ".join(tags))
+
+
+def _is_notice(line: Line) -> bool:
+    if chores.CREDITS.search(line.text):
+        return False
+    names = frozenset().union(*map(names_of, islice(line.lineage(), 3)))
+    return bool(_NOTICE.match(line.text) or (names & NOTICES and names.isdisjoint({"cookie", "feedback", "footer"})))
+
+
+def _introduces(line: Line) -> bool:
+    """Whether a line is the label of the links that follow it, as "See also" is."""
+    is_label = line.unlinked and len(line.text.split()) < 5 and not line.text.endswith((".", "。"))
+    return bool(is_label) or line.tag in HEADINGS or line.text.endswith(":")
+
+
+def _buttons(blocks: Sequence[Element]) -> Iterator[tuple[str, Element]]:
+    """The buttons that have a plain label and do not name a tab or a collapsed part."""
+    for button in islice((it for block in blocks for it in block.iter("button")), _MOST_BUTTONS):
+        label, parent = text_of(button), button.getparent()
+        if parent is None or parent.tag not in ("div", "span") or not label.replace(" ", "").isalpha():
+            continue
+        names = names_of(button) | names_of(parent)
+        opens = any(name in button.attrib for name in ("aria-expanded", "aria-selected", "aria-controls"))
+        if not (opens or label.isupper() or any(name.startswith(("tab", "accordion")) for name in names)):
+            yield label, button

@@ -6,14 +6,15 @@ Names only raise suspicion. A block is furniture when its text agrees, because m
 
 import re
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Literal, cast
 
 from lxml import etree
 
 from docspider import urls
-from docspider.navigation import addresses, regions
-from docspider.navigation.blocks import CAPTION, SHORT, Block, is_landmark, names_of
+from docspider.navigation import regions
+from docspider.navigation.blocks import SHORT, Block, is_landmark, names_of
+from docspider.navigation.chores import CHORE, CREDITS
+from docspider.navigation.chores import STEP_TEXT as STEP_TEXT
 from docspider.navigation.page import (
     Element,
     Page,
@@ -37,21 +38,12 @@ _FOOTER = {"footer", "contentinfo", "copyright", "ft"}
 _WIDGET = {"search", "searchbox", "dialog", "modal", "cookie", "cookies", "consent", "feedback", "toolbar", "skip"}
 _WIDGET |= {"announce", "announcement", "edit", "share", "switcher", "versions"}
 _NAMES = SIDEBAR | NAVBAR | _PAGER | _TRAIL | _FOOTER | _WIDGET
-_REMARKS = {"footnote", "footnotes", "citation", "note", "tip", "warning", "admonition", "callout"}  # often <aside>
+NOTICES = {"footnote", "footnotes", "citation", "note", "tip", "warning", "admonition", "admonitionblock", "callout"}
+NOTICES |= {"caution", "important", "danger", "alert", "notice", "deprecated", "hint"}
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
 _STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n]"
 _SEQUEL = etree.XPath("following::*[self::h2 or self::h3 or self::table or self::dl]")
-_SHORT_LINKS = etree.XPath("descendant::a[@href][string-length() < 10]")
 _CONTENT = re.compile(r"(main|page|docs?|body|md|markdown|primary)?[-_]?(content|contents|main|body|article)(-area)?")
-_CHORES = re.compile(
-    r"skip to|(back|return) to (the )?top|edit (this page|on git)|was this (page|article) (help|use)ful"
-    r"|last (updated|modified)\b.{0,30}\d.{0,30}$",
-    re.IGNORECASE,
-)
-_CREDITS = re.compile(
-    r"(copyright|©) ?(©|\(c\)|copyright|\d{4})|(built with|powered by|generated (by|on)) .{0,50}$", re.IGNORECASE
-)
-STEP_TEXT = re.compile(r"\W*(?i:(previous|prev|next)( page| chapter| section| topic)?)(?:$|[A-Z]|\s*[^\w\s.])")
 
 Kind = Literal["sidebar", "navbar", "pager", "other"]
 
@@ -60,6 +52,7 @@ Kind = Literal["sidebar", "navbar", "pager", "other"]
 class Layout:
     content: list[Element] = field(default_factory=list)
     known: bool = False  # a selector gave the content
+    has_main: bool = False
     sidebars: list[Element] = field(default_factory=list)
     navbars: list[Element] = field(default_factory=list)
     pagers: list[Element] = field(default_factory=list)
@@ -71,6 +64,7 @@ def find_layout(page: Page, content: list[Element] | None = None) -> Layout:
     """Sort a page's blocks. Content that is already known is not searched."""
     layout = Layout(content=content or [], known=bool(content))
     anchors = content or [main for main in select(page.body, _MAIN) if not main.get("hidden")][:1]
+    layout.has_main = bool(anchors)
     sorter = _Sorter(page, layout, anchors)
     pending = [(child, False) for child in reversed(page.body)]
     while pending:
@@ -82,7 +76,6 @@ def find_layout(page: Page, content: list[Element] | None = None) -> Layout:
             pending += [(child, inside) for child in reversed(element)]
     if not content:
         root = anchors[0] if anchors else page.body
-        sorter.trim(root)
         layout.content = _narrow(root, layout.furniture, sorter.title)
     return layout
 
@@ -105,7 +98,7 @@ class _Sorter:
         return element.tag in _BLOCKS or element in self.spine or "-" in str(element.tag)  # a custom element
 
     def claims(self, element: Element, *, inside: bool) -> bool:
-        if element is self.title:
+        if self.before_title and (element is self.title or self._opens_text(element)):
             self.before_title = False
         if element in self.spine:
             return False
@@ -123,12 +116,16 @@ class _Sorter:
             layout.unfilled = layout.unfilled or regions.is_unfilled(block)
         return True
 
+    def _opens_text(self, element: Element) -> bool:
+        """Whether the page's text begins here, although the heading that was taken for its title is yet to come."""
+        return element.tag == "pre" or (element.tag == "p" and is_longer([element], SHORT // 2))
+
     def _kind(self, block: Block) -> Kind | None:
         element, inside = block.element, block.inside
         if element.tag not in _BLOCKS:
-            return "other" if element.tag == "a" and not inside and _CHORES.match(text_of(element)) else None
+            return "other" if element.tag == "a" and not inside and CHORE.match(text_of(element)) else None
         names = block.names
-        if not names.isdisjoint(_REMARKS) and names.isdisjoint(_NAMES):
+        if not names.isdisjoint(NOTICES) and names.isdisjoint(_NAMES):
             return None
         if element.tag == "aside" or not names.isdisjoint(_NAMES):
             if has(element, "pre") or _is_named_after_heading(element) or (inside and select(element, TABS)):
@@ -136,7 +133,7 @@ class _Sorter:
             kind = self._named_kind(block)
             if kind or inside or is_longer([element], SHORT):
                 return kind
-            return "other" if _CREDITS.search(text_of(element)) else None
+            return "other" if CREDITS.search(text_of(element)) else None
         return regions.nameless_region(block)
 
     def _named_kind(self, block: Block) -> Kind | None:
@@ -144,7 +141,8 @@ class _Sorter:
         apart, short = block.landmark or block.outside, block.size < SHORT
         only_child = names_of(element[0]) if len(element) == 1 and isinstance(element[0].tag, str) else names
         is_trail = (block.inside and block.in_header and block.before_title) or (names | only_child) & _TRAIL
-        if (is_trail or names & _PAGER) and (dense or block.landmark) and block.links < 15:
+        leads_to_title = names & _TRAIL and block.before_title and short
+        if (is_trail or names & _PAGER) and (dense or block.landmark or leads_to_title) and block.links < 15:
             return "pager"
         if short and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):
             return "pager"
@@ -152,29 +150,9 @@ class _Sorter:
             return "other" if not block.inside or dense or element.tag == "footer" else None
         if names & (NAVBAR | SIDEBAR) or element.tag == "aside":
             return regions.named_region(block)
-        if names & _WIDGET and (apart or (short and (dense or _CHORES.match(text_of(element))))):
+        if names & _WIDGET and (apart or (short and (dense or CHORE.match(text_of(element))))):
             return "other"
         return None
-
-    def trim(self, root: Element) -> None:
-        """Claim the nameless lines that end a page: its date, its credits, its previous and next links."""
-        claimed = set(self.layout.furniture)
-        pending = list(root.iterchildren("*"))
-        while pending:
-            element = pending.pop()
-            if element in claimed or not is_longer([element], 0):
-                continue
-            if element in self.spine or is_longer([element], SHORT) or has(element, "pre", *_HEADINGS):
-                if element.tag not in _BLOCKS:
-                    return
-                pending = list(element.iterchildren("*"))
-                continue
-            text, links = text_of(element), [text_of(link) for link in element.iter("a")]
-            if links and all(map(STEP_TEXT.match, links)) and sum(map(len, links)) > 0.8 * len(text):
-                self.layout.pagers.append(element)
-            elif not (_CHORES.match(text) or (not self.has_main and _CREDITS.match(text))):
-                return
-            self.layout.furniture.append(element)
 
 
 def _title_of(page: Page, within: Element) -> Element | None:
@@ -190,7 +168,11 @@ def _title_of(page: Page, within: Element) -> Element | None:
 
 
 def _frames_site(element: Element, names_page: bool) -> bool:
-    if element.tag in ("aside", "footer", "dialog", "a") or is_landmark(element):
+    if (
+        element.tag in ("aside", "footer", "dialog")
+        or is_landmark(element)
+        or (element.tag == "a" and hrefs_in(element))
+    ):
         return True
     if element.tag in ("body", "html") or names_of(element).isdisjoint(SIDEBAR | NAVBAR):
         return False
@@ -208,21 +190,6 @@ def _is_named_after_heading(element: Element) -> bool:
     if heading is None or not name or not has(element, "p", "dl", "table"):
         return False
     return element.tag == "section" or "section" in names_of(element) or name in urls.slug(text_of(heading))
-
-
-def language_bars(block: Element) -> list[Element]:
-    """Lines that only offer the page in other languages, each link labelled with the code in its address."""
-    offers = {
-        link
-        for link in cast("list[Element]", _SHORT_LINKS(block))
-        if addresses.is_language(code := text_of(link)) and code in re.split(r"[/.=]", link.get("href", ""))
-    }
-    lines = dict.fromkeys(line for link in offers for line in islice(link.iterancestors("p", "div", "ul"), 1))
-    return [
-        line
-        for line in lines
-        if offers.issuperset(line.iter("a")) and size_of(line) - size_of(line, linked=True) < 2 * CAPTION
-    ]
 
 
 def _narrow(root: Element, furniture: list[Element], title: Element | None) -> list[Element]:

@@ -1,0 +1,110 @@
+"""Lines at the edges of a page's content that are furniture by what they say, even on a page read alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from docspider.navigation import addresses
+from docspider.navigation.blocks import CAPTION, SHORT, names_of
+from docspider.navigation.lines import HEADINGS, Line
+from docspider.navigation.page import Element, has, is_longer, select, text_of
+
+STEP_TEXT = re.compile(r"\W*(?i:(previous|prev|next)( page| chapter| section| topic)?)(?:$|[A-Z]|\s*[^\w\s.])")
+CREDITS = re.compile(
+    r"(copyright|©) ?(©|\(c\)|copyright|\d{4})|(built with|powered by|generated (by|on)) .{0,50}$", re.IGNORECASE
+)
+CHORE = re.compile(
+    r"\W*(skip to|(back|return|go) to (the )?top\W*$"
+    r"|(edit|improve|print|share|rate) (this (page|topic|doc\w*|article)|on git)"
+    r"|(page |document )?last (updated?|modified|edited|changed|published)\b.{0,30}\d"
+    r"|created by .{0,80}\blast (modified|updated))",
+    re.IGNORECASE,
+)
+_QUESTION = re.compile(
+    r"\W*((was|is) (this|the)|did you find this|how (helpful|useful) (was|is))\b.{0,30}(helpful|useful|\?)\W*"
+    r"((yes|no)\W*){0,2}|\W*did (this \w+ (help|answer|solve)|you find what).{0,40}",
+    re.IGNORECASE,
+)
+_STEP_LABELS = re.compile(r"((previous|prev|next|parent|up|home)(page|chapter|section|topic|article)?)+", re.IGNORECASE)
+_TRAIL_MARK = re.compile(r"\s[>/»›→|]\s|[»›]")
+_OUTLINE = re.compile(r"\W*((table of )?contents|(on|in) this (page|article|topic|section))\W*", re.IGNORECASE)
+CONTROLS = "button, input, textarea, [role=button], [onclick], a[href^='javascript:']"
+
+
+def find(lines: Sequence[Line], title: Line | None, *, has_credits: bool) -> Iterator[Line]:
+    """`has_credits` says that the content may end with the site's footer, as where no element marks the content."""
+    before = lines[: lines.index(title)] if title else ()
+    found = {line for line in before if title and _is_trail(line, title.text)}
+    for at, line in enumerate(lines):
+        if line is title or line.is_long or line.holds("pre"):
+            continue
+        if _QUESTION.fullmatch(line.text) and (box := _feedback_box(line, title)) is not None:
+            found.update(other for other in lines if box in other.lineage())
+        elif at and lines[at - 1] is not title and _is_outline(lines[at - 1], line):
+            found.update((lines[at - 1], line))
+        elif line.tag not in HEADINGS and (_is_chore(line) or _is_language_bar(line) or _is_pager(line)):
+            found.add(line)
+    for line in reversed(lines if has_credits else ()):
+        if line not in found and (line is title or line.holds("pre") or not CREDITS.match(line.text)):
+            break
+        found.add(line)
+    return (line for line in lines if line in found)
+
+
+def _is_chore(line: Line) -> bool:
+    """A line that says "Edit this page" and is no link may be a step in a manual about editing pages."""
+    found = CHORE.match(line.text)
+    if not found or len(line.text) > SHORT // 2 or line.holds("code"):
+        return False
+    return not line.unlinked or "last" in found[0].lower()
+
+
+def _is_pager(line: Line) -> bool:
+    """Whether the line has only links to the previous and next pages, and their labels."""
+    if not 0 < len(line.links) <= 8:
+        return False
+    if line.unlinked:
+        return _STEP_LABELS.fullmatch(line.unlinked) is not None
+    steps = [link for link in line.links if link.get("rel") in ("prev", "next") or STEP_TEXT.match(text_of(link))]
+    is_list = line.tag in ("ul", "ol", "dl")  # an index may list members called `next` and `previous`
+    return len(steps) >= max(1, len(line.links) - 2 * (not is_list)) and not line.holds("code")
+
+
+def _is_trail(line: Line, title: str) -> bool:
+    """Whether a line before the title leads down to it, or repeats it."""
+    if line.tag in HEADINGS:
+        return False
+    if line.text.casefold() == title.casefold():
+        return True
+    return bool(line.links) and (bool(_TRAIL_MARK.search(line.text)) or line.text.endswith(title))
+
+
+def _is_outline(caption: Line, line: Line) -> bool:
+    """Whether a line only lists the page's own headings, under a caption such as "On this page"."""
+    if not _OUTLINE.fullmatch(caption.text) or line.tag not in ("ul", "ol", "div", "nav") or not line.links:
+        return False
+    return not line.unlinked and all(link.get("href", "").startswith("#") for link in line.links)
+
+
+def _is_language_bar(line: Line) -> bool:
+    """Whether the line only offers other languages, each link labelled with the code in its address."""
+    return (
+        bool(line.links)
+        and len(line.unlinked) < 2 * CAPTION
+        and all(
+            addresses.is_language(code := text_of(link)) and code in re.split(r"[/.=]", link.get("href", ""))
+            for link in line.links
+        )
+    )
+
+
+def _feedback_box(question: Line, title: Line | None) -> Element | None:
+    """The smallest box around a question that has the means to answer it, with the wrappers that are named for it."""
+    box = None
+    around_title = set(title.lineage()) if title else set()
+    for element in islice(question.lineage(), 6):
+        if element in around_title or element.tag == "body" or is_longer([element], 2 * SHORT) or has(element, "pre"):
+            break
+        if "feedback" in names_of(element) or (box is None and (has(element, "a") or select(element, CONTROLS))):
+            box = element
+    return box

@@ -1,0 +1,169 @@
+"""The first and last lines of a page's content, which is where a site's template leaves its marks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, islice
+
+from docspider.navigation.blocks import SHORT
+from docspider.navigation.page import Element, has, is_longer, pieces_of, remove, size_of
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
+_LEAVES = frozenset({*HEADINGS, "p", "pre", "ul", "ol", "dl", "blockquote", "address", "hr", "summary", "textarea"})
+_WRAPPERS = frozenset(
+    {"div", "section", "article", "main", "header", "footer", "aside", "nav", "form", "fieldset", "center", "hgroup"}
+    | {"details", "dialog", "figure", "figcaption", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "li"}
+)
+_BLOCKS = _LEAVES | _WRAPPERS
+_UNSEEN = frozenset({"script", "style", "noscript", "template", "svg", "select"})
+_MOST_LINES = 24  # at each edge
+_MOST_BODY = 2  # lines of code or long text, after which the edge has been passed
+
+
+@dataclass(eq=False)
+class Line:
+    """A paragraph, heading, list or table, or a run of text that stands between such blocks."""
+
+    element: Element  # the block itself, or the one that holds the run
+    run: list[Element] | None = None  # the run's inline elements
+    after: Element | None = None  # the block whose tail opens the run
+    is_long: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.is_long = is_longer(self.parts, SHORT)
+
+    @property
+    def parts(self) -> list[Element]:
+        return [self.element] if self.run is None else self.run
+
+    @property
+    def tag(self) -> str:
+        return str(self.element.tag) if self.run is None else ""
+
+    @cached_property
+    def text(self) -> str:
+        """What a reader sees. A long line is not read."""
+        if self.is_long:
+            return "…"
+        pieces = [] if self.run is None else [(self.element.text if self.after is None else self.after.tail) or ""]
+        for part in self.parts:
+            pieces += pieces_of(part) if _is_seen(part) else []
+            pieces += [] if self.run is None else [part.tail or ""]
+        return " ".join("".join(pieces).split())
+
+    @cached_property
+    def links(self) -> list[Element]:
+        return [] if self.is_long else [link for part in self.parts for link in part.iter("a") if link.get("href")]
+
+    @cached_property
+    def unlinked(self) -> str:
+        """The letters and digits that stand outside links and buttons."""
+        text = self.text
+        for control in (*self.links, *(it for part in self.parts for it in part.iter("button"))):
+            text = text.replace(" ".join("".join(pieces_of(control)).split()), "", 1)
+        return "".join(filter(str.isalnum, text))
+
+    def holds(self, *tags: str) -> bool:
+        return any(has(part, *tags) for part in self.parts)
+
+    def lineage(self) -> Iterator[Element]:
+        """The line's element, and those around it."""
+        yield self.element
+        yield from self.element.iterancestors()
+
+    def remove(self) -> None:
+        if self.run is None:
+            self.element.clear(keep_tail=True)  # it stays as the place where a run begins
+            self.element.tag = "div"
+            return
+        remove(self.run)
+        if self.after is None:
+            self.element.text = None
+        else:
+            self.after.tail = None
+
+
+def edges(blocks: Sequence[Element]) -> tuple[list[Line], list[Line]]:
+    """The first lines and the last ones, in order. A short page has all of its lines among the first."""
+    top = _edge(_lines(blocks, backwards=False))
+    known = {_identity(line) for line in top}
+    bottom: list[Line] = []
+    for line in _edge(_lines(blocks, backwards=True)):
+        if _identity(line) in known:
+            return [*top, *reversed(bottom)], []
+        bottom.append(line)
+    return top, bottom[::-1]
+
+
+def _identity(line: Line) -> tuple[Element, Element | None, bool]:
+    return line.element, line.after, line.run is None
+
+
+def _edge(lines: Iterator[Line]) -> list[Line]:
+    found: list[Line] = []
+    body = 0
+    for line in islice(lines, _MOST_LINES):
+        found.append(line)
+        body += line.is_long or line.tag == "pre"
+        if body == _MOST_BODY:
+            break
+    return found
+
+
+def _lines(blocks: Sequence[Element], *, backwards: bool) -> Iterator[Line]:
+    pending: list[Iterator[Element | Line]] = [reversed(blocks) if backwards else iter(blocks)]
+    while pending:
+        item = next(pending[-1], None)
+        if item is None:
+            pending.pop()
+        elif not isinstance(item, Line) and not _is_leaf(item, is_root=len(pending) == 1):
+            pending.append(_children(item, backwards=backwards))
+        elif (line := item if isinstance(item, Line) else Line(item)).text:
+            yield line
+
+
+def _children(wrapper: Element, *, backwards: bool) -> Iterator[Element | Line]:
+    """A wrapper's blocks, and the runs of text between them."""
+    run: list[Element] = []
+    after: Element | None = None
+    for child in chain(wrapper.iterchildren(reversed=backwards), [None]):
+        if child is not None and not _is_block(child):
+            run.append(child)
+            continue
+        after = child if backwards else after
+        if run or ((wrapper.text if after is None else after.tail) or "").strip():
+            yield Line(wrapper, run[::-1] if backwards else run, after)
+        if child is not None:
+            yield child
+        run, after = [], child
+
+
+def _is_seen(element: Element) -> bool:
+    return isinstance(element.tag, str) and element.tag not in _UNSEEN
+
+
+def _is_block(element: Element) -> bool:
+    if element.tag in _BLOCKS:
+        return True
+    if not len(element) or not _is_seen(element) or element.get("href") or element.tag == "button":
+        return False
+    return has(element, *_BLOCKS)
+
+
+def _is_leaf(element: Element, *, is_root: bool) -> bool:
+    """Besides a paragraph and its like: a table of data, and a small box that holds only links."""
+    if element.tag in _LEAVES:
+        return True
+    if element.tag == "table" and _is_data(element):
+        return True
+    if is_root or not has(element, "a") or is_longer([element], SHORT):
+        return False
+    headings = (it for it in element.iter(*HEADINGS) if next(it.iterancestors("a"), None) is None)
+    return next(headings, None) is None and size_of(element) - size_of(element, linked=True) < 4
+
+
+def _is_data(table: Element) -> bool:
+    """Whether a table has a head or many rows, and does not lay out a page."""
+    has_rows = has(table, "th") or next(islice(table.iter("tr"), 3, None), None) is not None
+    return has_rows and not has(table, "h1", "h2")
