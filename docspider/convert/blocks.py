@@ -6,7 +6,7 @@ from itertools import islice
 
 from lxml.html import HtmlElement
 
-from docspider.convert import layouts
+from docspider.convert import disguises, layouts, members
 from docspider.convert.code import code_of, language_of
 from docspider.convert.dom import HEADINGS, classes, first, id_within, own_id, raw_text, text_of
 from docspider.convert.outline import QUOTE, Heading
@@ -16,6 +16,7 @@ from docspider.convert.syntax import code_span, fence, plain
 from docspider.convert.walker import Walker
 
 IN_HEADING = ("strong", "em", "#")  # what a heading or a term leaves out: emphasis, and links to its own page
+_BESIDE_SIGNATURE = frozenset({"#", "¶", "§", "source", "view source", "src"})
 _SECTION = re.compile(r"sect|chapter|appendix|refentry|topic")
 
 
@@ -23,8 +24,49 @@ def block(walker: Walker, element: HtmlElement) -> None:
     if element.tag != "p" and element.get("role") == "tablist":
         layouts.tabs(element)
     walker.flush()
-    walker.content(element)
+    if walker.lines is None and _may_be_member(element) and (member := members.signature_in(element)):
+        _member(walker, element, *member)
+    else:
+        walker.content(element)
+        walker.flush()
+
+
+def _may_be_member(element: HtmlElement) -> bool:
+    if element.get("id"):
+        return element.tag not in ("td", "dd", "body")
+    return element.tag != "td" and any(own_id(it) for it in element[:3] if it.tag == "a")
+
+
+def _member(walker: Walker, block: HtmlElement, line: HtmlElement, anchor: str, names: tuple[str, ...]) -> None:
+    """A member lasts to the end of its block, or up to the next section if the block has only the signature."""
+    for link in list(line.iter("a", "label")):
+        if text_of(link).casefold().strip("[]") in _BESIDE_SIGNATURE and not own_id(link):
+            link.clear(keep_tail=True)
+    signature = " ".join(code_of(line).split())
+    entry = Heading(signature, anchor=anchor, kind="entry", symbols=names)
+    walker.outline.anchors += filter(None, map(own_id, line.iter("*")))
+    if line is block:
+        walker.outline.begin(entry, code_span(signature))
+        return
+    walker.outline.enter()
+    walker.outline.begin(entry, "" if line.tag == "pre" else code_span(signature))
+    if line.tag != "pre":
+        line.clear(keep_tail=True)
+    walker.content(block)
     walker.flush()
+    walker.outline.leave()
+
+
+def code(walker: Walker, element: HtmlElement) -> None:
+    if (
+        (len(element) or "\n" in (element.text or ""))
+        and disguises.is_listing(element)
+        and first(element, "pre") is None
+    ):
+        disguises.collapse_space(element)
+        listing(walker, element)
+    else:
+        walker.code(element)
 
 
 def label(walker: Walker, element: HtmlElement) -> None:
@@ -50,7 +92,7 @@ def heading(walker: Walker, element: HtmlElement) -> None:
         return
     walker.flush()
     before = walker.outline.anchors[-20:]
-    text = walker.capture(element, without=IN_HEADING).replace("\u200b", "").strip()
+    text = walker.capture(element, without=IN_HEADING).strip()
     if not (title := plain(text)):
         return
     level = int(str(element.tag)[1])
@@ -83,12 +125,12 @@ def _member_under(heading: HtmlElement) -> HtmlElement | None:
 
 def listing(walker: Walker, element: HtmlElement) -> None:
     walker.flush()
-    if not (code := code_of(element)):
+    if not (text := code_of(element)):
         return
     if walker.lines is not None:
-        walker.lines += (code_span(line.strip()) for line in code.split("\n") if line.strip())
+        walker.lines += (code_span(line.strip()) for line in text.split("\n") if line.strip())
     else:
-        walker.outline.add(fence(code, language_of(element)))
+        walker.outline.add(fence(text, language_of(element)))
 
 
 def quote(walker: Walker, element: HtmlElement) -> None:
@@ -127,8 +169,6 @@ def _item(walker: Walker, element: HtmlElement, marker: str) -> None:
     walker.flush()
     start = len(walker.lines or ())
     walker.outline.enter(marker)
-    if (box := element.find("input[@type='checkbox']") if element.get("class") else None) is not None:
-        walker.write("[x] " if "checked" in box.attrib else "[ ] ")
     walker.visit(element)
     walker.outline.leave()
     if walker.lines and len(walker.lines) > start:

@@ -7,12 +7,19 @@ from itertools import islice
 from lxml import etree
 from lxml.html import HtmlElement
 
-from docspider.convert.dom import children, classes, first, raw_text, text_of
+from docspider.convert.dom import children, classes, first, raw_text, text_of, words_in
 from docspider.convert.roles import is_furniture
 
 _HAS_STRUCTURE = etree.XPath(
     "boolean(descendant::*[not(self::span or self::code or self::a or self::em or self::strong)]"
-    " or descendant::*/@class[contains(., 'line') or contains(., 'ln') or contains(., 'copy') or contains(., 'only')])"
+    " or descendant::*/@class[contains(., 'line') or contains(., 'ln') or contains(., 'copy') or contains(., 'only')"
+    " or contains(., 'pop') or contains(., 'tip') or contains(., 'hover')]"
+    " or descendant::*[@hidden or @role or @popover or contains(@style, 'none') or contains(@style, 'hidden')])"
+)
+_UNSHOWN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
+# A plain `tooltip` or `hover` is the class of the token itself as often as that of its note.
+_POPUP = re.compile(
+    r"pop(up|over)(?![\w-]*(trigger|target))|(tooltip|hover)[-_]*(text|content|container|info|body|box)"
 )
 _LINE_CLASSES = frozenset({"line", "code-line", "token-line", "ec-line"})
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: *|sourceCode +|src-)([\w+#.-]+)")
@@ -23,9 +30,29 @@ _TEX_DELIMITERS = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\\?\$(.*?)
 
 def code_of(block: HtmlElement) -> str:
     """The lines of a block as a browser shows them, without line numbers or buttons."""
-    code = _lines(block) if len(block) and _HAS_STRUCTURE(block) else raw_text(block)
+    code = _lines(block) if has_structure(block) else raw_text(block)
     code = code.replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n").rstrip()
     return code[code.rfind("\n", 0, len(code) - len(code.lstrip())) + 1 :]
+
+
+def has_structure(block: HtmlElement) -> bool:
+    """Whether the code has elements that break its lines, or that a reader does not see."""
+    return bool(len(block) and _HAS_STRUCTURE(block))
+
+
+def shows_on_hover(element: HtmlElement) -> bool:
+    """Whether an element within code is a note on a token, such as its type, and not the token or a whole line."""
+    attributes = element.attrib
+    if attributes.get("role") == "tooltip" or "popover" in attributes:
+        return True
+    if "hidden" in attributes or _UNSHOWN.search(attributes.get("style", "")):
+        return not raw_text(element).endswith("\n") and "line" not in words_in(attributes.get("class", ""))
+    names, parent = attributes.get("class", ""), element.getparent()
+    if parent is None or not ("pop" in names or "tip" in names or "hover" in names):
+        return False
+    is_in_token = parent.tag in ("span", "a") and "line" not in words_in(parent.get("class", ""))
+    is_note = _POPUP.search(names) or ("tooltip" in names and is_in_token and not element.get("title"))
+    return bool(is_note) and text_of(parent) != text_of(element)
 
 
 def _lines(block: HtmlElement) -> str:
@@ -38,7 +65,7 @@ def _lines(block: HtmlElement) -> str:
         is_line = element is not block and (element.tag in ("div", "p", "tr", "li") or _LINE_CLASSES & set(names))
         if event == "start":
             starts.append(len(parts))
-            if element is not block and is_furniture(element):
+            if element is not block and (is_furniture(element) or shows_on_hover(element)):
                 walk.skip_subtree()
                 starts[-1] = -1
                 continue

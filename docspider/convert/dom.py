@@ -1,5 +1,6 @@
 """Parsing HTML, and small helpers for the tree."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -7,6 +8,7 @@ from lxml import etree
 from lxml.html import HtmlComment, HtmlElement
 
 from docspider.convert.decoding import decode
+from docspider.convert.restoring import restore
 from docspider.errors import ConversionError
 
 MAX_NESTING = 2048  # libxml2's own limit for huge trees
@@ -44,6 +46,7 @@ def parse_html(body: bytes, content_type: str = "") -> HtmlElement:
     if strays := [it for it in root.iterfind("head/*") if it.tag not in _IN_HEAD]:
         strays[-1].tail, shown.text = (strays[-1].tail or "") + (shown.text or ""), None
         shown[:0] = strays
+    restore(root, data)
     return root
 
 
@@ -66,6 +69,12 @@ def text_of(element: HtmlElement) -> str:
 
 def classes(element: HtmlElement) -> list[str]:
     return (element.get("class") or "").split()
+
+
+@functools.lru_cache(maxsize=4096)
+def words_in(names: str) -> frozenset[str]:
+    """The words of class names: `p_CodeExample` gives p, code and example."""
+    return frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", names))
 
 
 def children(element: HtmlElement) -> list[HtmlElement]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lxml.html import HtmlElement
 
-from docspider.convert import blocks, definitions, tables
+from docspider.convert import blocks, controls, definitions, disguises, tables
 from docspider.convert.layouts import REWRITES
 from docspider.convert.outline import Outline
 from docspider.convert.roles import role_of
@@ -29,6 +29,7 @@ def convert_html(
     walker = Walker(_HANDLERS, outline, base_url or url)
     walker.named_by = named_by or ()
     for element in content:
+        disguises.unmask(element)
         walker.visit(element)
         walker.flush()
     return outline.document()
@@ -49,12 +50,13 @@ _HANDLERS: dict[str, Handler] = {
     "definitions": definitions.definitions,
     "table": tables.table,
     "emphasis": Walker.emphasis,
-    "code": Walker.code,
+    "code": blocks.code,
     "math": Walker.math,
     "link": Walker.link,
     "image": Walker.image,
     "line_break": Walker.line_break,
-    "button": Walker.button,
+    "button": controls.button,
+    "input": controls.box,
     "spaced": Walker.spaced,
     "mark": Walker.mark,
     "synopsis": blocks.synopsis,

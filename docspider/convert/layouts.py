@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 
 from lxml.html import HtmlElement
 
+from docspider.convert.disguises import named_code
 from docspider.convert.dom import HEADINGS, become, children, classes, first, make, raw_text, text_of
 from docspider.convert.roles import NOTE_KINDS, role_of
 
@@ -135,7 +136,7 @@ def signature(element: HtmlElement) -> None:
     for label in labels:
         label.clear()
     if first(element, "table") is None:
-        code = raw_text(element).replace("\u200b", "")
+        code = raw_text(element)
     else:
         for cell in element.iter("td", "div"):
             cell.tail = " "
@@ -167,5 +168,5 @@ def rows_of(table: HtmlElement) -> list[HtmlElement]:
 
 REWRITES: dict[str, Callable[[HtmlElement], None]] = {
     rewrite.__name__: rewrite
-    for rewrite in (note, tabs, callouts, grid, declarations, signature, fragment, language_badge)
+    for rewrite in (note, tabs, callouts, grid, declarations, signature, fragment, language_badge, named_code)
 }

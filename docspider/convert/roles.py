@@ -6,10 +6,11 @@ from itertools import islice
 
 from lxml.html import HtmlElement
 
+from docspider.convert.disguises import is_named_code
 from docspider.convert.dom import HEADINGS, text_of
 
 _BY_TAG = {
-    "drop": "style svg template noscript head title meta link input select datalist video audio source track canvas "
+    "drop": "style svg template noscript head title meta link select datalist video audio source track canvas "
     "iframe embed map col colgroup rp clipboard-copy",
     "block": "p div section article main header footer aside nav figure address center form fieldset body html "
     "details hgroup dialog hr li dd tr td th tbody thead tfoot",
@@ -24,6 +25,7 @@ _BY_TAG = {
     "image": "img",
     "line_break": "br",
     "button": "button",
+    "input": "input",
     "quote": "blockquote",
     "definitions": "dl",
     "table": "table",
@@ -89,12 +91,14 @@ def role_by_markup(tag: object, class_attribute: str | None) -> str:
         if any(map(_MARKS.fullmatch, names)) and not any(name.startswith("language-") for name in names):
             return "mark"
     by_class = (role for tags, pattern, role in _BY_CLASS if tag in tags and any(map(pattern.fullmatch, names)))
-    return next(by_class, role)
+    return next(by_class, "named_code" if tag in ("div", "p") and is_named_code(class_attribute or "") else role)
 
 
 def is_furniture(element: HtmlElement) -> bool:
     role = role_of(element)
-    return role in ("drop", "button") or (role == "mark" and _MARK_TEXT.fullmatch(text_of(element)) is not None)
+    return role in ("drop", "button", "input") or (
+        role == "mark" and _MARK_TEXT.fullmatch(text_of(element)) is not None
+    )
 
 
 def shown_text(element: HtmlElement) -> str:

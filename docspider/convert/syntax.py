@@ -25,7 +25,9 @@ _BLOCK_START = re.compile(
     r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[-+*](?: |$)|#{1,6}(?: |$)|>|[-=|: ]+$|\[[^]\0\n]+\]:))", re.M
 )
 _BACKTICKS = re.compile(r"`+")
-_IDLE_ALT = re.compile(r"(?:.* )?(?:logo|icon|badge)|image|img|picture|screenshot|figure|\S+\.\w{3,4}|\W*", re.I)
+_IDLE_ALT = re.compile(
+    r"(?:.* )?(?:logo|icon|badge)|image|img|picture|screenshot|figure|\S+\.\w{3,4}|[ -~]?|[ -/:-@[-`{-~]*", re.I
+)
 _INLINE_MARKUP = re.compile(r"\\([^\w\s]|_)|(`+)(.+?)(?<!`)\2(?!`)|(<br>)|</?su[bp]>|~~|(?<!\s)\*+|\*+(?!\s)")
 _URL_SAFE = "%/:=&?~#+!$,;'@*"
 

@@ -6,12 +6,13 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from docspider.convert.blocks import block, label
+from docspider.convert.disguises import state_of
 from docspider.convert.dom import HEADINGS, children, first, id_within, leading, raw_text, text_of
 from docspider.convert.layouts import rows_of
 from docspider.convert.outline import Heading
 from docspider.convert.roles import is_furniture
 from docspider.convert.symbols import defined_by_term, describes_names
-from docspider.convert.syntax import escape_line_starts, table_head, table_row
+from docspider.convert.syntax import escape, escape_line_starts, table_head, table_row
 from docspider.convert.walker import Walker
 
 Row = list[HtmlElement | None]  # None is a place covered by the cell on its left
@@ -106,7 +107,8 @@ def _cell(walker: Walker, cell: HtmlElement | None, *, joiner: str = "<br>", wit
         return ""
     if name := cell.get("id"):
         walker.outline.anchors.append(name)
-    return walker.capture(cell, joiner=joiner, without=without)
+    text = walker.capture(cell, joiner=joiner, without=without)
+    return text or escape(state_of(cell))
 
 
 def _name_of(row: Row) -> HtmlElement | None:
@@ -159,13 +161,16 @@ def _as_list(walker: Walker, header: list[str], body: list[tuple[HtmlElement, Ro
         if heading := is_reference and _row_heading(element, row):
             outline.begin(heading)
         for name, cell in zip(header, row, strict=False):
-            if cell is None or not text_of(cell):
+            if cell is None or not (text_of(cell) or state_of(cell)):
                 continue
             if name and len(header) > 1:
                 walker.write(f"**{name.removesuffix(':')}:** ")
                 unused.pop(name, None)
             outline.anchors += filter(None, [cell.get("id")])
-            walker.content(cell)
+            if text_of(cell):
+                walker.content(cell)
+            else:
+                walker.write_text(state_of(cell))
             walker.flush()
         outline.leave()
     if rest := " / ".join(filter(None, unused)):

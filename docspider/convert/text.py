@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from docspider.convert.outline import Heading, Outline
 from docspider.convert.syntax import escape, escape_line_starts, fence
+from docspider.invisible import visible
 from docspider.records import Document
 
 _UNDERLINED = re.compile(r"(?:([=~^*#-])\1{2,}\n)? *(\S.*)\n([=~^*#-])\3{2,}(?:\n|$)")
@@ -12,7 +13,7 @@ _UNDERLINED = re.compile(r"(?:([=~^*#-])\1{2,}\n)? *(\S.*)\n([=~^*#-])\3{2,}(?:\
 
 def clean_lines(text: str) -> str:
     """Text with one kind of line end, and nothing that UTF-8 or a terminal cannot take."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = visible(text).replace("\r\n", "\n").replace("\r", "\n")
     return re.sub("\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]", "", text)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from lxml import etree
 from lxml.html import HtmlElement
 
-from docspider.convert.code import code_of, formula_of
+from docspider.convert.code import code_of, formula_of, has_structure, shows_on_hover
+from docspider.convert.disguises import sign_of
 from docspider.convert.dom import first, raw_text, text_of
 from docspider.convert.outline import Outline
 from docspider.convert.prose import EMPHASES, Prose, Run, Tag
@@ -17,10 +18,9 @@ Handler = Callable[["Walker", HtmlElement], None]
 
 _MAX_DEPTH = 80  # levels of recursion; Python allows 1,000 frames, and a level can take eight
 _BALANCED = re.compile(r"[^][]*+(?:\[[^][]*+\][^][]*+)*+")
-_ICONS = {"fa-check": "✓", "fa-times": "✗", "fa-xmark": "✗"}  # they are all that some cells say
 _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
 _TO_TOP = re.compile(r"\W*((back|go|return) )?(to )?(the )?top( of (the )?page)?\W*", re.IGNORECASE)
-_PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "\u200b", "↩", "↩︎", "\uf0c1"})
+_PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "↩", "↩︎", "\uf0c1"})
 
 
 class Walker:
@@ -127,11 +127,6 @@ class Walker:
         if not is_furniture(element):
             self.spaced(element)
 
-    def button(self, element: HtmlElement) -> None:
-        """A button is furniture, unless it is the text of a heading or opens a collapsed part."""
-        if ("#" in self.styles and text_of(element)) or element.get("aria-expanded"):
-            self.content(element)
-
     def image(self, element: HtmlElement) -> None:
         if alt := meaningful_alt(element.get("alt", "")):
             self._run.append(f" {escape(alt)} ")
@@ -154,13 +149,13 @@ class Walker:
             text = element.text or ""
         elif len(element) == 1 and (only := element[0]).tag == "span" and not len(only):
             text = (element.text or "") + (only.text or "") + (only.tail or "")
-        elif first(element, "pre") is not None:
+        elif (inner := first(element, "pre")) is not None and not any(map(shows_on_hover, inner.iterancestors())):
             self.content(element)
             return
         else:
             links = [it for it in element.iter("a") if it.get("href")]
             href = links[0].get("href") if len(links) == 1 else None
-            text = raw_text(element) if first(element, "br", "div") is None else code_of(element)
+            text = code_of(element) if has_structure(element) else raw_text(element)
         self.write_code(text)
         if href and "a" not in self.styles and (address := absolute(self.base, href)):
             self._wrap(self._run, start, Tag("a", True, address))
@@ -184,7 +179,7 @@ class Walker:
         name = str(element.tag)
         name = _SAME_AS.get(name, name)
         if element.tag == "i" and (names := element.get("class")) and not len(element) and not element.text:
-            self._run += (sign for icon, sign in _ICONS.items() if icon in names.split())
+            self.write_text(sign_of(element) if "close" not in names else "")
             return
         run, start = self._run, len(self._run)
         is_stress = name in ("em", "strong")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from docspider import convert
-from docspider.navigation.blocks import names_of
+from docspider.navigation.blocks import SHORT, names_of
 from docspider.navigation.lines import HEADINGS, Line
 from docspider.navigation.page import Element, Page
 from docspider.navigation.template import Kind, Trait, digest
@@ -67,7 +67,7 @@ class Titles:
         opening = list(takewhile(lambda line: line.element not in shown, lines))
         plain = [line for line in opening[:8] if line.text in (stated, self._whole) and not line.links]
         named = [line for line in plain if _TITLE_NAMES & names_of(line.element)]
-        is_late = any(line.is_long or line.tag == "pre" for line in opening)
+        is_late = any(line.is_long or line.tag == "pre" or len(line.unlinked) > SHORT // 2 for line in opening)
         first = next(iter(shown), None)
         main = first if first is not None and first.tag == "h1" else None
 

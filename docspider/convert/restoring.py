@@ -1,0 +1,119 @@
+"""Making a parsed page what a browser would show, where scripts or the browser itself only move or decode text."""
+
+import re
+from typing import cast
+
+from lxml import etree
+from lxml.html import HtmlElement
+
+from docspider.invisible import has_invisible, visible
+
+_PAIR = re.compile(r"""\(\s*["']([^"'\s]{1,40})["']\s*,\s*["']([^"'\s]{1,40})["']""")
+_PROTECTED = "/cdn-cgi/l/email-protection#"
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def restore(root: HtmlElement, data: bytes) -> None:
+    """`data` is the page's source. Searching it is quicker than searching the tree."""
+    if b"<template" in data:
+        _place_streamed_segments(root)
+        _open_shadow_roots(root)
+    if b"data-cfemail" in data or _PROTECTED.encode() in data:
+        _decode_addresses(root)
+    if has_invisible(etree.tostring(root, method="text", encoding="unicode")):
+        _drop_invisible(root)
+
+
+def _place_streamed_segments(root: HtmlElement) -> None:
+    """A server that streams sends late parts in hidden blocks, each with a call that names it and its placeholder."""
+    places = {it.get("id"): it for it in root.iter("template") if it.get("id") and not len(it)}
+    if not places:
+        return
+    hidden = cast("list[HtmlElement]", root.xpath("//*[@id][@hidden or ancestor::*[@hidden]]"))
+    segments = {it.get("id"): it for it in hidden if it.tag != "template"}
+    for script in list(root.iter("script")):
+        for pair in _PAIR.findall(script.text or ""):
+            for target, source in (pair, pair[::-1]):
+                if target in places and source in segments:
+                    place, segment = places.pop(target), segments.pop(source)
+                    if segment not in place.iterancestors():
+                        _drop_fallback(place)
+                        _replace(place, segment)
+
+
+def _drop_fallback(place: HtmlElement) -> None:
+    """What shows while a part is on its way stands between its placeholder and a closing comment."""
+    opening = place.getprevious()
+    if opening is None or opening.tag is not etree.Comment or not (opening.text or "").startswith("$"):  # type: ignore[comparison-overlap]
+        return
+    depth = 1
+    fallback: list[HtmlElement] = []
+    for sibling in place.itersiblings():
+        mark = "" if isinstance(sibling.tag, str) else sibling.text or ""
+        depth += mark.startswith("$") - (mark == "/$")
+        if not depth:
+            place.tail = None
+            for part in fallback:
+                cast("HtmlElement", place.getparent()).remove(part)
+            return
+        fallback.append(sibling)
+
+
+def _replace(place: HtmlElement, content: HtmlElement) -> None:
+    """Put the children of `content` where `place` is."""
+    content.tail = None
+    place.text = None
+    place[:] = [content]
+    content.drop_tag()
+    place.drop_tag()
+
+
+def _open_shadow_roots(root: HtmlElement) -> None:
+    """A declared shadow root is what its host shows, with the host's own children in the slots."""
+    for shadow in reversed(list(root.iter("template"))):
+        host = shadow.getparent()
+        if host is None or not (shadow.get("shadowrootmode") or shadow.get("shadowroot")):
+            continue
+        slots = {slot.get("name", ""): slot for slot in reversed(list(shadow.iter("slot")))}
+        filled: dict[str, HtmlElement] = {name: host.makeelement("span") for name in slots}
+        if "" in filled:
+            filled[""].text = host.text
+        for child in list(host):
+            tail, child.tail = child.tail, None
+            name = child.get("slot", "") if isinstance(child.tag, str) else ""
+            if child is not shadow and name in filled:
+                filled[name].append(child)
+            if tail and "" in filled:
+                etree.SubElement(filled[""], "span").text = tail
+        host.text = None
+        host[:] = [shadow]
+        for name, content in filled.items():
+            if content.text_content().strip() or content.find(".//img") is not None:
+                _replace(slots[name], content)
+        shadow.drop_tag()
+
+
+def _decode_addresses(root: HtmlElement) -> None:
+    """Cloudflare encodes whatever looks like an e-mail address, such as `lamp@2.4.1`, for its script to decode."""
+    for element in cast("list[HtmlElement]", root.xpath(f"//*[@data-cfemail] | //a[contains(@href, '{_PROTECTED}')]")):
+        if text := _decoded(element.get("data-cfemail", "")):
+            element.clear(keep_tail=True)
+            element.tag, element.text = "span", text
+        elif address := _decoded(element.get("href", "").partition("#")[2]):
+            element.set("href", f"mailto:{address}")
+
+
+def _decoded(digits: str) -> str:
+    try:
+        key, *rest = bytes.fromhex(digits)
+    except ValueError:
+        return ""
+    return _NOT_XML.sub("", bytes(byte ^ key for byte in rest).decode(errors="replace"))
+
+
+def _drop_invisible(root: HtmlElement) -> None:
+    for node in root.iter():
+        if node.text and not node.text.isascii() and isinstance(node.tag, str) and has_invisible(node.text):
+            node.text = _NOT_XML.sub("", visible(node.text))
+        if node.tail and not node.tail.isascii() and has_invisible(node.tail):
+            node.tail = _NOT_XML.sub("", visible(node.tail))

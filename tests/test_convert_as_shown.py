@@ -1,0 +1,204 @@
+"""What a browser shows is stored, whatever markup shows it."""
+
+import pytest
+from converted import cells, convert, fences, markdown
+from hypothesis import given
+from hypothesis import strategies as st
+
+from docspider.convert import convert_markdown
+
+
+def test_streamed_segments_take_the_place_of_their_fallbacks():
+    html = (
+        '<p>Before.</p><!--$?--><template id="B:0"></template>Loading<div><!--$-->…<!--/$--></div><!--/$-->'
+        "<p>After.</p>"
+        '<div hidden id="S:0"><p>Outer.</p><template id="P:1"></template></div>'
+        '<div hidden id="S:1"><p>Inner.</p></div><script>$RS("S:1","P:1")</script><script>$RC("B:0", "S:0")</script>'
+    )
+    assert markdown(html).split() == ["Before.", "Outer.", "Inner.", "After."]
+
+
+def test_a_declared_shadow_root_is_shown_with_its_slots_filled():
+    html = (
+        '<x-card><template shadowrootmode="open"><h2><slot name="top">Untitled</slot></h2><p><slot></slot></p>'
+        '<p><slot name="end">The end.</slot></p></template><span slot="top">Wicks</span>Trim <b>them</b> daily.'
+        "</x-card><template><p>Unused.</p></template>"
+    )
+    assert markdown(html) == "## Wicks\n\nTrim **them** daily.\n\nThe end."
+
+
+def encoded(text, key=0x42):
+    return bytes([key, *(byte ^ key for byte in text.encode())]).hex()
+
+
+def test_what_a_cdn_took_for_an_address_is_decoded():
+    hidden = f'<span data-cfemail="{encoded("lamp@2.1")}">[email protected]</span>'
+    assert fences(f"<pre>add {hidden} now</pre>") == [("", "add lamp@2.1 now\n")]
+    link = f'<a href="/cdn-cgi/l/email-protection#{encoded("a@b.test")}">Write</a> <i data-cfemail="zz">us</i>'
+    assert markdown(link) == "[Write](mailto:a@b.test) *us*"
+
+
+@pytest.mark.parametrize("mark", ["&#8203;", "&shy;", "\u2060", "\ufeff", "\u200e", "\u200d", "<wbr>"])
+def test_an_invisible_character_splits_no_word(mark):
+    document = convert(f"<h1>Lamp{mark}shade</h1><p>can{mark}dle <code>a{mark}b</code></p><pre>light{mark}(1)</pre>")
+    assert document.markdown == "# Lampshade\n\ncandle `ab`\n\n```\nlight(1)\n```\n"
+
+
+def test_joiners_that_shape_a_script_stay_and_markdown_loses_the_others():
+    assert markdown("<p>می\u200cخواهم</p>") == "می\u200cخواهم"
+    assert convert_markdown("can\u00addle", url="https://docs.example/").markdown == "candle\n"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<code style="white-space: pre">a:\n  b</code>',
+        "<div><code>a:\n  b</code></div>",
+        "<p><code>a:<br>\n&nbsp;&nbsp;b</code></p>",
+        '<div style="font-family: monospace; white-space: pre-wrap">a:\n  b</div>',
+        '<div class="code-block">a:\n  b</div>',
+        '<div class="codeBlock"><div>a:</div>\n <div>&nbsp; b</div></div>',
+        '<p class="p_CodeExample">a:</p>\n<p class="p_CodeExample">&nbsp;&nbsp;<span>b</span></p>',
+        '<p style="font-family: Courier New">a:</p><p style="font-family: Courier New">&nbsp; b</p>',
+        '<div role="code">a:\n  b</div>',
+    ],
+)
+def test_code_by_style_or_role_keeps_its_lines(html):
+    assert markdown(f"<p>Before.</p>{html}<p>After.</p>") == "Before.\n\n```\na:\n  b\n```\n\nAfter."
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p>Set <code>a\n b</code> first.</p>",
+        '<p style="white-space: pre-wrap">One\ntwo</p>',
+        '<div class="code-title">One\ntwo</div>',
+        '<div class="card-header code">One</div>',
+        '<div class="code-example"><p>One</p><p>two</p></div>',
+    ],
+)
+def test_prose_near_code_is_no_listing(html):
+    assert not fences(html)
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        '<span class="popup-container"><code>const n: number</code><pre>n</pre></span>',
+        '<span class="tooltiptext">a number</span>',
+        '<span role="tooltip">a number</span>',
+        '<div style="display: none">a number</div>',
+        "<span hidden>a number</span>",
+    ],
+)
+def test_what_shows_on_hovering_stays_out_of_code(note):
+    token = f'<span class="tooltip hover">{note}n</span>'
+    assert fences(f"<pre><code>let {token} = 1</code></pre>") == [("", "let n = 1\n")]
+    assert markdown(f"<div>Say <code>let {token}</code>.</div>") == "Say `let n`."
+
+
+@pytest.mark.parametrize(
+    ("table", "row", "head", "cell"),
+    [
+        ('role="table"', 'role="row"', 'role="columnheader"', 'role="cell"'),
+        ('role="grid"', 'role="row"', 'role="columnheader"', 'role="gridcell"'),
+        ('style="display:table"', 'style="display: table-row"', *['style="display:table-cell"'] * 2),
+    ],
+)
+def test_a_table_by_role_or_style_keeps_its_cells_apart(table, row, head, cell):
+    rows = f"<div {row}><span {head}>Key</span><span {head}>Default</span></div>"
+    rows += f"<div><div {row}><div><span {cell}>port</span></div><span {cell}>80</span></div></div>"
+    assert cells(f"<div {table}>{rows}</div>")[-2:] == [[["Key"], ["Default"]], [["port"], ["80"]]]
+
+
+def test_headings_lists_and_deletions_by_role_or_style():
+    html = '<div role="heading" aria-level="3">Oils</div><div role="list"><div role="listitem">'
+    html += '<span style="text-decoration: line-through">whale</span></div></div>'
+    assert markdown(html) == "### Oils\n\n- ~~whale~~"
+
+
+@pytest.mark.parametrize(
+    ("shown", "said"),
+    [
+        ('<input type="checkbox" checked disabled>', "[x]"),
+        ('<input type="checkbox" disabled>', "[ ]"),
+        ('<span role="checkbox" aria-checked="true"></span>', "[x]"),
+        ('<svg aria-label="Supported"><path/></svg>', "Supported"),
+        ("<svg><title>Partly</title></svg>", "Partly"),
+        ('<svg class="lucide lucide-x"></svg>', "✗"),
+        ('<i class="bi bi-check-lg"></i>', "✓"),
+        ('<span class="material-icons">check</span>', "✓"),
+        ('<img src="images/tick.png">', "✓"),
+        ('<img src="1.png" alt="✔">', "✔"),
+        ('<img src="spacer.gif"><span class="no-wrap"></span>', ""),
+    ],
+)
+def test_state_without_words_is_written_out(shown, said):
+    html = f"<table><tr><th>Oil</th><th>Burns</th></tr><tr><td>olive</td><td>{shown}</td></tr></table>"
+    assert markdown(html).endswith(f"| olive | {said} |")
+
+
+@pytest.mark.parametrize(
+    ("html", "kept"),
+    [
+        ("<div><button><span>get</span><span>/lamps/{id}</span><svg></svg></button></div>", "get /lamps/{id}"),
+        ("<button><strong>200</strong><div><p>The lamp.</p></div></button>", "**200**\n\nThe lamp."),
+        ('<button aria-expanded="false">Open a new lamp</button>', "Open a new lamp"),
+        ("<button>Advanced settings</button>", "Advanced settings"),
+        ("<p>Press <button>Close</button> twice.</p>", "Press Close twice."),
+        ("<div><button>Copy</button><button>Expand all</button><button>&times;</button></div>", ""),
+        ('<button class="copy-code">Kopieren</button><button aria-haspopup="menu">English</button>', ""),
+    ],
+)
+def test_a_button_keeps_what_it_says_of_the_subject(html, kept):
+    assert markdown(html) == kept
+
+
+@pytest.mark.parametrize(
+    ("member", "anchor", "symbols"),
+    [
+        (
+            '<div id="Lamp.dim"><div class="attr">def dim(level)</div><p>Lowers.</p></div>',
+            "Lamp.dim",
+            ("Lamp.dim", "dim"),
+        ),
+        (
+            '<div><p class="src"><a id="v:dim">dim</a> :: Int <a href="s">Source</a></p><p>Lowers.</p></div>',
+            "v:dim",
+            ("dim",),
+        ),
+        (
+            '<div id="val-dim"><a href="#val-dim"></a><code>val dim : int</code></div><p>Lowers.</p>',
+            "val-dim",
+            ("dim",),
+        ),
+        ('<ul><li id="dim/1"><pre>dim(level)</pre><p>Lowers. It takes time.</p></li></ul>', "dim/1", ("dim",)),
+        ('<p><a name="dim"></a><b>void dim(int level);</b></p><p>Lowers.</p>', "dim", ("dim",)),
+    ],
+)
+def test_a_member_with_an_anchor_is_a_section(member, anchor, symbols):
+    [section] = [it for it in convert(f"<h1>Lamp</h1><p>A lamp.</p>{member}").sections if "Lowers." in it.text]
+    assert (section.kind, section.anchor, section.symbols) == ("entry", anchor, symbols)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<p id="dim">Call <code>dim</code> to lower it.</p>',
+        '<div id="content"><p>The content (all of it)</p></div>',
+        '<div id="example"><pre>example = 1</pre></div>',
+    ],
+)
+def test_an_id_alone_makes_no_member(html):
+    assert {section.kind for section in convert(html).sections} == {"text"}
+
+
+PIECES = ['<div role="table">', '<div role="row">', '<span role="cell">', '<p class="code">', "</p>", "</div>", "<br>"]
+PIECES += ['<template shadowrootmode="open">', "</template>", "<slot>", '<template id="a"></template>', "<!--$?-->"]
+PIECES += ['<div hidden id="b">', '<script>f("a","b")</script>', "<!--/$-->", "<code>", "<button>", '<p id="f">f()']
+PIECES += ['<span style="white-space:pre;font-family:mono">', "\n", "\u200b", "&#1;", "word", "<td>", "<input>"]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_any_mix_of_these_converts(html):
+    assert "\u200b" not in markdown(html)

@@ -1,0 +1,160 @@
+"""Furniture and titles, from one page and from what a whole site repeats."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from docspider.config.model import Source
+from docspider.navigation import Profile, read, template
+from docspider.records import Fetched
+
+SOURCE = Source(name="kettle", url="https://kettle.test/")
+NAMES = ["Cups", "Lids", "Pots", "Jugs", "Mugs", "Trays", "Spoons", "Cosies"]
+OWN = "<p>Rinse the {name}.</p>"
+
+
+def page(name, body, title="{name}"):
+    others = {"before": NAMES[NAMES.index(name) - 1], "after": NAMES[NAMES.index(name) - len(NAMES) + 1]}
+    html = f"<meta charset=utf-8><title>{title}</title><body>{body}".format(name=name, **others)
+    return Fetched(f"{SOURCE.url}{name}", html.encode())
+
+
+def converted(pages):
+    """As a crawl converts them: once each, and again those that the template touches."""
+    documents = [read(it, Profile(), SOURCE).document for it in pages]
+    profile = Profile(template=template.learn(it.traits for it in documents))
+    final = [read(it, profile, SOURCE).document for it in pages]
+    for first, last in zip(documents, final, strict=True):
+        assert template.is_outdated(first.traits, profile.template) or first == last
+        assert not template.is_outdated(last.traits, profile.template)
+    return final
+
+
+def site(body, title="{name}"):
+    return converted([page(name, body, title) for name in NAMES])
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    ["<main>{}</main>", "{}", '<div class="nav-container" data-component="k"></div><article class="doc">{}</article>'],
+)
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("", '<div class="q"><h2>Ihre Meinung</h2><p>Hilfreich?</p><button>Ja</button><button>Nein</button></div>'),
+        ("", '<div class="x"><a href="{before}">{before}</a><a href="{after}">{after}</a></div>'),
+        ("", '<p class="t">Kettles for a warmer world, since long before anyone who reads this page was born.</p>'),
+        ("", "<hr>Made in a shed"),
+        ("", "<p>Ring us on weekdays.</p>"),
+        ('<div class="w"><a href="{before}">{before}</a></div>', ""),
+        ("<div><b>Shed Works</b> since 1901</div>", ""),
+    ],
+)
+def test_what_a_site_puts_around_short_pages_goes(wrapper, above, below):
+    documents = site(wrapper.format(f"{above}<h1>{{name}}</h1>{OWN}{below}"))
+    assert [it.markdown for it in documents] == [f"# {name}\n\nRinse the {name}.\n" for name in NAMES]
+
+
+def test_a_label_that_most_pages_have_on_a_button_goes():
+    [first, *_] = site(f"<main><h1>{{name}}</h1>{OWN}<div><button>Vergrößern</button></div><p>Dry {{name}}.</p></main>")
+    assert first.markdown == "# Cups\n\nRinse the Cups.\n\nDry Cups.\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<h2>Precious</h2>" + OWN,
+        OWN + "<h2>Support</h2><p>Ask us.</p><p>We are Precious.</p>",
+        OWN + "<section><h2>Precious</h2><p>Ask us.</p></section>",
+        OWN + "<pre>Precious</pre>",
+        OWN + '<div class="warning">Precious things break.</div>',
+        OWN + '<p class="n">Note: Precious things break.</p>',
+        OWN + "<ul><li>Precious</li></ul>",
+        OWN + '<p class="l">See also</p><div class="s"><a href="{after}">Precious {after}</a></div>',
+        "<p>Wear Precious gloves.</p>" + OWN,
+        OWN + '<p class="m">Precious</p><p>Dry the {name}.</p>',
+        '<p class="in">Package <a href="p">org.kettle.Precious</a></p>' + OWN,
+    ],
+)
+def test_real_text_that_every_page_shares_stays(body):
+    assert all("Precious" in it.markdown for it in site(f"<main><h1>{{name}}</h1>{body}</main>"))
+
+
+def test_a_closing_line_that_only_some_pages_share_stays():
+    closing = '<p class="c">Restart afterwards.</p>'
+    pages = [page(name, f"<h1>{{name}}</h1>{OWN}{closing * (at % 2)}") for at, name in enumerate(NAMES)]
+    assert sum("Restart" in it.markdown for it in converted(pages)) == 4
+
+
+def test_the_template_depends_on_neither_order_nor_copies_nor_an_earlier_template():
+    pages = [page(name, f'<h1>{{name}}</h1>{OWN}<p class="t">Shed Works</p>', "{name} | Kettle") for name in NAMES]
+    traits = [read(it, Profile(), SOURCE).document.traits for it in pages]
+    learnt = template.learn(traits)
+    assert learnt == template.learn(random.Random(1).sample(traits, len(traits)) + traits[:1] * 20) != ()
+    profile = Profile.from_json(replace(Profile(), template=learnt).to_json())
+    assert template.learn(read(it, profile, SOURCE).document.traits for it in pages) == learnt
+
+
+def test_a_sites_name_in_every_title_touches_no_page_that_has_a_heading():
+    pages = [page(name, f"<h1>{{name}}</h1>{OWN}", "{name} | Kettle") for name in NAMES]
+    traits = [read(it, Profile(), SOURCE).document.traits for it in pages]
+    assert not any(template.is_outdated(it, template.learn(traits)) for it in traits)
+
+
+def test_a_profile_of_the_first_format_loads():
+    assert Profile.from_json('{"title": "Kettle", "furniture": [["/html/body/p", "Shed"]]}').title == "Kettle"
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ('<p>You are in: <a href="/">Home</a> &gt; <a href="care">Care</a></p>', ""),
+        ('<div class="breadcrumb"><div>Care</div><div>Dishes</div></div>', ""),
+        ("", '<div><a href="a"><span>← Previous Page</span> Pots</a> <a href="b" rel="next">Lids</a></div>'),
+        ("", '<div><b>Parent topic:</b> <a href="care">Care</a></div>'),
+        ("", '<div><h3>Your view</h3><p>Was this page helpful?</p><a href="y">Yes</a> <a href="n">No</a></div>'),
+        ("", '<p><a href="edit">Edit this page</a></p><p>Last updated on 3 May</p>'),
+    ],
+)
+def test_furniture_that_says_what_it_is_goes_from_a_single_page(above, below):
+    [document] = converted([page("Cups", f"<main>{above}<h1>Cups</h1>{OWN}{below}</main>")])
+    assert document.markdown == "# Cups\n\nRinse the Cups.\n"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "<p>Edit this page in the Precious editor.</p>",
+        '<h2><a href="#next">next</a> Precious</h2>',
+        "<p>Is this Precious?</p>",
+    ],
+)
+def test_text_that_only_sounds_like_it_stays(line):
+    [document] = converted([page("Cups", f"<main><h1>Cups</h1>{OWN}{line}</main>")])
+    assert "Precious" in document.markdown
+
+
+@pytest.mark.parametrize(
+    ("title", "body"),
+    [
+        ("{name}", f"<h1>Purpose</h1>{OWN}<h1>Steps</h1>{OWN}"),
+        ("{name}", f"<h1>Introduction</h1>{OWN}"),
+        ("{name}", f'<p class="Title">{{name}}</p><h1>About {{after}}</h1>{OWN}'),
+        ("Shed : {name}", f"<main><h1>Needs</h1>{OWN}</main>"),
+        ("{name} :: Kitchen :: Shed", OWN),
+        ("Shed Manual", f"<h1>{{name}}</h1>{OWN}"),
+        ("Shed Manual", f"<h1>Shed Manual</h1><h2>{{name}}</h2>{OWN}"),
+        ("Shed Manual", f"<div><h1>{{name}}</h1></div><main>{OWN}</main>"),
+        ("{name} - Shed", f"<h1>Shed</h1><h2>{{name}}</h2>{OWN}"),
+        ("About {after}", f'<h1>{{name}}<a class="headerlink" href="#t">¶</a></h1>{OWN}<h2>About {{after}}</h2>{OWN}'),
+    ],
+)
+def test_a_pages_title_is_its_own(title, body):
+    assert [it.title for it in site(body, title)] == NAMES
+
+
+def test_links_in_the_text_stay_although_the_first_h1_comes_late():
+    links = '<ul><li><a href="a">Precious</a></li><li><a href="b">Second</a></li></ul>'
+    [document] = converted([page("Cups", f"<p>{'Rinse them well. ' * 20}</p>{links}<h1>Notes</h1>{OWN}")])
+    assert (document.title, "Precious" in document.markdown) == ("Cups", True)
