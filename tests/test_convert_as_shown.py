@@ -111,6 +111,10 @@ def test_a_table_by_role_or_style_keeps_its_cells_apart(table, row, head, cell):
     assert cells(f"<div {table}>{rows}</div>")[-2:] == [[["Key"], ["Default"]], [["port"], ["80"]]]
 
 
+def test_a_picture_beside_a_line_is_no_table():
+    assert markdown('<table><tr><td><img alt="toggle_arrow0"></td><td>Features</td></tr></table>') == "Features"
+
+
 def test_headings_lists_and_deletions_by_role_or_style():
     html = '<div role="heading" aria-level="3">Oils</div><div role="list"><div role="listitem">'
     html += '<span style="text-decoration: line-through">whale</span></div></div>'

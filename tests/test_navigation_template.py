@@ -158,3 +158,19 @@ def test_links_in_the_text_stay_although_the_first_h1_comes_late():
     links = '<ul><li><a href="a">Precious</a></li><li><a href="b">Second</a></li></ul>'
     [document] = converted([page("Cups", f"<p>{'Rinse them well. ' * 20}</p>{links}<h1>Notes</h1>{OWN}")])
     assert (document.title, "Precious" in document.markdown) == ("Cups", True)
+
+
+def test_a_menu_under_the_sites_name_is_no_content():
+    links = "".join(f'<li><a href="{name}">The page about {name}</a></li>' for name in NAMES)
+    body = f'<div id="navigation"><h1>Shed</h1><ul>{links}</ul></div><div><h2>{{name}}</h2>{OWN}</div>'
+    assert site(body, "Shed Manual")[0].markdown == "## Cups\n\nRinse the Cups.\n"
+
+
+def test_no_cell_of_a_data_table_is_furniture():
+    table = '<table><tr><th>Item</th></tr><tr><td class="menu-cell"><a href="open">Precious</a></td></tr></table>'
+    assert "Precious" in site(f"<h1>{{name}}</h1>{OWN}{table}")[0].markdown
+
+
+def test_a_heading_whose_words_only_a_style_sheet_parts_takes_the_stated_title():
+    body = f"<h3>Method</h3><h1><span>Shelf</span><span>{{name}}</span></h1>{OWN}"
+    assert site(body, "Shelf.{name}")[0].title == "Shelf.Cups"

@@ -9,6 +9,7 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from docspider.convert.dom import HEADINGS, become, children, first, make, raw_text, text_of, words_in
+from docspider.convert.syntax import meaningful_alt
 
 _MARKED = etree.XPath(
     "descendant::*/@role | descendant::*/@style"
@@ -142,8 +143,7 @@ def state_of(element: HtmlElement) -> str:
         if (checked := part.get("aria-checked")) in ("true", "false"):
             return "[x]" if checked == "true" else "[ ]"
         label = part.get("aria-label") or part.get("alt") or (part.get("title") if part is not element else "")
-        label = " ".join((label or (text_of(part) if part.tag == "title" else "")).split())
-        if label and not re.search(r"\.\w{3}$", label):
+        if label := meaningful_alt(label or (text_of(part) if part.tag == "title" else "")):
             return label
     return next(filter(None, map(sign_of, islice(element.iter("*"), 6))), "")
 

@@ -14,7 +14,7 @@ _MAX_INDENT = 16  # containers; deeper ones are written level with their parent
 _MAX_HEADING = 200  # characters of a heading in a section's path
 _MAX_HEAD = 2000  # characters of a table's head that are worth repeating
 _WORD = re.compile(rf"(?:(?:{LINK.pattern}|`[^`\n]{{1,200}}`|[^\s。]){{1,400}}。?|。)\s*")
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}")  # in Thai, Japanese and Chinese, a word's worth
+_UNSPACED = re.compile(r"[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{2}")  # a word's worth of a script without spaces
 _FIRST_PART = re.compile(r"1\.0? ")
 _TITLE_PARTS = re.compile(r" [-–—|·•»:]+ |: ")
 

@@ -57,6 +57,8 @@ def _is_layout(element: HtmlElement, body: Sequence[Row], *, headed: bool, has_b
         return has_blocks and sum(map(len, body)) < 2  # a listing under its file's name
     if max(map(len, body)) < 2:
         return True
+    if len(body) == 1 and sum(cell is not None and bool(text_of(cell)) for cell in body[0]) < 2:  # an icon and its text
+        return True
     return has_blocks and (len(body) < 2 or first(element, "table", *HEADINGS) is not None)
 
 

@@ -11,6 +11,7 @@
     "[class*=arrow i], [class*=caret i]), " +
     "li:is([class*=collapsed], [class*=closed]):not(:has(li, [aria-expanded])) > :first-child";
   const NOT_PROSE = "a, nav, aside, header, footer, button, script, style, noscript, template";
+  const PANEL = "[role=tabpanel]";
   const MAX_CLICKS = 1000;
 
   // A site may build itself from a timer, so short ones count as work to wait for. Those that repeat do not.
@@ -30,6 +31,13 @@
   };
   window.clearTimeout = (timer) => { timers.delete(timer); cancel(timer); };
   window.open = () => null;
+  const { attachShadow } = Element.prototype; // a closed shadow root could not be copied
+  Element.prototype.attachShadow = function (options) { return attachShadow.call(this, { ...options, mode: "open" }); };
+  let requests = 0;
+  for (const [owner, name] of [[window, "fetch"], [XMLHttpRequest.prototype, "send"]]) {
+    const send = owner[name];
+    owner[name] = function (...rest) { requests++; return send.apply(this, rest); };
+  }
 
   let leftFor = "";
   let before = null; // the page as it was before any click, since a click may change more than the menu
@@ -86,6 +94,84 @@
     }
   };
 
+  // Tabs whose panels are filled on a click. Each strip remembers every panel that it has shown.
+  const strips = [];
+  let awaited = null; // the tab whose panel is still on its way
+  const within = (root, css) => [...root.querySelectorAll("*")].flatMap((element) =>
+    [...(element.matches(css) ? [element] : []), ...(element.shadowRoot ? within(element.shadowRoot, css) : [])]);
+  const tabsOf = (list) => [...list.querySelectorAll("[role=tab]")];
+  const isFilled = (panel) => Boolean(panel?.textContent.trim());
+  const ownPanel = (tab) => tab.getRootNode().getElementById?.(tab.getAttribute("aria-controls"));
+  const panelsOf = (list) => {
+    for (let holder = list, up = 0; holder.parentNode && up < 4; holder = holder.parentNode, up++) {
+      const found = [];
+      for (let next = holder.nextElementSibling; next && !next.matches("[role=tablist]"); next = next.nextElementSibling) {
+        const inner = next.matches(PANEL) ? [next] : [...next.querySelectorAll(`${PANEL}:not(:scope ${PANEL} *)`)];
+        if (found.length && !inner.length) break;
+        found.push(...inner);
+        if (found.length && !next.matches(PANEL)) break;
+      }
+      if (found.length) return found;
+    }
+    return list.nextElementSibling ? [list.nextElementSibling] : [];
+  };
+  const shownPanel = (list, tab) => isFilled(ownPanel(tab)) ? ownPanel(tab) :
+    panelsOf(list).find((panel) => isFilled(panel) && panel.checkVisibility());
+  const findStrips = (root, copies, into) => {
+    for (const list of within(root, "[role=tablist]")) {
+      const tabs = tabsOf(list), panels = panelsOf(list);
+      const isLazy = panels.length && panels.filter(isFilled).length < tabs.length;
+      if (!isLazy || list.closest("nav, header, aside") || tabs.some(leadsAway) || !copies.has(list)) continue;
+      const parent = list.parentNode, at = [...parent.children].indexOf(list);
+      const live = () => (list.isConnected ? list : parent.children[at]);
+      into.push({ live, shown: [], count: tabs.length, list: copies.get(list), panels: panels.map((it) => copies.get(it)) });
+    }
+  };
+  const notePanel = ({ strip, index }) => {
+    const list = strip.live(), tab = list && tabsOf(list)[index], panel = tab && shownPanel(list, tab);
+    const copies = new Map(), inner = [];
+    strip.shown[index] = panel ? { label: tab.textContent, panel: copy(panel, copies) } : null;
+    if (panel) findStrips(panel, copies, inner);
+    strips.splice(strips.indexOf(strip), 0, ...inner); // before the next click takes them away
+  };
+  // Returns the number of clicks, and returns early when a panel has to be waited for.
+  const openTabs = async (end) => {
+    if (awaited) notePanel(awaited);
+    awaited = null;
+    let clicks = 0;
+    for (let strip; (strip = strips.find((it) => it.shown.length < it.count)) && clicks < MAX_CLICKS && Date.now() < end; ) {
+      const index = strip.shown.length, list = strip.live(), tab = list?.isConnected && tabsOf(list)[index];
+      if (!tab) { strip.shown.push(null); continue; }
+      const [asked, waiting, text] = [requests, timers.size, shownPanel(list, tab)?.textContent];
+      const isOpen = tab.ariaSelected === "true";
+      for (const type of isOpen ? [] : ["mousedown", "mouseup", "click"]) {
+        tab.dispatchEvent(new MouseEvent(type, { bubbles: true, cancelable: true, composed: true, view: window }));
+      }
+      clicks++;
+      await tick();
+      await tick();
+      const now = shownPanel(strip.live() ?? list, tab)?.textContent;
+      if (!isOpen && (!now || now === text || requests > asked || timers.size > waiting)) {
+        awaited = { strip, index };
+        break;
+      }
+      notePanel({ strip, index });
+    }
+    return clicks;
+  };
+  const writeTabs = ({ shown, list, panels }) => {
+    const filled = shown.filter(Boolean);
+    if (new Set(filled.map(({ panel }) => panel.textContent)).size < 2) return; // the clicks changed nothing
+    const all = inert.createElement("div");
+    for (const { label, panel } of filled) {
+      const part = all.appendChild(inert.createElement("details"));
+      part.appendChild(inert.createElement("summary")).textContent = label;
+      part.append(panel);
+    }
+    panels[0]?.before(all);
+    for (const replaced of [list, ...panels]) replaced?.remove();
+  };
+
   window.__docspider = {
     state: () => ({
       size: `${document.getElementsByTagName("*").length} ${document.body?.textContent.length}`,
@@ -101,8 +187,11 @@
         const copies = new Map();
         before = { url: location.href, root: copy(document.documentElement, copies) };
         before.menus = menus().map((menu) => copies.get(menu));
+        if (document.body) findStrips(document.body, copies, strips);
       }
       const end = Date.now() + milliseconds;
+      const tabClicks = await openTabs(end); // first, since a click in a menu may replace the content
+      if (awaited) return tabClicks;
       const already = clicked.size;
       const passed = new WeakSet();
       for (let index = 0, menu; (menu = menus()[index]) && clicked.size < MAX_CLICKS && Date.now() < end; ) {
@@ -119,8 +208,9 @@
       return clicked.size - already;
     },
 
-    // The page from before the clicks, with each menu that they have added links to in its opened form.
+    // The page from before the clicks, with every tab's panel, and with each menu that has gained links opened.
     finish() {
+      strips.forEach(writeTabs);
       const live = menus();
       before.menus.forEach((closed, index) => {
         if (!closed || !live[index] || !clicked.size) return;

@@ -67,7 +67,7 @@ class OwnText:
             self.blocks,
             url=self._page.url,
             base_url=self._page.base,
-            title=title.text if title.element is None or title.shortened else "",
+            title=title.text if title.element is None or title.differs else "",
             named_by=[] if title.element is None else [title.element],
             section_words=section_words,
         )
@@ -141,7 +141,7 @@ def _without_furniture(page: Page, layout: Layout, generator: Generator, source:
 def _slot(line: Line) -> int:
     """A line's place: the tags around it, and the nearest name. Names further out often differ from page to page."""
     tags, name = [], ""
-    own = line.run if line.run and len(line.run) == 1 and line.text == text_of(line.run[0]) else []
+    own = [it for it in (line.run or [])[:3] if isinstance(it.tag, str) and text_of(it) == line.text]
     for element in (*own, *line.lineage()):
         tags.append(str(element.tag))
         if not name and element.tag not in ("body", "html"):

@@ -15,6 +15,7 @@ from docspider.navigation import regions
 from docspider.navigation.blocks import SHORT, Block, is_landmark, names_of
 from docspider.navigation.chores import CHORE, CREDITS
 from docspider.navigation.chores import STEP_TEXT as STEP_TEXT
+from docspider.navigation.lines import is_data
 from docspider.navigation.page import (
     Element,
     Page,
@@ -95,6 +96,8 @@ class _Sorter:
         self.before_title = self.title is not None and not layout.content
 
     def may_hold_furniture(self, element: Element) -> bool:
+        if element.tag == "table" and not self.before_title and element not in self.spine and is_data(element):
+            return False
         return element.tag in _BLOCKS or element in self.spine or "-" in str(element.tag)  # a custom element
 
     def claims(self, element: Element, *, inside: bool) -> bool:
@@ -177,6 +180,9 @@ def _frames_site(element: Element, names_page: bool) -> bool:
     if element.tag in ("body", "html") or names_of(element).isdisjoint(SIDEBAR | NAVBAR):
         return False
     parent = element.getparent()
+    beside = next(element.itersiblings("div", "main", "article", "section", "td"), None)
+    if beside is not None and has(beside, *_HEADINGS) and regions.is_link_list(element):
+        return True
     if parent is None or 2 * size_of(element) > size_of(parent):
         return False
     other_title = any(other not in element.iter("h1") for other in parent.iter("h1"))

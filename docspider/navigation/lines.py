@@ -155,7 +155,7 @@ def _is_leaf(element: Element, *, is_root: bool) -> bool:
     """Besides a paragraph and its like: a table of data, and a small box that holds only links."""
     if element.tag in _LEAVES:
         return True
-    if element.tag == "table" and _is_data(element):
+    if element.tag == "table" and is_data(element):
         return True
     if is_root or not has(element, "a") or is_longer([element], SHORT):
         return False
@@ -163,7 +163,7 @@ def _is_leaf(element: Element, *, is_root: bool) -> bool:
     return next(headings, None) is None and size_of(element) - size_of(element, linked=True) < 4
 
 
-def _is_data(table: Element) -> bool:
+def is_data(table: Element) -> bool:
     """Whether a table has a head or many rows, and does not lay out a page."""
     has_rows = has(table, "th") or next(islice(table.iter("tr"), 3, None), None) is not None
     return has_rows and not has(table, "h1", "h2")

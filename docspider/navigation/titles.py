@@ -24,7 +24,7 @@ class Title:
     text: str
     element: Element | None = None
     kind: Kind = Kind.NAME
-    shortened: bool = False  # the site's name was cut from what the element shows
+    differs: bool = False  # `text` is better than what the element shows
 
 
 class Titles:
@@ -51,7 +51,7 @@ class Titles:
             if not _trait(title.kind, title.text).matches(template):
                 affixes = [part for part in _parts(self._whole) if _trait(Kind.AFFIX, part).matches(template)]
                 text = _without(title.text, affixes) if self._is_stated(title) else title.text
-                return Title(text, title.element, shortened=text != title.text)
+                return Title(text, title.element, differs=title.differs or text != title.text)
         return self.candidates[0]
 
     def _is_stated(self, title: Title) -> bool:
@@ -69,9 +69,12 @@ class Titles:
         named = [line for line in plain if _TITLE_NAMES & names_of(line.element)]
         is_late = any(line.is_long or line.tag == "pre" or len(line.unlinked) > SHORT // 2 for line in opening)
         first = next(iter(shown), None)
-        main = first if first is not None and first.tag == "h1" else None
+        stacked = takewhile(lambda line: line.tag in HEADINGS, lines[len(opening) :])  # "Method" may stand above a name
+        main = next((line.element for line in stacked if line.tag == "h1" and line.element in shown), None)
 
         yield from (title for title in agreeing if title.element is first and not (is_late and plain))
+        if main is not None and re.sub(r"\W", "", stated) == shown[main] != stated:  # a style sheet parts its words
+            yield Title(stated, main, differs=True)
         if main is not None and _overlaps(shown[main], stated) and not named:
             yield Title(shown[main], main)
         yield from map(_shown_by, named[-1:])

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from docspider.invisible import visible
 from docspider.store import tokens
 from docspider.store.tokens import Stemmer
 
@@ -27,7 +28,7 @@ _QUOTED = re.compile(r'(?<!\w)["“]([^"“”]+)["”](?!\w)|「([^」]+)」', 
 # Stack frames of Python (with their source lines), Java, JavaScript and .NET. Their words are not in the docs.
 _FRAME = re.compile(r'^(?:Traceback \(most.*| *File ".*, line \d+.*(?:\n {4}.*)*|[ \t]+at \S.*)$', re.MULTILINE)
 _UNSPACED = re.compile(f"[{tokens.UNSPACED}]+")
-# A word or identifier with its sigil, as in `--dry-run`, `$HOME` and `Rc::new`; or a run of Chinese or Japanese.
+# A word or identifier with its sigil, as in `--dry-run`, `$HOME` and `Rc::new`; or a run of a script without spaces.
 _LETTERS = rf"[^\W{tokens.UNSPACED}]+"
 _CHUNK = re.compile(
     rf"[{tokens.UNSPACED}]+|(?:(?<!\w)(?:--?|@\{{|[.$@\\%:]))?{_LETTERS}(?:(?:[-.#/]|::|->){_LETTERS})*"
@@ -74,7 +75,7 @@ def clean(text: str) -> str:
     text = text[:LONGEST_PASTED]
     if "\n" in text and (message := _FRAME.sub("", text)).strip():
         text = message
-    text = unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", visible(text))
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
@@ -137,9 +138,11 @@ def _operators(chunk: str) -> list[str]:
 
 
 def _terms(chunk: str, stemmer: Stemmer) -> Iterator[Term]:
-    if _UNSPACED.match(chunk):  # without a dictionary, each pair of characters may be a word
-        pairs = [chunk[n : n + 2] for n in range(len(chunk) - 1)] or [chunk]
-        yield from (_term(pair, [pair], stemmer) for pair in pairs)
+    if _UNSPACED.match(chunk):  # without a dictionary, any two ideographs or three letters may be a word
+        letters = [letter for word in tokens.words(chunk) for letter in tokens.parts(word)]
+        size = 3 if chunk[0] in tokens.UNSPACED_LETTERS else 2
+        starts = range(max(len(letters) - size, 0) + 1 if letters else 0)
+        yield from (_term("".join(letters[n : n + size]), [letters[n : n + size]], stemmer) for n in starts)
         return
     words = tokens.words(chunk)
     parts = [part for word in words for part in tokens.parts(word)]

@@ -135,6 +135,16 @@ def tidy(connection: Connection) -> None:
     connection.execute("INSERT INTO sections_fts (sections_fts, rank) VALUES ('merge', 1000000000)")
 
 
+def split_words_again(connection: Connection) -> None:
+    """Index the words within the sections' words anew, after a change to the scripts that `tokens` splits."""
+    rows = connection.execute(
+        """SELECT id, title || char(10) || parents || char(10) || coalesce(heading, '') || char(10) || text AS whole,
+           hidden FROM sections WHERE length(whole) < length(CAST(whole AS BLOB))"""
+    )
+    changed = [(new, section_id) for section_id, whole, old in rows if (new := tokens.hidden_words(whole)) != old]
+    connection.executemany("UPDATE sections SET hidden = ? WHERE id = ?", changed)
+
+
 def problems(connection: Connection) -> list[str]:
     """What is wrong with the full-text index, for `docspider doctor`. It needs a connection that may write."""
     try:

@@ -6,17 +6,27 @@ import re
 import sqlite3
 import sys
 import threading
+import unicodedata
 import zlib
 from collections.abc import Collection, Sequence
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 REMEMBERED = 150_000  # words
 
-# Scripts that put no space between words, or glue particles to them: each character is a token.
-UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
-WORD = re.compile(r"[^\W_]+")
+# Scripts that put no space between words, or glue particles to them: each letter is a token, with its marks.
+_IDEOGRAPHS = "\u3005\u3040-\u312f\u3400-\u4dbf\u4e00-\u9fff\ua000-\ua48c\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
+_IDEOGRAPHS += "\U00020000-\U000323af"
+# Thai, Lao, Tibetan, Myanmar, Khmer, the Tai scripts, Buginese, Balinese and Javanese.
+_ALPHABETS = ((0x0E00, 0x109F), (0x1780, 0x17FF), (0x1950, 0x1B7F), (0xA980, 0xA9FF), (0xAA60, 0xAADF))
+_CHARACTERS = [chr(code) for first, last in _ALPHABETS for code in range(first, last + 1)]
+_MARKS = "".join(it for it in _CHARACTERS if unicodedata.category(it)[0] == "M")
+UNSPACED_LETTERS = "".join(filter(str.isalpha, _CHARACTERS))
+UNSPACED = _IDEOGRAPHS + UNSPACED_LETTERS + _MARKS
+WORD = re.compile(f"[^\\W_]+(?:[{_MARKS}]+[^\\W_]*)*")
 
-_SEAM = re.compile(f"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{{2}})|(?<=[{UNSPACED}])|(?=[{UNSPACED}])")
+_SEAM = re.compile(
+    f"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{{2}})|(?:(?<=[{UNSPACED}])|(?=[{UNSPACED}]))(?![{_MARKS}])"
+)
 _NOT_WORD = str.maketrans({code: " " for code in range(128) if not chr(code).isalnum()})
 _BLANK_MARKS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 _NOT_OPERATOR = bytes(code if chr(code) in "-+*/%<>=!&|^~?:@#$." else 32 for code in range(256))
@@ -28,7 +38,7 @@ def words(text: str) -> list[str]:
 
 
 def parts(word: str) -> list[str]:
-    """`HTTPServerError` → HTTP, Server, Error. Chinese and Japanese fall into characters."""
+    """`HTTPServerError` → HTTP, Server, Error. Scripts without spaces fall into letters."""
     if word.isascii() and (word[1:].islower() or word.isupper() or word.isdigit()):
         return [word]
     return [part for part in _SEAM.split(word) if part]
@@ -82,7 +92,7 @@ class _Porter:
 
     def stems(self, single_words: Sequence[str]) -> list[str]:
         plain = [word if word.isascii() else "x" for word in single_words]  # one token each, so one row serves all
-        others = [(n, word) for n, word in enumerate(single_words) if not word.isascii()]
+        others = [(n, word) for n, word in enumerate(single_words) if not (word.isascii() or word[-1] in _MARKS)]
         stems = [word.lower() for word in single_words]
         with self._lock:
             self._scratch.execute("BEGIN")
