@@ -41,7 +41,17 @@ class ConversionError(DocspiderError):
 
 
 FetchCause = Literal[
-    "unreachable", "timeout", "tls", "too_large", "robots", "forbidden_address", "browser", "status", "login", "blocked"
+    "unreachable",
+    "timeout",
+    "tls",
+    "too_large",
+    "robots",
+    "ignored",  # by a user's middleware
+    "forbidden_address",
+    "browser",
+    "status",
+    "login",
+    "blocked",
 ]
 
 
@@ -51,6 +61,14 @@ class FetchError(DocspiderError):
     def __init__(self, message: str, cause: FetchCause = "unreachable") -> None:
         super().__init__(message)
         self.cause = cause
+
+    @classmethod
+    def timed_out(cls, origin: str, seconds: float) -> "FetchError":
+        return cls(f"no complete answer from {origin} within {seconds:g} s; try again, or raise timeout", "timeout")
+
+    @classmethod
+    def too_large(cls, limit: int) -> "FetchError":
+        return cls(f"larger than {limit / 2**20:.3g} MB; raise max_page_size to take it", "too_large")
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:

@@ -154,7 +154,7 @@ def _choose(rows: list[VersionRow], version: str | None) -> VersionRow | None:
         default = max(rows, key=lambda row: row.started_at).config.default_version
         default = default or next((row.config.default_version for row in rows if row.config.default_version), "")
         # A version that holds only fetched pages comes last, so that it never hides a crawled manual.
-        names = [*matching(by_name, default), *sorted(by_name, key=lambda name: by_name[name].config.kind == "pages")]
+        names = [*matching(by_name, default), *sorted(by_name, key=lambda name: by_name[name].config.is_loose)]
     return max((by_name[name] for name in names), key=lambda row: row.pages > 0, default=None)
 
 

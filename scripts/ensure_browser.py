@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from docspider.middlewares.chromium import ADVICE, find_browser
+from docspider.handlers.chromium import ADVICE, find_browser
 
 ATTEMPTS = [[[sys.executable, "-m", "playwright", "install", "chromium"]]]
 if shutil.which("apt-get") and os.geteuid() == 0:

@@ -10,7 +10,7 @@ from scrapy.crawler import AsyncCrawlerRunner
 from docspider.config.model import Config, Settings, Source
 from docspider.errors import FetchError
 from docspider.middlewares.client import Client
-from docspider.middlewares.guard import Guard
+from docspider.middlewares.guard import Guard, GuardMiddleware
 
 
 def stub_resolver(names):
@@ -24,7 +24,8 @@ class Driver(scrapy.Spider):
     name = "driver"
 
     async def start(self):
-        client = Client(self.crawler, Guard(stub_resolver(self.names)))
+        self.crawler.get_downloader_middleware(GuardMiddleware).guard = Guard(stub_resolver(self.names))
+        client = Client(self.crawler)
         self.task = asyncio.ensure_future(self.job(client))
         await asyncio.wait([self.task])
         yield {}
@@ -33,7 +34,7 @@ class Driver(scrapy.Spider):
 def scrapy_settings(**overrides):
     settings = scrapy.settings.Settings()
     settings.setmodule("docspider.settings")
-    settings.update({"SPIDER_MODULES": [], "ITEM_PIPELINES": {}, "DOCSPIDER_BACKOFF": 0.01} | overrides)
+    settings.update({"SPIDER_MODULES": [], "DOCSPIDER_BACKOFF": 0.01} | overrides)
     return settings
 
 

@@ -5,6 +5,7 @@ Each line of stdin is `{"url", "source"}`, and each line of stdout the outcome.
 
 import asyncio
 import dataclasses
+import functools
 import json
 import sys
 
@@ -15,9 +16,24 @@ from docspider.errors import FetchError
 
 
 async def serve(client):
+    shells = {}
+
+    @functools.cache
+    def browser():
+        from docspider.handlers.browser import Browser
+
+        return Browser(client.crawler, client.crawler.spider.config.settings)
+
+    async def get(url, manual, render):
+        address = url.partition("#")[0]
+        shells[address] = shells.get(address) or await client.get(address, manual)
+        return (
+            await browser().render(dataclasses.replace(shells[address], url=url), manual) if render else shells[address]
+        )
+
     while line := await asyncio.to_thread(sys.stdin.readline):
         order = json.loads(line)
-        result = await outcome(client.get(order["url"], source(**order["source"]), render=order["render"]))
+        result = await outcome(get(order["url"], source(**order["source"]), order["render"]))
         if isinstance(result, FetchError):
             answer = {"error": str(result), "cause": result.cause}
         else:

@@ -5,9 +5,9 @@ from pathlib import Path
 from commands import write_seeds
 
 from docspider.config import Source, load_config
-from docspider.crawling.plan import Planner
-from docspider.crawling.survey import Survey
+from docspider.crawling.start_page import SiteFacts
 from docspider.navigation import Profile, Scope
+from docspider.sources.plan import Planner
 from docspider.store.writer import Writer
 
 SITE = "https://docs.acme.example"
@@ -24,7 +24,7 @@ def planned(*targets, **flags):
 
 def note_crawl(source, version):
     """As a crawl leaves it whose scope is the start page's folder."""
-    survey = Survey(profile=Profile(scope=Scope((source.url,), start=source.url)))
+    survey = SiteFacts(profile=Profile(scope=Scope((source.url,), start=source.url)))
     with Writer(load_config().settings) as writer, writer.transaction():
         writer.set_profile(writer.put_version(source, version, remembered=True).id, survey.to_json())
 

@@ -14,7 +14,7 @@ from commands import SCRIPTS, ask, crawl, found, manual, run, sql, start, stored
 from loopback import Reply, page
 
 from docspider import Knowledge
-from docspider.crawling.converter import Converter
+from docspider.crawling.worker_client import Worker
 from docspider.errors import ConversionError
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -142,11 +142,11 @@ def test_a_429_pauses_the_crawl_and_costs_no_page(site):
 
 def test_a_converter_that_dies_costs_only_the_page_that_it_was_on():
     async def convert_three():
-        converter = Converter()
+        converter = Worker()
         with contextlib.closing(converter):
             calls = [asyncio.create_task(converter.call("is_markdown", b"# Title\n\nText.\n", "")) for _ in range(3)]
             await asyncio.sleep(0)
-            [child] = [child for child in psutil.Process().children() if "docspider.crawling.tasks" in child.cmdline()]
+            [child] = [child for child in psutil.Process().children() if "docspider.crawling.worker" in child.cmdline()]
             child.kill()
             return await asyncio.gather(*calls, return_exceptions=True)
 

@@ -5,7 +5,7 @@ import pytest
 from commands import ask, crawl, found, manual, run, stored, write_seeds
 from loopback import Reply, page, redirect
 
-from docspider.middlewares.chromium import find_browser
+from docspider.handlers.chromium import find_browser
 
 needs_browser = pytest.mark.skipif(not find_browser(), reason="needs Chromium, Chrome or Edge")
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from loopback import Reply, page, redirect
 
-from docspider.middlewares.chromium import find_browser
+from docspider.handlers.chromium import find_browser
 
 needs_browser = pytest.mark.skipif(not find_browser(), reason="no Chromium, Chrome or Edge is installed")
 PROSE = "A sentence that is long enough to count as the text of a page."

@@ -11,6 +11,7 @@ from network_driver import drive, get, get_all, outcome, source
 
 from docspider.errors import FetchError
 from docspider.middlewares.pacing import DOWN_AFTER, GIVE_UP_AFTER, retry_after
+from docspider.middlewares.robots import RobotsMiddleware
 
 
 def in_turn(*replies):
@@ -68,7 +69,8 @@ def test_robots_txt_is_read_through_redirects_once_and_names_sitemaps(site, othe
 
     async def job(client):
         manual = source(site.url())
-        return await client.sitemaps(site.url("/a"), manual), await outcome(client.get(site.url("/private"), manual))
+        robots = client.crawler.get_downloader_middleware(RobotsMiddleware)
+        return await robots.sitemaps(site.url("/a"), manual), await outcome(client.get(site.url("/private"), manual))
 
     sitemaps, refusal = drive(job)
     assert (sitemaps, refusal.cause) == ([site.url("/map.xml")], "robots")

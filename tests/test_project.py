@@ -13,7 +13,7 @@ from stored import store
 
 from docspider.cli.commands import COMMANDS
 
-CRAWLING = {"spiders", "pipelines", "middlewares", "commands", "crawling"}
+CRAWLING = {"spiders", "pipelines", "middlewares", "handlers", "commands", "crawling", "sources"}
 FRONTS = {"cli", "mcp_frontend"}
 MAY_NOT_IMPORT = {
     "store": CRAWLING

@@ -36,14 +36,14 @@ def crawl_command(targets: tuple[str, ...], as_json: bool, **given: Any) -> None
 @json_option
 def discover_command(url: str, as_json: bool, **given: Any) -> None:
     """Show a site's generator, scope and page tree, storing nothing."""
-    from docspider.crawling.run import run
-    from docspider.crawling.summary import details
+    from docspider.commands.crawl import run_jobs
+    from docspider.crawling.report import details
 
     config, [job] = options.planned(given, lambda planner, flags: [planner.new(url, "site", flags)])
     job = dataclasses.replace(job, source=dataclasses.replace(job.source, versions=0), preview=True)
     with tempfile.TemporaryDirectory(prefix="docspider-", ignore_cleanup_errors=True) as folder:
         scratch = dataclasses.replace(config.settings, home=Path(folder), docs_dir=Path(folder), embeddings="off")
-        [report] = run(dataclasses.replace(config, settings=scratch), [job])
+        [report] = run_jobs(dataclasses.replace(config, settings=scratch), [job])
         with contextlib.closing(Index(scratch.database)) as index, index.snapshot() as snapshot:
             tree = [entry for version in snapshot.versions() for entry in snapshot.toc(version.id)]
     if as_json:

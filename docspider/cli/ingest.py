@@ -14,8 +14,8 @@ from docspider import globs, urls
 from docspider.cli import options
 from docspider.cli.output import json_option, say, say_json
 from docspider.config import Config
-from docspider.crawling.jobs import Job
 from docspider.crawling.report import Receipt
+from docspider.crawling.run import Job
 from docspider.errors import ConfigError
 from docspider.terminal import byte_size
 
@@ -86,9 +86,9 @@ def load_text_command(url: str, as_json: bool, **given: Any) -> None:
 
 
 def _run_for_receipts(config: Config, jobs: Sequence[Job], addresses: Sequence[str], *, as_json: bool) -> None:
-    from docspider.crawling.run import run
+    from docspider.commands.crawl import run_jobs
 
-    reports = run(config, jobs)
+    reports = run_jobs(config, jobs)
     found = {receipt.url: (report, receipt) for report in reports for receipt in report.receipts}
     unfinished = next((report for report in reports if report.error), reports[0])
     pages = []

@@ -12,9 +12,9 @@ from docspider.config import Config
 from docspider.config.tables import SOURCE_KEYS, checked_value
 
 if TYPE_CHECKING:
-    from docspider.crawling.jobs import Job
-    from docspider.crawling.plan import Planner
     from docspider.crawling.report import Report
+    from docspider.crawling.run import Job
+    from docspider.sources.plan import Planner
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -54,7 +54,7 @@ def planned(
     given: dict[str, Any], plan: Callable[["Planner", dict[str, Any]], Sequence["Job"]]
 ) -> tuple[Config, list["Job"]]:
     """Check the given flags, pass them to `plan`, and return the configuration with the jobs that it made."""
-    from docspider.crawling.plan import Planner
+    from docspider.sources.plan import Planner
 
     switches = {name: given.pop(name, False) for name in _SWITCHES}
     if (wanted := given.get("versions")) and wanted != "latest":
@@ -70,10 +70,10 @@ def planned(
 
 
 def run_and_report(config: Config, jobs: Sequence["Job"], *, as_json: bool) -> None:
-    from docspider.crawling.run import run
-    from docspider.crawling.summary import summary
+    from docspider.commands.crawl import run_jobs
+    from docspider.crawling.report import summary
 
-    reports = run(config, jobs)
+    reports = run_jobs(config, jobs)
     if as_json:
         say_json({"sources": [report.as_json() for report in reports]})
     else:
@@ -82,6 +82,6 @@ def run_and_report(config: Config, jobs: Sequence["Job"], *, as_json: bool) -> N
 
 
 def finish(reports: Sequence["Report"]) -> None:
-    from docspider.crawling.run import exit_code
+    from docspider.crawling.report import exit_code
 
     click.get_current_context().exit(exit_code(reports))

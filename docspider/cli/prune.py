@@ -8,6 +8,7 @@ import click
 from docspider.cli.output import current_config, json_option, say, say_json
 from docspider.config import Config
 from docspider.errors import NoIndexError
+from docspider.sources import KINDS
 from docspider.store import files, locks, retention
 from docspider.store.reader import Index, Queries
 from docspider.store.rows import PageRow, VersionRow
@@ -42,7 +43,7 @@ def prune_command(dry_run: bool, as_json: bool) -> None:
             "source": version.source,
             "version": version.name,
             "url": page.url,
-            "confirmed_at": iso_time(_confirmed_at(page, version)),
+            "confirmed_at": iso_time(KINDS[version.config.kind].confirmed_at(page, version)),
         }
         for version, pages in expired.items()
         for page in pages
@@ -66,7 +67,7 @@ def _prune(writer: Writer, config: Config, now: float) -> tuple[Expired, int, li
             with locks.crawling(config.settings, version.source), writer.transaction():
                 if pages := _expired(writer, version, config, now):  # a crawl may just have confirmed them
                     retention.expire(writer, version.id, pages)
-                    writer.set_incomplete(version.id, EXPIRED if version.config.kind != "pages" else "")
+                    writer.set_incomplete(version.id, "" if version.config.is_loose else EXPIRED)
                     expired[version] = pages
         except locks.BusyError as error:
             problems.append(f"{error} Prune again when that has finished.")
@@ -80,13 +81,8 @@ def _prune(writer: Writer, config: Config, now: float) -> tuple[Expired, int, li
 
 def _expired(queries: Queries, version: VersionRow, config: Config, now: float) -> list[PageRow]:
     limit = _retention(version, config)
-    return [page for page in queries.pages(version.id) if now - _confirmed_at(page, version) > limit] if limit else []
-
-
-def _confirmed_at(page: PageRow, version: VersionRow) -> float:
-    """When a page was last confirmed. For a local file that is the last load, which skips unchanged files."""
-    loaded = version.config.kind == "files" and page.url.startswith("file:")
-    return max(page.fetched_at, version.crawled_at) if loaded else page.fetched_at
+    confirmed_at = KINDS[version.config.kind].confirmed_at
+    return [page for page in queries.pages(version.id) if now - confirmed_at(page, version) > limit] if limit else []
 
 
 def _retention(version: VersionRow, config: Config) -> float:

@@ -1,32 +1,76 @@
-"""`scrapy crawl docs`, with the summary and the exit codes of `docspider crawl`."""
+"""Starts Scrapy, for `scrapy crawl` and for the `docspider` command alike. A process can start it only once."""
 
 import argparse
-import contextlib
-import dataclasses
+import gc
 import logging
 import os
 import sys
+from collections.abc import Sequence
 
 from scrapy.commands import crawl
+from scrapy.crawler import AsyncCrawlerProcess, CrawlerProcessBase
+from scrapy.settings import Settings
 
-from docspider import logs
-from docspider.config import load_config
-from docspider.crawling import run
-from docspider.crawling.plan import Planner
-from docspider.crawling.summary import summary
-from docspider.errors import ConfigError, DocspiderError, did_you_mean
+from docspider import logs, telemetry
+from docspider.config import Config, load_config
+from docspider.crawling import progress
+from docspider.crawling.report import Report, exit_code, summary
+from docspider.crawling.run import Job, Run
+from docspider.errors import ConfigError, DocspiderError
+from docspider.spiders import docs
 from docspider.terminal import printable, use_utf8
 
 logger = logging.getLogger(__name__)
 
-_SWITCHES = ("refresh", "force", "allow_removals")
+
+def run_jobs(config: Config, jobs: Sequence[Job], process: CrawlerProcessBase | None = None) -> list[Report]:
+    """Raises ConfigError and StoreError if the run cannot start. All that goes wrong later is in the reports."""
+    _refuse_if_none_can_run(jobs)
+    gc.freeze()  # the imported modules need not be searched for cycles again and again
+    gc.set_threshold(20_000, 20, 20)
+    if not any(job.preview for job in jobs):
+        telemetry.start(config.settings)
+    process = process or AsyncCrawlerProcess(_scrapy_settings())
+    crawler = process.create_crawler(docs.DocsSpider)
+    with telemetry.span("docspider.crawl"), progress.display() as display:
+        run = Run(crawler, config.settings, display, full=any(not job.pages for job in jobs))
+        process.crawl(crawler, jobs=jobs, config=config, docspider_run=run)
+        process.start()
+        if process.bootstrap_failed:
+            raise ConfigError("Scrapy could not start. Check the components that its settings name.")
+        run.finish()
+    return run.reports
+
+
+def _refuse_if_none_can_run(jobs: Sequence[Job]) -> None:
+    """One source's missing secret does not stop the others; the spider reports it."""
+    errors = []
+    for job in jobs:
+        try:
+            return docs.check_job(job)
+        except ConfigError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _scrapy_settings() -> Settings:
+    """docspider's, and over them the user's. No scrapy.cfg is looked for, since it could be any project's."""
+    settings = Settings()
+    settings.setmodule("docspider.settings")
+    if module := os.environ.get("SCRAPY_SETTINGS_MODULE"):
+        try:
+            settings.setmodule(module)
+        except ImportError as error:
+            raise ConfigError(f"SCRAPY_SETTINGS_MODULE is {module}: {error}. Put its folder in PYTHONPATH.") from None
+    settings.set("LOG_INSTALL_ROOT_HANDLER", False)
+    return settings
 
 
 class Command(crawl.Command):
+    """`scrapy crawl`, with the summary and the exit codes of `docspider crawl`."""
+
     def long_desc(self) -> str:
-        return (
-            "Crawl what is due. Takes -a source=NAME[,NAME...], and -a refresh=true, force=true, allow_removals=true."
-        )
+        return f"Run a spider. `docs` crawls what is due. {docs.USAGE}"
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
@@ -37,33 +81,30 @@ class Command(crawl.Command):
             logs.use(log_format, file=self.settings["LOG_FILE"])
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
         try:
-            if args != ["docs"]:
-                raise ConfigError("The spider's name is docs. Run: scrapy crawl docs [-a source=NAME]")
-            self._crawl({key: value for key, value in opts.spargs.items() if not key.startswith("_")})
+            reports = self._crawl(args, opts)
         except DocspiderError as error:
-            print(f"Error: {printable(str(error))}", file=sys.stderr)
-            self._log_outcome(f"Error: {error}", error.exit_code)
+            text, self.exitcode, stream = f"Error: {printable(str(error))}", error.exit_code, sys.stderr
+        else:
+            exports_to_stdout = "stdout:" in self.settings.getdict("FEEDS")
+            text, stream = summary(reports), sys.stderr if exports_to_stdout else sys.stdout
+            self.exitcode = self.exitcode or exit_code(reports)
+        if text:
+            print(text, file=stream)
+        if self.settings["LOG_FILE"]:  # Scrapyd keeps a job's log file, but not its output or its exit code
+            level = logging.ERROR if self.exitcode else logging.WARNING
+            logger.log(level, "Finished with exit code %d.\n%s", self.exitcode, text)
 
-    def _crawl(self, arguments: dict[str, str]) -> None:
-        targets = [name.strip() for name in arguments.pop("source", "").split(",") if name.strip()]
-        for key, value in arguments.items():
-            if key not in _SWITCHES:
-                advice = did_you_mean(key, ("source", *_SWITCHES)) or f" {self.long_desc()}"
-                raise ConfigError(f"Unknown argument -a {key}.{advice}")
-            if value.lower() not in ("true", "false", "1", "0"):
-                raise ConfigError(f"-a {key}={value} is wrong: expected true or false.")
-        refresh, force, allow_removals = (arguments.get(key, "").lower() in ("true", "1") for key in _SWITCHES)
-        config = load_config(trust_cwd=True)
-        with contextlib.closing(Planner(config)) as planner:
-            jobs = planner.crawl(targets, {})
-        jobs = [dataclasses.replace(job, refresh=refresh, force=force, allow_removals=allow_removals) for job in jobs]
-        reports = run.run(config, jobs, self.crawler_process)
-        print(summary(reports))
-        self._log_outcome(summary(reports), run.exit_code(reports))
-
-    def _log_outcome(self, text: str, code: int) -> None:
-        """Scrapyd keeps a job's log file, but not its output or its exit code."""
-        self.exitcode = code
-        if self.settings is not None and self.settings["LOG_FILE"]:
-            logger.log(logging.ERROR if code else logging.WARNING, "Finished with exit code %d.\n%s", code, text)
+    def _crawl(self, args: list[str], opts: argparse.Namespace) -> list[Report]:
+        process, config = self.crawler_process, load_config(trust_cwd=True)
+        assert process
+        names = process.spider_loader.list()
+        if len(args) != 1 or args[0] not in names:
+            raise ConfigError(f"Name one spider: {', '.join(names)}. For example: scrapy crawl docs [-a source=NAME]")
+        if args == ["docs"]:
+            return run_jobs(config, docs.plan(config, opts.spargs), process)
+        process.crawl(crawler := process.create_crawler(args[0]), **opts.spargs)
+        process.start()
+        self.exitcode = int(process.bootstrap_failed)
+        return Run.of(crawler).reports if hasattr(crawler.spider, "docspider_run") else []

@@ -54,7 +54,7 @@ def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool =
     settings = read(given_settings, SETTING_KEYS, "[settings]") | _environment(_SETTING_VARIABLES, SETTING_KEYS)
     listed = read_all("source", SOURCE_KEYS, "name", "url")
     seeded = _seed_urls()
-    sources = tuple(Source(**defaults | table) for table in seeded or listed)
+    sources = tuple(Source(name="", url="").with_keys(**defaults | table) for table in seeded or listed)
     _refuse_duplicates(sources, "SEED_URLS" if seeded else str(path))
     return Config(
         settings=Settings(home=folder, docs_dir=Path(settings.pop("docs_dir", "") or folder / "docs"), **settings),

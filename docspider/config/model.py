@@ -1,9 +1,9 @@
 """Sources and settings, with their built-in values. Durations are in seconds, sizes in bytes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from docspider import urls
 from docspider._version import __version__
@@ -14,7 +14,7 @@ MB = 1024 * 1024
 DUE_AT = 0.8  # a page is due at this share of its TTL, so that a timer with the TTL as its period never misses it
 UNVERSIONED = "latest"
 
-SourceKind = Literal["site", "sitemap", "pages", "files"]
+KindName = Literal["site", "sitemap", "pages", "files"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class Source:
 
     name: str
     url: str  # the start page; the sitemap's address or the glob for those kinds
-    kind: SourceKind = "site"
+    kind: KindName = "site"
     title: str = ""
     version: str = ""  # empty: detect
 
@@ -74,6 +74,23 @@ class Source:
     headers_env: Mapping[str, str] = field(default_factory=dict)  # header name → environment variable
     cookies_env: str = ""  # the variable holds a Cookie header's value
     basic_auth_env: str = ""  # the variable holds user:password
+    stated: tuple[str, ...] = field(default=(), compare=False)  # the keys that a user gave, see `states`
+
+    def with_keys(self, **keys: Any) -> Self:
+        """A copy with values that a user gave, in a table or by flags."""
+        return replace(self, **keys, stated=tuple(sorted({*self.stated, *keys})))
+
+    def states(self, key: str) -> bool:
+        """Whether a user chose this key's value, so that no Scrapy setting replaces it."""
+        return key in self.stated or getattr(self, key) != getattr(Source, key)
+
+    def without_credentials(self) -> Self:
+        return replace(self, headers_env={}, cookies_env="", basic_auth_env="")
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether it only gathers pages that were given one by one, and so is no doc set of its own."""
+        return self.kind == "pages"
 
     def ttl_of(self, url: str, *, fetched: bool = False) -> float:
         """A page's TTL: that of the first matching pattern, else `fetched_ttl` for a fetched page, else `ttl`."""

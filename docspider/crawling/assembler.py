@@ -7,31 +7,35 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from docspider import urls
-from docspider.crawling.analysis import Analysis
 from docspider.crawling.downloads import GONE, Downloads, refusal
 from docspider.crawling.report import Report
-from docspider.crawling.session import Session
+from docspider.crawling.run import Run
+from docspider.crawling.worker_client import Analysis
 from docspider.errors import FetchError
 from docspider.middlewares.client import Download
 from docspider.navigation import Profile, Reading
 from docspider.records import Fetched
 
-ROUNDS = 6
+ROUNDS = 6  # of further files that one page may ask for
 MARKDOWN_PROBES = 4  # for a site that turns out to have none
 
 
 @dataclass(frozen=True)
 class Assembled:
+    """All that was downloaded for a page, and what the worker made of it."""
+
     fetched: Fetched
     analysis: Analysis
 
 
 class Assembler:
-    def __init__(self, session: Session, downloads: Downloads, report: Report) -> None:
+    """Has the worker read a page, and downloads whatever else the worker asks for."""
+
+    def __init__(self, run: Run, downloads: Downloads, report: Report) -> None:
         self.profile = Profile()
         self.has_markdown: bool | None = None  # not yet known
         self.withheld: dict[str, str] = {}  # attachments that were taken as missing without a 404 or 410 → why
-        self._session = session
+        self._run = run
         self._downloads = downloads
         self._source = downloads.source
         self._report = report
@@ -43,8 +47,8 @@ class Assembler:
     async def analyse(self, fetched: Fetched, *, convert: bool = True) -> Assembled:
         if self._pickled is None or self._pickled[0] is not self.profile:
             self._pickled = self.profile, pickle.dumps((self.profile, self._source))
-        words = self._session.settings.section_words
-        analysis = await self._session.converter.call(
+        words = self._run.settings.section_words
+        analysis = await self._run.worker.call(
             "analyse", fetched, self._pickled[1], section_words=words, convert=convert
         )
         return Assembled(fetched, analysis)
@@ -53,7 +57,7 @@ class Assembler:
         """Raises FetchError if a part cannot be had, since the page without it would pass for a changed one."""
         fetched = Fetched(url, download.body, download.content_type, variant=variant)
         if self._source.render == "always" and "html" in (download.content_type or "html"):
-            page = await self._rendered(fetched, convert=convert)
+            page = await self._rendered(fetched, download, convert=convert)
         else:
             page = await self.analyse(fetched, convert=convert)
         for _ in range(ROUNDS):
@@ -64,7 +68,7 @@ class Assembler:
                 page = await self.analyse(dataclasses.replace(page.fetched, attachments=attachments), convert=convert)
             elif reading.kind == "needs_browser":
                 try:
-                    page = await self._rendered(page.fetched, convert=convert)
+                    page = await self._rendered(page.fetched, download, convert=convert)
                 except FetchError as error:
                     return await self._without_browser(page, error, convert=convert)
             elif reading.kind == "page" and convert and not variant:
@@ -77,7 +81,7 @@ class Assembler:
         try:
             download = await self._downloads.shared(url)
         except FetchError as error:
-            if error.cause in ("robots", "forbidden_address"):
+            if error.cause in ("robots", "forbidden_address", "ignored"):
                 return b""
             raise
         if download.status == 200:
@@ -88,10 +92,10 @@ class Assembler:
             raise refusal(download)
         return b""
 
-    async def _rendered(self, fetched: Fetched, *, convert: bool) -> Assembled:
-        download = await self._downloads.page(fetched.url, render=True)
+    async def _rendered(self, fetched: Fetched, shell: Download, *, convert: bool) -> Assembled:
+        download = await self._downloads.rendered(fetched.url, shell)
         if download.location:
-            return Assembled(fetched, Analysis(Reading(kind="redirect", redirect=download.location), None, b"", b""))
+            return Assembled(fetched, Analysis(Reading(kind="redirect", redirect=download.location)))
         if download.status != 200:
             raise refusal(download)
         content_type = download.content_type or "text/html; charset=utf-8"
@@ -134,7 +138,7 @@ class Assembler:
                 continue
             self._probes_left -= 1
             try:
-                download = await self._downloads.follow(candidate, probe=not self.has_markdown)
+                download = await self._downloads.file(candidate, probe=not self.has_markdown)
             except FetchError:
                 continue
             if download.status == 200 and download.body != page.fetched.body:

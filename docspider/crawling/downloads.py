@@ -3,111 +3,96 @@
 import asyncio
 import contextlib
 import dataclasses
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
-from docspider import telemetry, urls
-from docspider.config import Source
-from docspider.crawling.frontier import MAX_REDIRECTS
+from docspider import telemetry
 from docspider.crawling.report import Traffic
-from docspider.crawling.session import Session
+from docspider.crawling.run import Job, Run
 from docspider.errors import FetchError
-from docspider.middlewares.client import Download
+from docspider.middlewares.client import Client, Download, Trail, follow
+from docspider.middlewares.policy import with_standard_settings
 from docspider.store.rows import PageRow
 
 GONE = (404, 410)
 MOVED = (301, 308)  # for good
 LOGIN_REQUIRED = "login required; give the source credentials with headers_env, cookies_env or basic_auth_env"
 BLOCKED = "blocked by a check for bots"
+FETCH_TIMEOUT = 3.5  # seconds, so that a single page which cannot be had fails within five of the command's start
 
 _MARKDOWN_FIRST = "text/markdown,text/html;q=0.9,application/xhtml+xml;q=0.9,*/*;q=0.8"
 _LOGIN_ADDRESS = re.compile(r"\b(?:log[io]n|sign[-_]?in|sso|o?auth2?|authorize|saml2?|openid|3dpassport)\b", re.I)
 
 
 class Downloads:
-    def __init__(self, session: Session, source: Source, traffic: Traffic) -> None:
-        self.source = source
-        self.traffic = traffic
-        self.render_timeout = source.timeout
-        self._session = session
-        self._held: dict[tuple[str, bool, bool], Download] = {}
+    """Downloads a job's pages and files. Each method gives an answer with any status, or raises FetchError."""
+
+    def __init__(self, run: Run, job: Job, traffic: Traffic) -> None:
+        self.source = source = with_standard_settings(job.source, run.crawler.settings)
+        self._rendered_as = dataclasses.replace(source, retries=0) if job.pages else source
+        if job.pages:  # somebody is waiting, so each page gets one short attempt
+            self.source = dataclasses.replace(source, retries=0, timeout=min(source.timeout, FETCH_TIMEOUT))
+        self.holding = False  # keep the pages downloaded meanwhile, for the walk that comes to them later
+        self._run, self._traffic, self._client = run, traffic, Client(run.crawler)
+        self._held: dict[tuple[str, str], Download] = {}
         self._shared: dict[str, asyncio.Future[Download]] = {}
-        self._holding = False
 
-    @contextlib.contextmanager
-    def holding(self) -> Iterator[None]:
-        """Keep the pages downloaded meanwhile, for the walk that comes to them later."""
-        self._holding = True
-        try:
-            yield
-        finally:
-            self._holding = False
-
-    async def page(
-        self,
-        url: str,
-        *,
-        unless_same_as: PageRow | None = None,
-        redirected_from: str = "",
-        render: bool = False,
-        markdown: bool = False,
-    ) -> Download:
-        """Any status, or FetchError. `markdown` asks for it by content negotiation."""
-        if "#" in url and not render:
-            self.traffic.requests += 1  # for the share that may fail, a route counts as any page does
+    async def page(self, url: str, stored: PageRow | None, trail: Trail = (), *, markdown: bool = False) -> Download:
+        """With `stored`, the answer may be 304. `markdown` asks for that by content negotiation."""
+        if "#" in url:
+            self._traffic.requests += 1  # for the share that may fail, a route counts as any page does
             return await self.shared(url.partition("#")[0])
-        download = self._held.pop((url, render, markdown), None)
-        if download is None or (download.status == 304 and not unless_same_as):
-            self._session.converter.start()
-            self.traffic.requests += 1
-            expected = "browser" if render else "h2" if self.source.http2 and url.startswith("https:") else "http/1.1"
-            with telemetry.fetching(self.source.name, expected) as exchange:
-                download = await self._session.client.get(
-                    url,
-                    dataclasses.replace(self.source, timeout=self.render_timeout) if render else self.source,
-                    etag=unless_same_as.etag if unless_same_as else "",
-                    last_modified=unless_same_as.last_modified if unless_same_as else "",
-                    accept=_MARKDOWN_FIRST if markdown else "",
-                    render=render,
-                    redirected_from=redirected_from,
-                )
-                failed = download.challenged or (download.status >= 400 and download.status not in GONE)
-                exchange.answered(download.protocol, len(download.body), download.seconds, failed=failed)
-            self.traffic.bytes += len(download.body)
-            self.traffic.seconds.append(download.seconds)
-        if self._holding:
-            self._held[url, render, markdown] = download
-            if download.status == 200 and "html" in download.content_type and not render:  # perhaps the routes' shell
-                self._shared[url] = asyncio.get_running_loop().create_future()
-                self._shared[url].set_result(download)
+        accept = _MARKDOWN_FIRST if markdown else ""
+        if (held := self._held.get((url, accept))) and held.status == 304 and not stored:
+            del self._held[url, accept]
+        protocol = "h2" if self.source.http2 and url.startswith("https:") else "http/1.1"
+        download = await self._counted((url, accept), protocol, lambda: self.get(url, trail, accept, stored))
+        if self.holding and download.status == 200 and "html" in download.content_type:  # perhaps the routes' shell
+            self._shared[url] = asyncio.get_running_loop().create_future()
+            self._shared[url].set_result(download)
         return download
 
+    async def rendered(self, url: str, shell: Download) -> Download:
+        """What the browser makes of a downloaded page, or of one of its routes."""
+        shell = dataclasses.replace(shell, url=url)
+        return await self._counted(
+            (url, "browser"), "browser", lambda: self._run.browser.render(shell, self._rendered_as)
+        )
+
     async def shared(self, url: str) -> Download:
-        """A document that many pages need, after its redirects. Any status, or FetchError."""
+        """A file that many pages need, after its redirects."""
         if url not in self._shared:
-            self._shared[url] = asyncio.create_task(self.follow(url, probe=False))
-            self._session.tasks.append(self._shared[url])
+            self._shared[url] = asyncio.create_task(self.file(url, probe=False))
+            self._run.tasks.append(self._shared[url])
         return await asyncio.shield(self._shared[url])
 
-    async def follow(self, url: str, *, probe: bool = True, unless_same_as: PageRow | None = None) -> Download:
+    async def file(self, url: str, stored: PageRow | None = None, *, probe: bool = True) -> Download:
         """Something that is no page and may well not exist. Redirects are followed on the same host."""
-        etag, last_modified = (unless_same_as.etag, unless_same_as.last_modified) if unless_same_as else ("", "")
-        before = ""
-        for _ in range(MAX_REDIRECTS):
-            download = await self._session.client.get(
-                url,
-                self.source,
-                probe=probe,
-                accept="*/*",
-                redirected_from=before,
-                etag=etag,
-                last_modified=last_modified,
-            )
-            if not download.location or not urls.same_host(download.location, url):
-                break
-            before, url = url, download.location
+        return await follow(url, functools.partial(self.get, accept="*/*", stored=stored, probe=probe), on_host=True)
+
+    async def get(
+        self, url: str, trail: Trail = (), accept: str = "", stored: PageRow | None = None, *, probe: bool = False
+    ) -> Download:
+        """One request, which counts in no statistic of the report."""
+        await self._run.wait_for_engine()
+        etag, date = (stored.etag, stored.last_modified) if stored else ("", "")
+        return await self._client.get(url, self.source, accept, etag=etag, last_modified=date, probe=probe, trail=trail)
+
+    async def _counted(self, key: tuple[str, str], protocol: str, get: Callable[[], Awaitable[Download]]) -> Download:
+        if (download := self._held.pop(key, None)) is None:
+            self._run.worker.start()  # it loads its parsers while the site answers
+            self._traffic.requests += 1
+            with telemetry.fetching(self.source.name, protocol) as exchange:
+                download = await get()
+                failed = download.challenged or (download.status >= 400 and download.status not in GONE)
+                exchange.answered(download.protocol, len(download.body), download.seconds, failed=failed)
+            self._traffic.bytes += len(download.body)
+            self._traffic.seconds.append(download.seconds)
+        if self.holding:
+            self._held[key] = download
         return download
 
 

@@ -8,15 +8,17 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from docspider import urls
+from docspider.middlewares.client import MAX_REDIRECTS
 from docspider.store.rows import PageRow, Via
 from docspider.store.visits import Visit
 
 MAX_QUERY_VARIANTS = 50  # of one path, among links that no menu or sitemap lists
-MAX_REDIRECTS = 10
 LOOP = "it redirects in a loop"
 
 
 class Tier(IntEnum):
+    """Where an address was found. Lower tiers are visited first."""
+
     MENU = 0
     SEQUENCE = 1
     LINK = 2
@@ -42,13 +44,19 @@ class Entry:
 
 
 class Frontier:
-    def __init__(self, rejects: Callable[[str], str], stored: Mapping[str, PageRow], *, max_depth: int) -> None:
+    """The addresses that a walk has found, and which of them it has still to visit."""
+
+    def __init__(
+        self, rejects: Callable[[str], str], stored: Mapping[str, PageRow], start: str, max_depth: int
+    ) -> None:
         self.entries: dict[str, Entry] = {}  # by key
         self.rejected: dict[str, str] = {}  # address → reason
         self.shallower: list[Entry] = []  # visited, then found at less depth: their links count again
         self._rejects = rejects
         self._stored = stored
+        self._start = urls.page_key(start)
         self._max_depth = max_depth
+        self._by_text: dict[str, Entry] = {}
         self._by_url: dict[str, Entry] = {}
         self._too_deep: set[str] = set()
         self._capped: set[str] = set()
@@ -145,6 +153,17 @@ class Frontier:
         entry.url, entry.visit = entry.spellings.pop(0), None
         self.push(entry)
         return True
+
+    def copies(self, entry: Entry, text_hash: str) -> tuple[Entry, Entry] | None:
+        """The page to keep and its copy, if an earlier page has this one's text. Their order has no say."""
+        earlier = self._by_text.setdefault(text_hash, entry)
+        if earlier is entry or earlier.visit is None:
+            return None
+        kept, copy = sorted(
+            (earlier, entry), key=lambda it: (it.key != self._start, "?" in it.url, len(it.key), it.key)
+        )
+        self._by_text[text_hash] = kept
+        return kept, copy
 
     def count_link(self, url: str, source: Entry) -> None:
         if (entry := self._by_url.get(url)) and entry is not source:

@@ -5,9 +5,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 
 from docspider import urls
-from docspider.crawling.downloads import GONE, Downloads, refusal
-from docspider.crawling.report import Report
-from docspider.crawling.session import Session
+from docspider.crawling.downloads import GONE, refusal
+from docspider.crawling.fetch import Fetcher
 from docspider.errors import ConversionError, FetchError
 from docspider.store.visits import Visit, pack_links
 
@@ -15,28 +14,16 @@ MAX_LISTINGS = 500
 
 
 class Listings:
-    """Reads each from the site if `ask`, else from the `known` ones.
+    """Reads a source's listings from the site, or from the `known` ones if it is not time to ask.
 
     One that fails keeps its earlier entries, until it answers 404 or 410 or the user allows removals.
     """
 
-    def __init__(
-        self,
-        session: Session,
-        downloads: Downloads,
-        report: Report,
-        known: Mapping[str, Visit],
-        *,
-        allow_removals: bool,
-    ) -> None:
+    def __init__(self, fetcher: Fetcher, known: Mapping[str, Visit]) -> None:
         self.visits: list[Visit] = []
         self.problems: dict[str, str] = {}  # address → cause, for those that exist but could not be read
         self.absent: dict[str, str] = {}
-        self._session = session
-        self._downloads = downloads
-        self._report = report
-        self._known = known
-        self._allow_removals = allow_removals
+        self._fetcher, self._run, self._report, self._known = fetcher, fetcher.run, fetcher.report, known
 
     async def pages(self, addresses: Iterable[str], *, site: str, ask: bool) -> list[str]:
         """The entries on the host of `site`. No other host is contacted."""
@@ -66,19 +53,20 @@ class Listings:
         if not ask:
             return known
         try:
-            download = await self._downloads.follow(url, probe=not known and self._downloads.source.kind == "site")
+            download = await self._fetcher.downloads.file(url, probe=not known and url != self._fetcher.job.source.url)
             if download.status in GONE:
                 self.absent[url] = str(refusal(download))
                 return None
             if download.status != 200:
                 raise refusal(download)
-            limit = self._session.settings.max_page_size
-            listing = await self._session.converter.call("read_listing", download.body, download.url, max_size=limit)
+            limit = self._run.settings.max_page_size
+            listing = await self._run.worker.call("read_listing", download.body, download.url, max_size=limit)
             if not (listing.sitemaps or listing.pages):
                 raise FetchError("it is no sitemap or llms.txt, or it lists no page", "status")
         except (FetchError, ConversionError) as error:
             exists = known or isinstance(error, ConversionError) or error.cause == "too_large"
-            if not exists or (self._allow_removals and isinstance(error, FetchError) and error.cause == "status"):
+            is_refused = isinstance(error, FetchError) and error.cause == "status"
+            if not exists or (is_refused and self._fetcher.job.allow_removals):
                 self.absent[url] = str(error)
                 return None
             self.problems[url] = str(error)

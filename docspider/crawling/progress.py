@@ -22,7 +22,7 @@ INTERVAL = 0.2  # seconds
 
 
 class Display:
-    """Says only what a log is the better for."""
+    """Progress for output that is not a terminal: a few plain lines."""
 
     def __init__(self) -> None:
         self.reports: list[Report] = []
@@ -50,6 +50,8 @@ class Display:
 
 
 class _JsonLines(Display):
+    """Progress for the MCP server, which reads its child's stderr."""
+
     def __init__(self) -> None:
         super().__init__()
         self._shown: dict[str, tuple[int, int]] = {}
@@ -63,6 +65,8 @@ class _JsonLines(Display):
 
 
 class _Bars(Display):
+    """Progress for a terminal."""
+
     def __init__(self, bars: "Progress") -> None:
         super().__init__()
         self._bars = bars

@@ -1,14 +1,18 @@
-"""What a crawl of one version did."""
+"""What a crawl of one version did, as figures and in words."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from docspider.config.model import UNVERSIONED
+from docspider.terminal import byte_size, count, printable
 
 FAILURE_SHARE = 0.05  # of page requests; above it a crawl has failed
 LISTED = 200  # addresses kept for each list of a report
+EXAMPLES = 5
+_NAMED = ("PDF", "binary")  # skipped files that a user may well miss
 
 
 @dataclass
@@ -39,6 +43,8 @@ class Receipt:
 
 @dataclass
 class Report:
+    """The outcome of one job, which is printed and kept in the version's history."""
+
     source: str
     url: str
     kind: str
@@ -72,6 +78,8 @@ class Report:
     done: int = 0  # addresses, for the progress bar
     total: int = 0
     finished: bool = False
+    noun: str = "page"  # what the summary calls a page
+    counts_fetched: bool = False  # the summary gives one figure for all the pages that were asked about
 
     @property
     def label(self) -> str:
@@ -105,3 +113,63 @@ class Report:
 
 def _listed(causes: dict[str, str]) -> list[dict[str, str]]:
     return [{"url": url, "reason": causes[url]} for url in sorted(causes)[:LISTED]]
+
+
+def exit_code(reports: Sequence[Report]) -> int:
+    return max((report.exit_code for report in reports if not report.ok), default=0)
+
+
+def summary(reports: Sequence[Report]) -> str:
+    return printable("\n".join(line for report in reports for line in _lines(report)))
+
+
+def _lines(report: Report) -> Iterator[str]:
+    if report.busy:
+        yield from report.warnings
+        return
+    figures = {
+        "added": report.added,
+        "changed": report.changed,
+        "unchanged": report.unchanged,
+        "cached": report.cached,
+        "removed": report.removed,
+        "failed": len(report.failed),
+    }
+    said = ", ".join(f"{number:,} {what}" for what, number in figures.items() if number)
+    if report.counts_fetched and not report.error:
+        fetched = report.added + report.changed + report.unchanged
+        said = f"{fetched:,} fetched, {report.cached:,} cached, {len(report.failed) + len(report.dead):,} failed"
+        said += f", {report.removed:,} removed" if report.removed else ""
+    if report.pages or said or not report.error:
+        held = f"{count(report.pages, report.noun)}, {byte_size(report.size_bytes)}"
+        yield f"{report.label}: {held} ({said or 'nothing to do'}) in {report.seconds:.1f} s"
+    else:
+        yield f"{report.label}:"
+    yield from details(report)
+
+
+def details(report: Report) -> Iterator[str]:
+    if report.skipped:
+        reasons = Counter({reason: len(addresses) for reason, addresses in report.skipped.items()})
+        yield "  Skipped: " + ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common())
+        for reason in filter(lambda reason: reason.startswith(_NAMED), report.skipped):
+            yield from _some(dict.fromkeys(report.skipped[reason], reason), 4 * EXAMPLES)
+    if report.dead:
+        yield f"  {count(len(report.dead), 'dead link')}:"
+        yield from _some(report.dead, EXAMPLES)
+    if report.failed:
+        kept = f", and the stored copies of {report.kept:,} were kept" if report.kept else ""
+        yield f"  {count(len(report.failed), 'page')} failed{kept}:"
+        yield from _some(report.failed, 2 * EXAMPLES)
+    yield from (f"  Warning: {warning}" for warning in report.warnings)
+    yield from (f"  INCOMPLETE: {limit}" for limit in report.limits)
+    if report.error:
+        yield f"  FAILED: {report.error}"
+    elif not report.ok:
+        yield "  FAILED: the result is partial. The next crawl tries those pages again."
+
+
+def _some(causes: Mapping[str, str], most: int) -> Iterator[str]:
+    yield from (f"    {url}: {causes[url]}" for url in sorted(causes)[:most])
+    if len(causes) > most:
+        yield f"    and {len(causes) - most:,} more; see --json"

@@ -1,111 +1,190 @@
-"""One run of the spider, from the checks before it to the last vector after it. A process can make only one."""
+"""A run is one start of a spider. It has jobs, each of which crawls one source."""
 
+import asyncio
 import dataclasses
-import gc
+import functools
 import logging
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from scrapy.settings import Settings as ScrapySettings
-
-from docspider import telemetry
-from docspider.config import Config
-from docspider.crawling import progress
-from docspider.crawling.jobs import Job
+from docspider.config import Settings, Source
+from docspider.crawling.progress import Display
 from docspider.crawling.report import Report
-from docspider.crawling.session import Session
+from docspider.crawling.worker_client import Worker
 from docspider.embeddings import Backfill
-from docspider.errors import ConfigError
-from docspider.middlewares.access import check_access
-from docspider.spiders.docs import DocsSpider
-from docspider.store import files
-from docspider.store.vectors import missing as unembedded
+from docspider.errors import StoreError
+from docspider.items import PageItem
+from docspider.middlewares.policy import config_of
+from docspider.records import Fetched
+from docspider.store import files, vectors
+from docspider.store.content import Content
 from docspider.store.writer import Writer
 from docspider.terminal import count
 
 if TYPE_CHECKING:
-    from scrapy.crawler import CrawlerProcessBase
+    from scrapy.crawler import Crawler
+
+    from docspider.handlers.browser import Browser
 
 logger = logging.getLogger(__name__)
 
 SHORT_QUEUE = 100  # sections without a vector; a fetch leaves a longer queue, and its own pages, to a crawl
+BATCH_CHANGES = 100
+BATCH_BYTES = 2_000_000  # of Markdown
+BATCH_SECONDS = 0.25  # the most that a kill can cost, and that a page waits to become searchable
 
 
-def run(config: Config, jobs: Sequence[Job], process: "CrawlerProcessBase | None" = None) -> list[Report]:
-    """Raises ConfigError and StoreError if the run cannot start. All that goes wrong later is in the reports."""
-    refused = _refused(jobs)
-    full = any(not job.pages for job in jobs)
-    gc.freeze()  # the imported modules need not be searched for cycles again and again
-    gc.set_threshold(20_000, 20, 20)
-    if not any(job.preview for job in jobs):
-        telemetry.start(config.settings)
-    with telemetry.span("docspider.crawl"), Writer(config.settings) as writer, progress.display() as display:
-        embeds = full or unembedded(writer.connection) <= SHORT_QUEUE
-        embedding = config.settings if embeds else dataclasses.replace(config.settings, embeddings="off")
-        vectors = Backfill(embedding, on_progress=display.step, download=full)
-        session = Session(config.settings, writer, vectors, display)
-        files.write_pending(writer, session.unwritten)  # what a kill or a full disk left undone
-        process = process or _process()
-        runnable = [job for number, job in enumerate(jobs) if number not in refused]
-        process.crawl(process.create_crawler(DocsSpider), config=config, session=session, jobs=runnable)
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One source to crawl, and the switches that the user gave."""
+
+    source: Source
+    remembered: bool = False  # later runs crawl it although no file lists it
+    refresh: bool = False  # ask about pages that are not due
+    force: bool = False  # download and convert again what has not changed
+    allow_removals: bool = False
+    pages: tuple[str, ...] = ()  # take just these addresses, and follow no link
+    text: bytes = b""  # the content of the one address in `pages`
+    preview: bool = False  # list pages that were not visited in the table of contents too
+
+
+@dataclass(frozen=True)
+class Converted:
+    """What the docs spider knows of an item that is on its way to the store. Users' pipelines never see it."""
+
+    markdown: str
+    content: Content
+    store: Callable[[Content], Awaitable[bool]]
+    convert: Callable[[Fetched], Awaitable[Content]]  # for Markdown that a pipeline has changed
+
+
+class Run:
+    """What a run's jobs share: the database, the worker process, the browser and the reports."""
+
+    def __init__(self, crawler: "Crawler", settings: Settings, display: Display, *, full: bool = True) -> None:
+        """A run that is not `full` only fetches single pages, and so downloads no model."""
+        self.crawler, self.settings, self.display, self._full = crawler, settings, display, full
+        self.reports = display.reports
+        self.writer = Writer(settings)
+        self.worker = Worker()
+        self.items: asyncio.Queue[PageItem | None] = asyncio.Queue(16)  # for the spider to yield; None ends them
+        self.converted: dict[tuple[str, str, str], Converted] = {}  # by the item's source, version and address
+        self.tasks: list[asyncio.Future[Any]] = []  # to cancel when the run is stopped
+        self.failure = ""  # why the whole run was stopped
+        self._unwritten: dict[str, str] = {}  # file → cause
+        self._batch: list[Callable[[], object]] = []
+        self._batch_bytes = 0
+        self._committed: asyncio.Future[bool] | None = None
+        embeds = full or vectors.missing(self.writer.connection) <= SHORT_QUEUE
+        embedding = settings if embeds else dataclasses.replace(settings, embeddings="off")
+        self._vectors = Backfill(embedding, on_progress=display.step, download=full)
+        self.write_files()  # those that a kill or a full disk left undone
+
+    @classmethod
+    def of(cls, crawler: "Crawler") -> "Run":
+        """The run that a command gave the spider. Any other spider gets one now, which ends with the engine."""
+        from scrapy import signals
+
+        spider: Any = crawler.spider
+        if not hasattr(spider, "docspider_run"):
+            spider.docspider_run = cls(crawler, config_of(crawler).settings, Display())
+            crawler.signals.connect(spider.docspider_run.finish, signals.engine_stopped)
+        run: Run = spider.docspider_run
+        return run
+
+    @functools.cached_property
+    def browser(self) -> "Browser":
+        from docspider.handlers.browser import Browser  # a static site never loads Playwright
+
+        return Browser(self.crawler, self.settings)
+
+    def report_on(self, source: Source) -> Report:
+        self.reports.append(Report(source.name, source.url, source.kind, source.version))
+        return self.reports[-1]
+
+    def write(self, change: Callable[[], object], size: int = 0) -> asyncio.Future[bool]:
+        """Queue a change to the database for the next short transaction. The future says whether that succeeded."""
+        loop = asyncio.get_running_loop()
+        if self._committed is None:
+            self._committed, self._timer = loop.create_future(), loop.call_later(BATCH_SECONDS, self.commit)
+        self._batch.append(change)
+        self._batch_bytes += size
+        if len(self._batch) >= BATCH_CHANGES or self._batch_bytes >= BATCH_BYTES:
+            loop.call_soon(self.commit)
+        return self._committed
+
+    def commit(self) -> None:
+        """Carry out the queued changes now. A failure stops the run."""
+        batch, size, committed = self._batch, self._batch_bytes, self._committed
+        if committed is None:
+            return
+        self._timer.cancel()
+        self._batch, self._batch_bytes, self._committed = [], 0, None
         try:
-            process.start()
-            _account(session, jobs, refused)
-            wanted = any(full or report.added or report.changed for report in session.reports)
-            if wanted and all(report.finished for report in session.reports) and (note := vectors.finish()):
-                session.reports[-1].warn(note)
+            if not self.failure:
+                with self.writer.transaction():
+                    for change in batch:
+                        change()
+            if size and not self.failure:
+                self._vectors.start()
+                self._vectors.poke()
+        except StoreError as error:
+            self.stop(str(error))
+        except Exception as error:
+            logger.exception("Storing failed unexpectedly")
+            self.stop(f"Storing failed unexpectedly: {error!r}")
+        committed.set_result(not self.failure)
+
+    async def wait_for_pipelines(self, most: int = 0) -> None:
+        """Commit what is queued, until at most this many items are left in the pipelines."""
+        self.commit()
+        while (slot := self.crawler.engine.scraper.slot) and slot.itemproc_size > most:
+            await asyncio.sleep(0.002)
+            self.commit()
+
+    async def wait_for_engine(self) -> None:
+        """Return when Scrapy takes more work. Once it is closing the spider, as for CLOSESPIDER_*, it never does."""
+        while self.crawler.engine.paused or self.crawler.engine.needs_backout():
+            await asyncio.sleep(0.01)
+
+    def write_files(self) -> None:
+        files.write_pending(self.writer, self._unwritten)
+
+    def stop(self, why: str = "") -> None:
+        self.failure = self.failure or why
+        for task in self.tasks:
+            task.cancel()
+
+    def finish(self) -> None:
+        """Complete the reports, wait for the last vectors, and release everything."""
+        try:
+            self._complete_reports()
+            has_news = self._full or any(report.added or report.changed for report in self.reports)
+            is_whole = self.reports and all(report.finished for report in self.reports)
+            if has_news and is_whole and (note := self._vectors.finish()):
+                self.reports[-1].warn(note)
         finally:
-            session.converter.close()
-            vectors.cancel()
-    for report in session.reports if logger.isEnabledFor(logging.INFO) else ():  # as it is for structured logs
-        figures = {key: value for key, value in report.as_json().items() if not isinstance(value, list | tuple | dict)}
-        logger.info("%s: the crawl %s", report.label, "ended" if report.ok else "failed", extra={"fields": figures})
-    return session.reports
+            self.worker.close()
+            self._vectors.cancel()
+            self.writer.close()
+        for report in self.reports if logger.isEnabledFor(logging.INFO) else ():  # as it is for structured logs
+            fields = {key: value for key, value in report.as_json().items() if isinstance(value, str | int | float)}
+            logger.info("%s: the crawl %s", report.label, "ended" if report.ok else "failed", extra={"fields": fields})
 
-
-def exit_code(reports: Sequence[Report]) -> int:
-    return max((report.exit_code for report in reports if not report.ok), default=0)
-
-
-def _process() -> "CrawlerProcessBase":
-    from scrapy.crawler import AsyncCrawlerProcess
-
-    settings = ScrapySettings()
-    settings.setmodule("docspider.settings", priority="project")
-    settings.set("LOG_INSTALL_ROOT_HANDLER", False)
-    return AsyncCrawlerProcess(settings)
-
-
-def _refused(jobs: Sequence[Job]) -> dict[int, ConfigError]:
-    """The jobs that cannot be let in, by position. One source's missing secret must not stop the others."""
-    errors = {}
-    for number, job in enumerate(jobs):
-        try:
-            if not job.text:
-                check_access(job.source)
-        except ConfigError as error:
-            errors[number] = error
-    if errors and len(errors) == len(jobs):
-        raise errors[0]
-    return errors
-
-
-def _account(session: Session, jobs: Sequence[Job], refused: dict[int, ConfigError]) -> None:
-    """Put into the reports what the spider could not."""
-    for number, error in refused.items():
-        report = session.report_on(jobs[number].source)
-        report.error, report.exit_code, report.finished = str(error), error.exit_code, True
-    reported = {report.source for report in session.reports}
-    for job in jobs:
-        if job.source.name not in reported:
-            session.report_on(job.source)
-    for report in session.reports:
-        if not report.finished:
-            report.error = session.failure or "The crawl was interrupted. Run it again to continue."
-    if session.unwritten and session.reports:
-        path, cause = next(iter(session.unwritten.items()))
-        last = session.reports[-1]
-        last.error = (
-            f"{last.error} The files of {count(len(session.unwritten), 'page')} could not be written, such as "
-            f"{session.settings.docs_dir / path}: {cause}. The pages are searchable; the next run tries again."
-        ).strip()
+    def _complete_reports(self) -> None:
+        reason = self.crawler.stats.get_value("finish_reason", "")
+        is_limit = reason.startswith("closespider_") and not reason.endswith("errorcount") and not self.failure
+        for report in self.reports:
+            if not report.finished and is_limit:
+                report.limits.append(f"{reason.upper()} stopped the crawl. Run it again to continue.")
+            elif not report.finished:
+                report.error = self.failure or "The crawl was interrupted. Run it again to continue."
+            if not report.finished and (version := self.writer.version_named(report.source, report.version)):
+                report.pages, report.size_bytes = self.writer.measure(version.id)
+        if self._unwritten and self.reports:
+            (path, cause), last = next(iter(self._unwritten.items())), self.reports[-1]
+            last.error = (
+                f"{last.error} The files of {count(len(self._unwritten), 'page')} could not be written, such as "
+                f"{self.settings.docs_dir / path}: {cause}. The pages are searchable; the next run tries again."
+            ).strip()

@@ -5,56 +5,50 @@ import dataclasses
 import time
 
 from docspider import urls
-from docspider.config.model import DUE_AT
-from docspider.crawling.copies import Copies
-from docspider.crawling.evidence import IF_RIGHT, LEFT_OUT
-from docspider.crawling.frontier import Entry, Frontier, Tier
-from docspider.crawling.jobs import Job
-from docspider.crawling.notices import Notices
-from docspider.crawling.report import Report
-from docspider.crawling.session import Session
-from docspider.crawling.survey import Survey, recipe
-from docspider.crawling.visitor import Answer, Visitor
-from docspider.items import PageItem, UnchangedItem, VisitItem
+from docspider.crawling import decision
+from docspider.crawling.decision import Answer, Case, Step, Write
+from docspider.crawling.fetch import Fetcher
+from docspider.crawling.frontier import LOOP, MAX_QUERY_VARIANTS, Entry, Frontier, Tier
+from docspider.crawling.removal import Notices
+from docspider.crawling.start_page import SiteFacts, reading_rules
+from docspider.crawling.update import Update
 from docspider.records import MenuEntry
 from docspider.store import visits
 from docspider.store.content import Content
-from docspider.store.rows import PageRow, VersionRow, due
+from docspider.store.rows import PageRow, VersionRow
 from docspider.store.visits import Visit
+from docspider.terminal import count
 
 IN_FLIGHT = 8  # pages that are being downloaded or converted
 ADDRESSES_PER_PAGE = 5  # bounds a maze of addresses that are no pages
 
 
 class Walk:
-    def __init__(
-        self, session: Session, job: Job, report: Report, visitor: Visitor, version: VersionRow, survey: Survey
-    ) -> None:
-        self.session, self.job, self.report, self.version, self.survey = session, job, report, version, survey
-        self.visitor = visitor
-        self.source = job.source
-        self.stored = {page.key: page for page in session.writer.pages(version.id)}
-        self.known = visits.load(session.writer.connection, version.id)
-        self.frontier = Frontier(survey.profile.scope.rejects, self.stored, max_depth=self.source.max_depth)
-        self.follows_links = self.source.kind == "site" and not job.pages
-        self.over_limit: dict[str, Entry] = {}  # by key
-        self.answers: dict[str, str] = {}  # key → stored, unchanged or cached
-        with session.writer.transaction():
-            self.crawl_id = session.writer.begin_crawl(version.id)
+    """Takes each address from the frontier, does what `decision.py` says, and adds the addresses that it leads to."""
 
-        self._reread = not job.pages and survey.converted_with not in ("", recipe(self.source, session.settings))
+    def __init__(self, fetcher: Fetcher, version: VersionRow, facts: SiteFacts, *, follows_links: bool = False) -> None:
+        run, job, source, rejects = fetcher.run, fetcher.job, fetcher.job.source, facts.profile.scope.rejects
+        self.fetcher, self.job, self.report, self.facts = fetcher, job, fetcher.report, facts
+        fetcher.assembler.profile, fetcher.assembler.has_markdown = facts.profile, facts.has_markdown
+        self.follows_links = follows_links
+        self.update = Update(fetcher, version, facts.base)
+        self.stored = {page.key: page for page in run.writer.pages(version.id)}
+        self.known = visits.load(run.writer.connection, version.id)
+        self.frontier = Frontier(rejects, self.stored, start=facts.start, max_depth=source.max_depth)
+        self.over_limit: dict[str, Entry] = {}  # by key
+        self.results: dict[str, str] = {}  # key → stored, unchanged or cached
+
+        self._rules_changed = not job.pages and facts.converted_with not in ("", reading_rules(source, run.settings))
+        self._homes = {urls.page_key(url) for url in (facts.start, facts.base, urls.origin(facts.start or source.url))}
+        is_unwanted = follows_links and rejects(facts.start) in ("excluded", "not included")
+        self._left_out = urls.page_key(facts.start) if is_unwanted else None
         self._running: dict[asyncio.Task[None], bool] = {}  # → whether its page would be a new one
-        self._room = self.source.max_pages - sum(page.via == "crawl" for page in self.stored.values())
-        self._visits_left = ADDRESSES_PER_PAGE * max(self.source.max_pages, len(self.stored)) + 1000
-        self._copies = Copies(survey.start)
-        self._heirs: set[str] = set()  # the keys that stored pages have moved to, which need no room of their own
+        self._room = source.max_pages - sum(page.via == "crawl" for page in self.stored.values())
+        self._visits_left = ADDRESSES_PER_PAGE * max(source.max_pages, len(self.stored)) + 1000
+        self._redirect_targets: set[str] = set()  # the keys that stored pages moved to, which need no room of their own
         self._menu_depths: dict[str, int] = {}
-        unwanted = self.follows_links and survey.profile.scope.rejects(survey.start) in ("excluded", "not included")
-        self._left_out = urls.page_key(survey.start) if unwanted else None  # a start page that only leads the way
         self._notices = Notices()
-        self._suspects: list[tuple[Entry, PageRow, Visit | None, Answer]] = []
-        self._trusting = job.allow_removals or bool(job.pages and job.force)
-        self._if_right = "if that is right, run `docspider fetch --force` on it" if job.pages else IF_RIGHT
+        self._waiting: list[tuple[Entry, Case, Answer]] = []
 
     async def run(self) -> None:
         """Until the frontier is empty."""
@@ -65,176 +59,115 @@ class Walk:
                 entry = self.frontier.pop(idle=not self._running) if len(self._running) < IN_FLIGHT else None
                 if entry and self._start(entry):
                     continue
-                if not self._running:
-                    if not self._suspects:
-                        return
-                    await self._judge_suspects()
-                    continue
-                done, _ = await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
-                for task in done:
-                    del self._running[task]
-                    task.result()
+                if self._running:
+                    for task in (await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED))[0]:
+                        del self._running[task]
+                        task.result()
+                elif self._waiting:
+                    await self._judge_waiting()
+                else:
+                    return
         finally:
             for task in self._running:
                 task.cancel()
 
-    def ttl_of(self, url: str, via: str) -> float:
-        return self.source.ttl_of(url, fetched=via == "fetch")
-
     def _start(self, entry: Entry) -> bool:
         """False if the entry must wait to learn whether there is room for it."""
-        page, known = self.stored.get(entry.key), self.known.get(entry.url)
-        known = known if known and (known.outcome == "page") == bool(page) and known.outcome != "listing" else None
-        if page and page.via == "text" and not self.job.pages:
-            pass  # pasted text is never asked about
-        elif page and self._due(page.fetched_at, entry.url, page.via):
-            return self._launch(entry, page, known)
-        elif page and (self._reread or not known) and not self.job.pages:
-            return self._launch(entry, page, None, ask=False)
-        elif not page and (not known or self._reread or self.job.pages or self._due(known.visited_at, entry.url)):
-            return self._launch(entry, None, None)
-        self._settle(entry, known or Visit(entry.url, "page"), page, "cached")
-        return True
-
-    def _due(self, confirmed_at: float, url: str, via: str = "crawl") -> bool:
-        ttl = self.ttl_of(url, via) / (DUE_AT if self.job.pages else 1)  # a fetch has no timer to stay ahead of
-        return self.job.refresh or self.job.force or due(confirmed_at, ttl, time.time())
-
-    def _launch(self, entry: Entry, page: PageRow | None, known: Visit | None, *, ask: bool = True) -> bool:
-        new = page is None and not self.job.pages and entry.key not in self._heirs
-        if new and (self._room <= sum(self._running.values()) or self._visits_left <= 0):
+        case = Case(
+            job=self.job,
+            url=entry.url,
+            now=time.time(),
+            page=self.stored.get(entry.key),
+            last_visit=self.known.get(entry.url),
+            rules_changed=self._rules_changed,
+            fallback="" if entry.key in self._homes else self.facts.fallback,
+            left_out=entry.key == self._left_out,
+        )
+        if isinstance(step := decision.first_step(case), Visit):
+            self._settle(entry, step, case.page, "cached")
+            return True
+        is_new = case.page is None and not self.job.pages and entry.key not in self._redirect_targets
+        if is_new and (self._room <= sum(self._running.values()) or self._visits_left <= 0):
             if any(self._running.values()):
                 self.frontier.push(entry)
                 return False
             self.over_limit[entry.key] = entry
             return True
         self._visits_left -= 1
-        self._running[asyncio.create_task(self._visit(entry, page, known, ask=ask))] = new
+        self._running[asyncio.create_task(self._visit(entry, case, step))] = is_new
         return True
 
-    async def _visit(self, entry: Entry, page: PageRow | None, known: Visit | None, *, ask: bool) -> None:
-        comparable = page if page and page.url == entry.url and page.via != "text" and not self.job.force else None
-        answer = await self.visitor.visit(entry, comparable) if ask else Answer(Visit(entry.url, "page"))
-        if page and answer.visit.outcome == "page" and not answer.content:
-            if known and not self._reread:
-                answer = dataclasses.replace(answer, visit=dataclasses.replace(known, visited_at=time.time()))
-            else:
-                answer = await self.visitor.reread(page)
-        elif page and answer.content and not self._trusting and (withheld := self.visitor.withheld_part(page)):
-            answer = Answer(Visit(entry.url, "failed", f"{withheld}; {self._if_right}"))
-        if page and answer.content and not self._trusting and self._notices.suspect(page, answer.content):
-            self._suspects.append((entry, page, known, answer))
-            if not self._is_fallback(entry, answer):
-                entry.visit = answer.visit  # for now, so that the pages behind it are seen before the verdict
-                self._expand(entry, again=True)
-        else:
-            await self._accept(entry, page, known, answer, asked=ask)
-
-    async def _judge_suspects(self) -> None:
-        suspects, self._suspects = self._suspects, []
-        for entry, page, known, answer in suspects:
-            if answer.content and self._notices.is_notice(page, answer.content):
-                said = f"it shows only a notice, {answer.content.title[:80]!r}; {self._if_right}"
-                await self._accept(entry, page, known, Answer(Visit(entry.url, "failed", said)), asked=True)
-            else:
-                await self._accept(entry, page, known, answer, asked=True)
-
-    async def _accept(
-        self, entry: Entry, page: PageRow | None, known: Visit | None, answer: Answer, *, asked: bool
-    ) -> None:
-        visit, content = answer.visit, answer.content
-        if self._is_fallback(entry, answer):
-            visit = Visit(entry.url, "missing", "the site shows its page for unknown paths", visit.visited_at)
-        elif visit.outcome == "page" and entry.key == self._left_out and (not page or page.via == "crawl"):
-            visit = dataclasses.replace(visit, outcome="hub", detail=LEFT_OUT)
-        if visit.outcome in ("failed", "refused"):
-            self.report.traffic.failures += 1
-        if page and known and (visit.outcome in ("failed", "refused", "missing") or visit.temporary):
-            visit = dataclasses.replace(visit, menu=known.menu, links=known.links)  # its links are still good
-        same = page and (not content or content.content_hash == page.content_hash)
-        said = "cached" if not asked else "unchanged" if same else "stored"
-        visit = self._settle(entry, visit, content or page, said)
-
-        menu = self.session.converter.menus.get(visit.menu, b"")
-        if visit.outcome == "page":
-            self._room -= page is None
-            await self.session.items.put(self._item(entry, answer, visit, menu, page, asked=asked))
-        elif not page and visit.outcome not in ("failed", "refused"):  # a stored page's fate is decided at the end
-            await self.session.items.put(VisitItem(version=self.version, visit=visit, menu=menu))
-
-    def _item(
-        self, entry: Entry, answer: Answer, visit: Visit, menu: bytes, page: PageRow | None, *, asked: bool
-    ) -> VisitItem:
-        via = page.via if page and page.via != "text" else entry.via
-        at, ttl = page.fetched_at if page and not asked else time.time(), self.ttl_of(entry.url, via)
-        if answer.content is None and page:
-            return UnchangedItem(
-                version=self.version,
-                visit=visit,
-                page=page,
-                at=at,
-                ttl=ttl,
-                etag=answer.etag,
-                last_modified=answer.last_modified,
+    async def _visit(self, entry: Entry, case: Case, step: Step | Visit) -> None:
+        asked = step is Step.ASK
+        while step in (Step.ASK, Step.RECONVERT):
+            answer = await (
+                self.fetcher.ask(case, entry.redirects) if step is Step.ASK else self.fetcher.reconvert(case)
             )
-        assert answer.content
-        return PageItem(
-            version=self.version,
-            visit=visit,
-            menu=menu,
-            url=entry.url,
-            content=answer.content,
-            fetched_at=at,
-            ttl=ttl,
-            via=via,
-            etag=answer.etag,
-            last_modified=answer.last_modified,
-            base=self.survey.base,
-            crawl_id=self.crawl_id,
-        )
+            step = decision.decide(case, answer)
+        if isinstance(step, Visit):
+            await self._record(entry, case, answer, step, asked=asked)
+            return
+        self._waiting.append((entry, case, answer))
+        self._notices.add(case, answer)
+        if answer.content and answer.content.text_hash != case.fallback:
+            entry.visit = answer.visit  # for now, so that the pages behind it are seen before it is judged
+            self._expand(entry, again=True)
 
-    def _is_fallback(self, entry: Entry, answer: Answer) -> bool:
-        """Whether the site showed its page for unknown paths, which is a real one only as the home page."""
-        if not (answer.content and answer.content.text_hash == self.survey.fallback):
-            return False
-        homes = (self.survey.start, self.survey.base, urls.origin(entry.url))
-        return entry.key not in map(urls.page_key, homes)
+    async def _judge_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for entry, case, answer in waiting:
+            visit = decision.decide(case, answer, is_notice=self._notices.is_notice(case, answer))
+            assert isinstance(visit, Visit)
+            await self._record(entry, case, answer, visit, asked=True)
 
-    def _settle(self, entry: Entry, visit: Visit, shown: Content | PageRow | None, answer: str) -> Visit:
+    async def _record(self, entry: Entry, case: Case, answer: Answer, visit: Visit, *, asked: bool) -> None:
+        page, content = case.page, answer.content
+        self.report.traffic.failures += visit.outcome in ("failed", "refused")
+        is_same = page and (not content or content.content_hash == page.content_hash)
+        result = "cached" if not asked else "unchanged" if is_same else "stored"
+        answer = dataclasses.replace(answer, visit=self._settle(entry, visit, content or page, result))
+        via = page.via if page and page.via != "text" else entry.via
+        at = page.fetched_at if page and not asked else time.time()
+        ttl = self.job.source.ttl_of(case.url, fetched=via == "fetch")
+        match decision.what_to_write(case, answer.visit, answer):
+            case Write.PAGE:
+                self._room -= page is None
+                await self.update.send(answer, at=at, ttl=ttl, via=via)
+            case Write.CONFIRMATION if page:
+                self.update.confirm(page, answer, at=at, ttl=ttl)
+            case Write.VISIT:
+                self.update.note(answer.visit)
+
+    def _settle(self, entry: Entry, visit: Visit, shown: Content | PageRow | None, result: str) -> Visit:
+        """Give an entry its visit, which is returned as a duplicate's if another page has the same text."""
         if shown and visit.outcome == "page":
             entry.title = shown.title
-            if not self.job.pages and entry.via == "crawl":
-                visit = self._unless_duplicate(entry, visit, shown.text_hash)
+            if not self.job.pages and entry.via == "crawl" and (pair := self.frontier.copies(entry, shown.text_hash)):
+                kept, copy = pair
+                if copy is entry:
+                    visit = dataclasses.replace(visit, outcome="duplicate", detail=kept.url)
+                elif copy.visit:
+                    copy.visit = dataclasses.replace(copy.visit, outcome="duplicate", detail=kept.url)
+                    self._room += 1
         if self.frontier.settle(entry, visit):
             self.report.done += 1
-            self.answers[entry.key] = answer
+            self.results[entry.key] = result
             self._expand(entry)
         self.report.total = len(self.frontier.entries)
         return visit
 
-    def _unless_duplicate(self, entry: Entry, visit: Visit, text_hash: str) -> Visit:
-        if not (rivals := self._copies.rivals(entry, text_hash)):
-            return visit
-        kept, copy = rivals
-        if copy is entry:
-            return dataclasses.replace(visit, outcome="duplicate", detail=kept.url)
-        assert copy.visit
-        copy.visit = dataclasses.replace(copy.visit, outcome="duplicate", detail=kept.url)
-        self._room += 1
-        return visit
-
     def _expand(self, entry: Entry, *, again: bool = False) -> None:
+        """Offer the frontier all that an entry's visit leads to."""
         if (visit := entry.visit) is None:
             return
         frontier = self.frontier
         if visit.outcome == "redirect":
-            trail = (*entry.redirects, entry.url)
-            loose = entry.via == "fetch" and self.survey.profile.scope.rejects(entry.url)  # so the scope has no say
-            follow = frontier.add if loose else frontier.offer
-            follow(visit.detail, entry.depth, entry.tier, redirects=trail, via=entry.via)
-            if entry.key in self.stored or entry.key in self._heirs:
-                self._heirs.add(heir := urls.page_key(visit.detail))
-                if waiting := self.over_limit.pop(heir, None):
+            is_outside = entry.via == "fetch" and self.facts.profile.scope.rejects(entry.url)  # so no scope holds
+            follow = frontier.add if is_outside else frontier.offer
+            follow(visit.detail, entry.depth, entry.tier, redirects=(*entry.redirects, entry.url), via=entry.via)
+            if entry.key in self.stored or entry.key in self._redirect_targets:
+                self._redirect_targets.add(target := urls.page_key(visit.detail))
+                if waiting := self.over_limit.pop(target, None):
                     frontier.push(waiting)
         if not self.follows_links:
             return
@@ -252,5 +185,37 @@ class Walk:
                 frontier.count_link(url, entry)
 
     def menu(self, digest: str) -> list[MenuEntry]:
-        packed = self.session.converter.menus.get(digest)
-        return visits.unpack_menu(packed or visits.menu(self.session.writer.connection, self.version.id, digest))
+        run = self.fetcher.run
+        packed = run.worker.menus.get(digest) or visits.menu(run.writer.connection, self.update.version.id, digest)
+        return visits.unpack_menu(packed)
+
+    async def finish(self) -> None:
+        """Wait until the pages are stored, then put what became of each address into the report."""
+        await self.update.wait_until_stored()
+        report, frontier, source = self.report, self.frontier, self.job.source
+        for entry in frontier.entries.values():
+            match entry.visit:
+                case Visit(outcome="page"):
+                    report.cached += self.results.get(entry.key) == "cached"
+                    report.unchanged += self.results.get(entry.key) == "unchanged"
+                case Visit(url=url, outcome="failed" | "refused", detail=why):
+                    report.failed[url] = why
+                case Visit(url=url, outcome="redirect") if frontier.in_loop(entry):
+                    report.failed[url] = LOOP
+                case Visit(url=url, outcome="dead" | "missing", detail=why):
+                    report.dead[url] = why
+                case Visit(url=url, outcome="skipped" | "duplicate" as outcome, detail=why):
+                    report.skipped[why if outcome == "skipped" else outcome].append(url)
+        for url, reason in frontier.rejected.items():
+            report.skipped[reason].append(url)
+        if self.over_limit:
+            left = count(len(self.over_limit), "known link")
+            report.limits.append(
+                f"max_pages = {source.max_pages} left {left} unvisited. Raise it, or pass --max-pages."
+            )
+        if deep := frontier.too_deep():
+            left = f"{count(len(deep), 'link')} unvisited, such as {min(deep)}"
+            report.limits.append(f"max_depth = {source.max_depth} left {left}. Raise it, or pass --max-depth.")
+        if capped := frontier.capped():
+            left = f"{count(len(capped), 'link')} unvisited, such as {min(capped)}"
+            report.limits.append(f"The cap of {MAX_QUERY_VARIANTS} unlisted query variants of a path left {left}.")

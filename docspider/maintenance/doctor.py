@@ -8,7 +8,7 @@ from pathlib import Path
 from docspider import embeddings
 from docspider.config import Settings
 from docspider.errors import NotStoredError, StoreError
-from docspider.middlewares import chromium
+from docspider.handlers import chromium
 from docspider.store import bodies, files, fulltext, integrity, names
 from docspider.store.connection import encrypted
 from docspider.store.rows import PageRow, VersionRow

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from docspider import navigation
-from docspider.crawling.survey import Survey
+from docspider.crawling.start_page import SiteFacts
 from docspider.errors import ConversionError, NotStoredError, StoreError
 from docspider.store import files, fulltext, locks, vectors
 from docspider.store.content import Content
@@ -31,7 +31,7 @@ def reindex(writer: Writer, versions: Sequence[VersionRow], on_progress: Callabl
         fulltext.rebuild(writer.connection)
     for version in versions:
         with locks.crawling(writer.settings, version.source):
-            profile = Survey.from_json(writer.profile(version.id)).profile
+            profile = SiteFacts.from_json(writer.profile(version.id)).profile
             pages = writer.pages(version.id)
             for start in range(0, len(pages), BATCH):
                 _convert_batch(writer, version, profile, pages[start : start + BATCH], rebuilt)

@@ -1,36 +1,30 @@
-"""What a source needs to be let in: credentials, a proxy, a certificate authority. Imports no Scrapy."""
+"""A source's proxy and certificate authorities, and the check of its access settings. Imports no Scrapy."""
 
-import base64
 import functools
 import importlib.util
-import os
-import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from docspider import urls
 from docspider.config.model import Source
 from docspider.errors import ConfigError
+from docspider.middlewares.credentials import CONTROLS, secret_headers
 
 if TYPE_CHECKING:
     import ssl
 
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-
 
 def check_access(source: Source) -> None:
     """Raise ConfigError for whatever would stop every request of this source."""
-    if source.kind == "files":
-        return
     try:
         if needs_https(source.url, source):
             raise ConfigError(f"{source.url} is plain HTTP. Use its https:// address, or set allow_http = true.")
-        if _CONTROLS.search(source.user_agent):
+        if CONTROLS.search(source.user_agent):
             raise ConfigError("user_agent has a line break or another control character.")
-        credentials(source)
+        secret_headers(source)
         if source.proxy:
             _check_proxy(source.proxy)
         if source.ca_file:
@@ -47,34 +41,6 @@ def needs_https(url: str, source: Source) -> bool:
     return parts.scheme == "http" and not source.allow_http and not urls.is_loopback(parts.hostname or "")
 
 
-def credentials(source: Source) -> dict[str, str]:
-    """The headers that hold the source's secrets. They are for its own origin only."""
-    headers = {}
-    for name, variable in source.headers_env.items():
-        if not _HEADER_NAME.fullmatch(name):
-            raise ConfigError(f"{name!r} in headers_env is not a header's name.")
-        headers[name.title()] = _secret(variable, "headers_env")
-    if source.cookies_env:
-        headers["Cookie"] = _secret(source.cookies_env, "cookies_env")
-    if source.basic_auth_env:
-        pair = _secret(source.basic_auth_env, "basic_auth_env")
-        if ":" not in pair:
-            raise ConfigError(f"{source.basic_auth_env} (basic_auth_env) must hold user:password.")
-        headers["Authorization"] = "Basic " + base64.b64encode(pair.encode(errors="surrogateescape")).decode()
-    return headers
-
-
-def _secret(variable: str, key: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_]\w*", variable):  # probably the secret itself, so it is not repeated
-        raise ConfigError(f"{key} takes the name of an environment variable, not its value.")
-    value = os.environ.get(variable, "").strip()
-    if not value:
-        raise ConfigError(f"the environment variable {variable} ({key}) is not set. Set it and try again.")
-    if _CONTROLS.search(value):
-        raise ConfigError(f"{variable} ({key}) has a line break or another control character. Put it on one line.")
-    return value
-
-
 def _check_proxy(proxy: str) -> None:
     if "@" in proxy:
         raise ConfigError("proxy would be stored with its password. Put the address in HTTPS_PROXY instead.")
@@ -82,8 +48,10 @@ def _check_proxy(proxy: str) -> None:
         raise ConfigError(f"proxy must be an HTTP proxy such as http://proxy.example:3128, not {proxy!r}.")
 
 
-def proxy_for(origin: str, source: Source) -> str:
-    """The source's proxy, else the one that the environment or the system names for this origin, else nothing."""
+def proxy_for(origin: str, source: Source, meta: Mapping[str, Any] = {}) -> str:
+    """The proxy in a request's meta, else the source's, else the one that the system names for this origin."""
+    if "proxy" in meta:
+        return _with_scheme(meta["proxy"]) if meta["proxy"] else ""
     if source.proxy:
         return _with_scheme(source.proxy)
     import urllib.request

@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import ipaddress
+import logging
 import os
 import socket
 import threading
@@ -10,11 +11,53 @@ from collections.abc import Awaitable, Callable
 from typing import Literal
 from urllib.parse import urlsplit
 
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+
+from docspider import urls
 from docspider.errors import FetchError
+from docspider.middlewares import access
+from docspider.middlewares.policy import CALLER, NotSentError, PolicyMiddleware, source_of
+
+logger = logging.getLogger(__name__)
 
 Reach = Literal["public", "private", "link-local"]
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _LOOKUP_BESIDE_PROXY = 1.5  # seconds; networks that require a proxy often leave outside names unanswered
+
+
+class GuardMiddleware(PolicyMiddleware):
+    """Refuses plain HTTP, and private addresses that a request's source may not lead to."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self.guard = Guard()
+        self._start_origins: list[str] = []  # of another spider, which stand in for a source's address
+
+    async def process_request(self, request: Request) -> None:
+        source, origin = source_of(request, self.crawler), urls.origin(request.url)
+        if origin.startswith("http:") and request.meta.get("redirect_urls", [""])[-1].lower().startswith("https:"):
+            raise NotSentError("a redirect from HTTPS to plain HTTP is never followed", "forbidden_address")
+        if access.needs_https(origin, source):
+            raise NotSentError("plain HTTP is refused; set allow_http = true to permit it", "forbidden_address")
+        own = source.url
+        if not source.name and own not in self._start_origins:
+            if request.meta.get("depth") and self._start_origins:  # a link that the spider found in a response
+                own = self._start_origins[0]
+            else:
+                self._start_origins.append(own)
+        try:
+            async with asyncio.timeout(source.timeout):
+                await self.guard.check(origin, own, proxied=bool(access.proxy_for(origin, source, request.meta)))
+        except TimeoutError:
+            raise FetchError.timed_out(origin, source.timeout) from None
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        """Other spiders get what any middleware here stopped as an ignored request, with a line in the log."""
+        if isinstance(exception, NotSentError) and CALLER not in request.meta:
+            logger.warning("Not requested: %s: %s", request.url.partition("?")[0], exception)
+            raise IgnoreRequest(str(exception))
 
 
 async def system_lookup(host: str) -> list[str]:
@@ -74,11 +117,11 @@ class Guard:
             name, port = f"[{host}]" if ":" in host else host, parts.port or (443 if parts.scheme == "https" else 80)
             if self._listed & {host, name, f"{name}:{port}"}:
                 return
-            raise FetchError(f"{host} is a private address that the operator has not allowed", "forbidden_address")
+            raise NotSentError(f"{host} is a private address that the operator has not allowed", "forbidden_address")
         own_reaches = await self._reaches(own, proxied)
         if own_reaches and "public" not in own_reaches and (host == own or "link-local" not in reaches):
             return
-        raise FetchError(f"{host} has a private address, where links from {own} may not lead", "forbidden_address")
+        raise NotSentError(f"{host} has a private address, where links from {own} may not lead", "forbidden_address")
 
     async def _reaches(self, host: str, proxied: bool) -> set[Reach]:
         try:

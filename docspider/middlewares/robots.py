@@ -1,58 +1,84 @@
 """robots.txt as RFC 9309 has it: a missing file allows everything, and one that cannot be read allows nothing."""
 
 import asyncio
+import dataclasses
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import Any
 
+from protego import Protego
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from docspider import urls
 from docspider.config.model import Source
-from docspider.errors import FetchCause, FetchError
-
-if TYPE_CHECKING:
-    from protego import Protego
-
-    from docspider.middlewares.client import Download
+from docspider.errors import FetchError
+from docspider.middlewares.client import Client, follow
+from docspider.middlewares.pacing import LONGEST_WAIT, REST
+from docspider.middlewares.policy import CRAWL_DELAY, NotSentError, PolicyMiddleware, source_of
 
 MAX_SIZE = 512 * 1024  # the rest is ignored
 
 
-class Robots:
-    """Downloads each origin's file once, however many requests wait for it."""
+class RobotsMiddleware(PolicyMiddleware):
+    """Obeys each origin's robots.txt. Scrapy's own lets requests pass while the file is loading, and after a 5xx."""
 
-    def __init__(self, download: Callable[[str, Source], Awaitable["Download"]], rest: float) -> None:
-        self._download = download
-        self._rest = rest
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._rules: dict[str, Protego | None] = {}
+        self._rules: dict[str, Protego] = {}
         self._failures: dict[tuple[str, str], tuple[float, FetchError]] = {}  # per source: its CA or proxy may be why
 
-    async def rules(self, origin: str, source: Source) -> "Protego | None":
-        """The origin's rules; None if it has none. Raises FetchError, with the real cause, if they are unknown."""
-        if origin in self._rules:
-            return self._rules[origin]
+    async def process_request(self, request: Request) -> None:
+        source, began = source_of(request, self.crawler), time.monotonic()
+        if not source.obey_robots or request.meta.get("dont_obey_robotstxt"):
+            return
+        rules = await self._rules_of(urls.origin(request.url), source, request.meta)
+        if not rules.can_fetch(request.url, source.user_agent):
+            raise NotSentError("disallowed by robots.txt; with the owner's consent, set obey_robots = false", "robots")
+        request.meta[CRAWL_DELAY] = min(rules.crawl_delay(source.user_agent) or 0.0, LONGEST_WAIT)
+        if not source.retries:  # with a single attempt, the timeout covers robots.txt and the page together
+            request.meta.setdefault("download_timeout", max(began + source.timeout - time.monotonic(), 0.1))
+
+    async def sitemaps(self, url: str, source: Source) -> list[str]:
+        """The sitemaps that the robots.txt of this address's origin names; none if it cannot be read."""
+        try:
+            rules = await self._rules_of(urls.origin(url), source, {})
+        except FetchError:
+            return []
+        return list(dict.fromkeys(filter(None, (urls.resolve(f"{urls.origin(url)}/", it) for it in rules.sitemaps))))
+
+    async def _rules_of(self, origin: str, source: Source, meta: Mapping[str, Any]) -> Protego:
+        """Downloads the file once, however many requests wait for it. Raises NotSentError with the real cause."""
         async with self._locks[origin]:
             until, failure = self._failures.get((origin, source.name), (0.0, None))
-            if failure and time.monotonic() < until:
-                raise FetchError(str(failure), failure.cause)
-            try:
-                if origin not in self._rules:
-                    self._rules[origin] = await self._read(origin, source)
-            except FetchError as error:
-                self._failures[origin, source.name] = time.monotonic() + self._rest, error
-                raise
+            if origin not in self._rules and time.monotonic() >= until:
+                try:
+                    self._rules[origin] = Protego.parse(await self._download(origin, source, meta))
+                except FetchError as error:
+                    failure = error
+                    self._failures[origin, source.name] = time.monotonic() + REST * self.backoff, error
+        if failure and origin not in self._rules:
+            raise NotSentError(str(failure), failure.cause)
         return self._rules[origin]
 
-    async def _read(self, origin: str, source: Source) -> "Protego | None":
-        answer = await self._download(f"{origin}/robots.txt", source)
-        if answer.challenged:
-            return None  # a refusal like 403; the page's own answer will tell the user
-        if answer.status >= 500 or answer.status == 429:
-            cause: FetchCause = "blocked" if answer.status == 429 else "status"
-            raise FetchError(f"HTTP {answer.status} for {origin}/robots.txt; try again later", cause)
-        if answer.status >= 300:
-            return None
-        from protego import Protego
-
+    async def _download(self, origin: str, source: Source, meta: Mapping[str, Any]) -> str:
+        source = dataclasses.replace(source, obey_robots=False, retries=source.retries if source.obey_robots else 0)
+        client, proxy = Client(self.crawler), {key: meta[key] for key in meta.keys() & {"proxy"}}
+        try:
+            async with asyncio.timeout(None if source.retries else source.timeout):
+                answer = await follow(
+                    f"{origin}/robots.txt", lambda url, trail: client.get(url, source, "*/*", trail=trail, meta=proxy)
+                )
+        except TimeoutError:
+            raise FetchError.timed_out(origin, source.timeout) from None
+        except FetchError as error:
+            if error.cause in ("forbidden_address", "ignored"):
+                return ""
+            raise
+        if not answer.challenged and (answer.status >= 500 or answer.status == 429):
+            said = f"HTTP {answer.status} for {origin}/robots.txt; try again later"
+            raise FetchError(said, "blocked" if answer.status == 429 else "status")
         text = answer.body if len(answer.body) <= MAX_SIZE else answer.body[:MAX_SIZE].rpartition(b"\n")[0]
-        return Protego.parse(text.decode("utf-8-sig", errors="replace"))
+        return text.decode("utf-8-sig", errors="replace") if answer.status < 300 and not answer.challenged else ""

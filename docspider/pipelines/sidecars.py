@@ -1,17 +1,14 @@
 """Committed pages get their `.md` and `.meta.json` files."""
 
-from typing import Self
+from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
-from docspider.crawling.session import session_of
 from docspider.errors import StoreError
-from docspider.items import Item
-from docspider.store import files
 
 
 class SidecarPipeline:
-    """The first item of a batch writes the files of them all."""
+    """Writes the files of all the pages of a transaction when the first of its items arrives."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
@@ -20,10 +17,10 @@ class SidecarPipeline:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def process_item(self, item: Item) -> Item:
-        session = session_of(self._crawler)
-        try:
-            files.write_pending(session.writer, session.unwritten)
-        except StoreError as error:
-            session.abort(str(error))
+    def process_item(self, item: Any) -> Any:
+        if run := getattr(self._crawler.spider, "docspider_run", None):  # a spider that stores no page has none
+            try:
+                run.write_files()
+            except StoreError as error:
+                run.stop(str(error))
         return item

@@ -1,77 +1,97 @@
-"""Items go into the database, many to one short transaction."""
+"""Pages go into the database, whichever spider they come from."""
 
-import asyncio
+import contextlib
+import dataclasses
+import html
+import math
+import re
+import time
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
-from docspider.crawling.session import Session, session_of
-from docspider.errors import StoreError
-from docspider.items import Checkpoint, Item, PageItem, UnchangedItem, VisitItem
-from docspider.store import visits
+from docspider import urls
+from docspider.config import values
+from docspider.config.tables import checked_value
+from docspider.crawling.fetch import EDITED
+from docspider.crawling.run import Run
+from docspider.errors import ConfigError, ConversionError
+from docspider.middlewares.policy import config_of
+from docspider.records import Fetched
+from docspider.sources.pages import SinglePages
+from docspider.sources.plan import Planner
 
-BATCH_ITEMS = 100
-BATCH_BYTES = 2_000_000  # of Markdown
-BATCH_SECONDS = 0.25  # the most that a kill can cost, and that a page waits to become searchable
+_FIELDS = ("source", "version", "url", "title", "markdown", "html")
 
 
 class StorePipeline:
-    """An item passes on once it is committed."""
+    """Stores each item that has `source`, `url`, and `markdown` or `html`, and passes it on once it is committed."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._batch: list[VisitItem] = []
-        self._bytes = 0
-        self._committed: asyncio.Future[bool] | None = None
+        self._fed: dict[tuple[str, str], SinglePages] = {}  # by the source and version that other spiders' items name
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    async def process_item(self, item: Item) -> Item:
-        loop = asyncio.get_running_loop()
-        if (committed := self._committed) is None:
-            committed = self._committed = loop.create_future()
-            loop.call_later(BATCH_SECONDS, self._commit, committed)
-        if not isinstance(item, Checkpoint):
-            self._batch.append(item)
-            self._bytes += item.content.size if isinstance(item, PageItem) else 0
-        if isinstance(item, Checkpoint) or len(self._batch) >= BATCH_ITEMS or self._bytes >= BATCH_BYTES:
-            loop.call_soon(self._commit, committed)
-        if not await committed:
+    async def process_item(self, item: Any) -> Any:
+        source, version, url, title, markdown, page = (_text(ItemAdapter(item).get(name)) for name in _FIELDS)
+        if not (source and url and (markdown or page)):
+            return item
+        try:
+            if converted := Run.of(self._crawler).converted.pop((source, version, url), None):
+                content = converted.content
+                if (title, markdown) != (content.title, converted.markdown):  # an earlier pipeline has changed it
+                    content = await converted.convert(
+                        dataclasses.replace(_body(url, title, markdown), content_type=EDITED)
+                    )
+                is_stored = await converted.store(content)
+            else:
+                is_stored = await self._feed(source, version, _body(url, title, markdown, page))
+        except (ConfigError, ConversionError) as error:
+            raise DropItem(f"{url.partition('?')[0]} cannot be stored: {error}") from None
+        if not is_stored:
             raise DropItem("the database could not be written", log_level="DEBUG")
         return item
 
-    def _commit(self, committed: asyncio.Future[bool]) -> None:
-        if committed.done():
-            return
-        batch, self._batch, self._bytes, self._committed = self._batch, [], 0, None
-        session = session_of(self._crawler)
-        try:
-            if batch and not session.failure:
-                with session.writer.transaction():
-                    for item in batch:
-                        _store(session, item)
-                if any(isinstance(item, PageItem) for item in batch):
-                    session.pages_committed()
-        except StoreError as error:
-            session.abort(str(error))
-        except BaseException as error:
-            session.abort(f"Storing failed unexpectedly: {error!r}")
-            raise
-        finally:
-            committed.set_result(not session.failure)
+    async def _feed(self, source: str, version: str, fetched: Fetched) -> bool:
+        """Store another spider's page as pasted text is stored, which no crawl replaces or removes."""
+        if not (url := urls.resolve("", fetched.url)):
+            raise ConfigError("its url is no HTTP or HTTPS address")
+        if (source, version) not in self._fed:
+            flags = {"name": checked_value(source, values.name, "source"), "version": version}
+            with contextlib.closing(Planner(config_of(self._crawler))) as planner:
+                [job] = planner.fetch([url], flags)
+            job = dataclasses.replace(job, source=dataclasses.replace(job.source, render="never"), remembered=False)
+            run = Run.of(self._crawler)
+            self._fed[source, version] = SinglePages(run, job, run.report_on(job.source))
+        pages = self._fed[source, version]
+        answer = await pages.convert(dataclasses.replace(fetched, url=url))
+        assert answer.content
+        return await pages.update.store(answer, answer.content, at=time.time(), ttl=math.inf, via="text")
+
+    def close_spider(self) -> None:
+        for pages in self._fed.values():
+            if not Run.of(self._crawler).failure:
+                pages.end()
 
 
-def _store(session: Session, item: VisitItem) -> None:
-    visits.put(session.writer.connection, item.version.id, item.visit, item.menu)
-    if isinstance(item, PageItem):
-        session.writer.put_page(item.version, **_own_fields(item))
-    elif isinstance(item, UnchangedItem):
-        session.writer.confirm_page(**_own_fields(item))
+def _text(value: object) -> str:
+    """A field's text. Item loaders give a list."""
+    if isinstance(value, list | tuple):
+        return "\n".join(map(_text, value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
 
 
-def _own_fields(item: VisitItem) -> dict[str, Any]:
-    return {name: value for name, value in ItemAdapter(item).items() if name not in VisitItem.__dataclass_fields__}
+def _body(url: str, title: str, markdown: str, page: str = "") -> Fetched:
+    """An item as a body that holds its title too, so that `reindex` finds the same page in it."""
+    if markdown:
+        matter = f'---\ntitle: "{" ".join(title.split())}"\n---\n' if title and not markdown.startswith("---") else ""
+        return Fetched(url, (matter + markdown).encode(errors="replace"), "text/markdown; charset=utf-8")
+    if not re.search(r"<(html|body)\b", page[:4096], re.IGNORECASE):  # a part that the spider selected
+        heading = f"<h1>{html.escape(title)}</h1>" if title and not re.search(r"<h1\b", page, re.IGNORECASE) else ""
+        page = f"<html><head><title>{html.escape(title)}</title></head><body><main>{heading}{page}</main></body></html>"
+    return Fetched(url, page.encode(errors="replace"), "text/html; charset=utf-8")

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from docspider.crawling.survey import Survey
+from docspider.crawling.start_page import SiteFacts
 from docspider.errors import StoreError
 from docspider.sharing import container, records, sources
 from docspider.sharing.manifest import manifest
+from docspider.sources import KINDS
 from docspider.store import bodies, vectors, visits
 from docspider.store.reader import Queries
 from docspider.store.rows import VersionRow
@@ -55,9 +56,9 @@ def _frames(snapshot: Queries, versions: Sequence[VersionRow]) -> Iterator[bytes
 def _version(snapshot: Queries, version: VersionRow) -> records.VersionRecord:
     return records.VersionRecord(
         name=version.name,
-        **sources.shared_start(version.config),
+        **KINDS[version.config.kind].in_pack(version.config),
         keys=sources.shared_keys(version.config),
-        survey=Survey.from_json(snapshot.profile(version.id)),
+        survey=SiteFacts.from_json(snapshot.profile(version.id)),
         toc=snapshot.toc(version.id),
         incomplete=version.incomplete,
         started_at=version.started_at,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from docspider import urls
 from docspider.config import Config, Settings
-from docspider.crawling import evidence
+from docspider.crawling import removal
 from docspider.crawling.report import Report
 from docspider.embeddings import files as model_files
 from docspider.embeddings import models
@@ -17,6 +17,7 @@ from docspider.records import Document
 from docspider.sharing import records, sources
 from docspider.sharing.container import PackError
 from docspider.sharing.pack import Pack, PackedPage, PackedVectors, explain_refusal
+from docspider.sources import KINDS
 from docspider.store import imports, locks, vectors, visits
 from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow
@@ -79,7 +80,7 @@ class _VersionMerge:
         self._writer, self._header, self._packed, self._force = writer, header, packed, force
         self.merged = Merged(header.source, packed.name)
         old = self._row()
-        start = sources.shared_start(old.config)["url"] if old else packed.url
+        start = KINDS[old.config.kind].in_pack(old.config)["url"] if old else packed.url
         same_site = urls.same_host(start, packed.url) and (start == packed.url or not start.startswith("file:"))
         self._moved = "" if urls.page_key(start) == urls.page_key(packed.url) else start
         if old and not force:
@@ -95,7 +96,7 @@ class _VersionMerge:
         if not self.merged.skipped:
             version_id = imports.put_version(writer.connection, source, packed.name, header.title, keep_config=own)
             imports.set_crawl_times(writer.connection, version_id, packed.started_at, packed.crawled_at)
-            writer.set_profile(version_id, sources.local_survey(packed.survey).to_json())
+            writer.set_profile(version_id, sources.local_facts(packed.survey).to_json())
             writer.set_toc(version_id, packed.toc)
             writer.set_incomplete(version_id, packed.incomplete)
         row = self._row()
@@ -207,7 +208,7 @@ class _VersionMerge:
 
     def _why_removals_are_suspect(self, removals: int) -> str:
         """Why the pack may lack these pages although the site still has them; empty if there is no such reason."""
-        many = evidence.too_many(removals, self._version.pages)
+        many = removal.refusal(removals, self._version.pages)
         if self._moved and (many or 2 * removals >= self._version.pages):
             return f"it starts at {self._packed.url}, not at {self._moved}"
         return f"its crawl is incomplete ({self._packed.incomplete[:200]})" if many and self._packed.incomplete else ""

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, Field, TypeAdapter
 from docspider import urls
 from docspider.config import values
 from docspider.config.model import DAY
-from docspider.crawling.survey import Survey
+from docspider.crawling.start_page import SiteFacts
 from docspider.records import MenuEntry, Section
 from docspider.store.rows import Via
 from docspider.store.visits import Outcome
@@ -79,7 +79,7 @@ class VersionRecord:
     kind: Literal["site", "sitemap", "pages"]
     url: Address
     keys: dict[str, Any]  # see sources.py
-    survey: Survey
+    survey: SiteFacts
     toc: Entries
     incomplete: str
     started_at: Timestamp

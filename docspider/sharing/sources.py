@@ -8,10 +8,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from docspider import globs
 from docspider.config import Source
 from docspider.config.tables import SOURCE_KEYS, checked
-from docspider.crawling.survey import Survey
+from docspider.crawling.start_page import SiteFacts
 from docspider.sharing.records import VersionRecord
 
 SHARED_KEYS = (
@@ -23,16 +22,6 @@ SHARED_KEYS = (
 
 def shared_keys(source: Source) -> dict[str, Any]:
     return {key: getattr(source, key) for key in SHARED_KEYS}
-
-
-def shared_start(source: Source) -> dict[str, Any]:
-    """The kind and address that a pack records.
-
-    Local files become plain pages, as other machines cannot reload them.
-    """
-    if source.kind == "files":
-        return {"kind": "pages", "url": globs.fixed_part(source.url).as_uri().rstrip("/") + "/"}
-    return {"kind": source.kind, "url": source.url}
 
 
 def accepted_keys(version: VersionRecord) -> dict[str, Any]:
@@ -51,13 +40,13 @@ def local_source(name: str, version: VersionRecord, own: Source | None, defaults
     return dataclasses.replace(source, delay=max(base.delay, source.delay), requests_per_minute=min(rates, default=0))
 
 
-def local_survey(survey: Survey) -> Survey:
+def local_facts(facts: SiteFacts) -> SiteFacts:
     """Replace the pack's regular expressions, which are untrusted, with this machine's for the same generator."""
-    profile = survey.profile
+    profile = facts.profile
     if not profile.scope.skips:
-        return survey
+        return facts
     from docspider.navigation.registry import generators
 
     generator = generators().get(profile.generator)
     scope = dataclasses.replace(profile.scope, skips=generator.skips if generator else ())
-    return dataclasses.replace(survey, profile=dataclasses.replace(profile, scope=scope))
+    return dataclasses.replace(facts, profile=dataclasses.replace(profile, scope=scope))

@@ -1,1 +1,1 @@
-"""What to request: a doc site, a sitemap, single pages, local files."""
+"""The project's spiders. A module that is added here is found by `scrapy crawl` and `scrapy list`."""

@@ -14,6 +14,7 @@ from docspider import urls
 from docspider.config import Source
 from docspider.errors import ConfigError, FetchError
 from docspider.middlewares import access
+from docspider.middlewares.credentials import secret_headers
 
 SILENCE = 300.0  # seconds without data after which a request is made again, in case its connection is dead
 
@@ -37,7 +38,7 @@ class FeedEndpoint:
             raise ConfigError(f"The feed at {urls.origin(url)} is not encrypted. Use HTTPS, or set allow_http = true.")
         headers = {"User-Agent": source.user_agent, "Accept-Encoding": "identity"}
         if urls.origin(self.url) == urls.origin(source.url):
-            headers |= access.credentials(source)
+            headers |= secret_headers(source)
         proxy = access.proxy_for(urls.origin(self.url), source)
         if proxy and not proxy.lower().startswith(("http://", "https://")):
             raise ConfigError("The environment's proxy is not an HTTP proxy. Set HTTPS_PROXY to one that is.")

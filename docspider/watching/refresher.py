@@ -10,7 +10,7 @@ from typing import Any
 
 from docspider import telemetry
 from docspider.config import Config, Source
-from docspider.crawling.survey import Survey
+from docspider.crawling.start_page import SiteFacts
 from docspider.errors import DocspiderError
 from docspider.knowledge.subprocesses import CommandRunner
 from docspider.store.reader import Index
@@ -88,7 +88,7 @@ class Refresher:
         with contextlib.suppress(DocspiderError), self._index.snapshot() as snapshot:
             rows = [row for row in snapshot.versions() if row.source.lower() == self.name.lower()]
             rows = [row for row in rows if source.version.lower() in ("", row.name.lower())]
-            scopes = [Survey.from_json(snapshot.profile(row.id)).profile.scope for row in rows]
+            scopes = [SiteFacts.from_json(snapshot.profile(row.id)).profile.scope for row in rows]
             for url in addresses:
                 stored = any(page.version_id == row.id for page in snapshot.find_pages(url) for row in rows)
                 if stored or any(scope.prefixes and not scope.rejects(url) for scope in scopes):

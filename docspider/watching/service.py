@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 from docspider.config import Config, Source
 from docspider.config.tables import source_to_json
-from docspider.crawling.plan import Planner
 from docspider.errors import ConfigError, DocspiderError
 from docspider.knowledge.subprocesses import CommandRunner
+from docspider.sources.plan import Planner
 from docspider.store.reader import Index
 from docspider.watching.refresher import Refresher, period
 from docspider.watching.scores import TransportScores

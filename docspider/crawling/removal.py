@@ -1,21 +1,29 @@
 """Only evidence deletes: which stored pages a finished walk shows to be gone."""
 
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from docspider.crawling.decision import DISALLOWED, IF_RIGHT, LEFT_OUT, Answer, Case
 from docspider.crawling.frontier import Entry, Frontier
-from docspider.crawling.visitor import DISALLOWED
 from docspider.store.rows import PageRow
 from docspider.store.visits import Visit
 
 FEW_PAGES = 10
 LARGE_SHARE = 1 / 3
-IF_RIGHT = "if that is right, run again with --allow-removals"
-LEFT_OUT = "left out by include or exclude"
+
+_TROUBLE = re.compile(
+    r"\b(maintenance|unavailable|back (soon|shortly)|be right back|bad gateway|gateway time-? ?out|server error"
+    r"|went wrong|too many requests|access denied|forbidden)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass
 class Evidence:
+    """The stored pages, sorted by what a walk found at their addresses."""
+
     gone: list[PageRow] = field(default_factory=list)  # 404 or 410, moved, or now the copy of another page
     unreached: list[PageRow] = field(default_factory=list)  # gone only if the walk was complete and healthy
     unconfirmed: dict[str, str] = field(default_factory=dict)  # address → why it could not be refreshed
@@ -52,19 +60,35 @@ def _doubt(page: PageRow, entry: Entry, end: Entry, visit: Visit) -> str:
     if visit.outcome == "dead" or visit.detail == LEFT_OUT:
         return ""
     if visit.outcome not in ("page", "duplicate"):
-        return {"redirect": "it redirects away", "missing": visit.detail}.get(visit.outcome, "it has no content now")
+        said = visit.detail if visit.outcome == "missing" or "middleware" in visit.detail else "it has no content now"
+        return "it redirects away" if visit.outcome == "redirect" else said
     if entry.visit and entry.visit.temporary and end.title != page.title:
         return f"it redirects to {end.url} for the time being"
     return ""
 
 
-def too_many(removals: int, stored: int) -> bool:
-    """Whether so many removals are likelier an accident on the site than its owner's wish."""
-    return removals > FEW_PAGES and removals > LARGE_SHARE * stored
-
-
 def refusal(removals: int, stored: int) -> str:
+    """The error, if so many removals are likelier an accident on the site than its owner's wish."""
+    if removals <= max(FEW_PAGES, LARGE_SHARE * stored):
+        return ""
     return (
         f"{removals:,} of {stored:,} pages seem to be gone, which looks like an accident, so all were kept. "
         "If they really are gone, run again with --allow-removals."
     )
+
+
+class Notices:
+    """Tells a notice with status 200, such as "back soon", from a page that has really become short."""
+
+    def __init__(self) -> None:
+        self._replaced: defaultdict[str, set[str]] = defaultdict(set)  # a new text's hash → those of the old ones
+
+    def add(self, case: Case, answer: Answer) -> None:
+        assert case.page and answer.content
+        self._replaced[answer.content.text_hash].add(case.page.text_hash)
+
+    def is_notice(self, case: Case, answer: Answer) -> bool:
+        """Whether its title newly speaks of trouble, or it takes the place of several different pages."""
+        assert case.page and answer.content
+        troubled = _TROUBLE.search(answer.content.title) and not _TROUBLE.search(case.page.title)
+        return bool(troubled) or len(self._replaced[answer.content.text_hash]) > 1

@@ -1,23 +1,27 @@
 """From what a user typed to the sources that are meant, each with a name of its own."""
 
 import dataclasses
+import hashlib
+import itertools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from docspider import urls, versions
-from docspider.config import Config, Source, values
-from docspider.config.model import SourceKind
-from docspider.config.tables import checked_value
-from docspider.crawling import naming
-from docspider.crawling.jobs import Job
-from docspider.crawling.survey import Survey
+from docspider.config import Config, Source
+from docspider.config.model import KindName
+from docspider.crawling.run import Job
+from docspider.crawling.start_page import SiteFacts
 from docspider.errors import ConfigError, NoIndexError, UnknownSourceError, did_you_mean
+from docspider.sources import KINDS
 from docspider.store.reader import Index
 from docspider.store.rows import VersionRow
 from docspider.store.writer import Writer
 
 
 class Planner:
+    """Makes jobs of names and addresses, from the configuration and from what the index remembers."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._index = Index(config.settings.database)
@@ -45,7 +49,7 @@ class Planner:
                 "There is no source to crawl. Run `docspider crawl URL`, or `docspider init` to write a seeds.toml."
             )
         flags = {key: value for key, value in flags.items() if key not in ("name", "version")}
-        return [dataclasses.replace(job, source=dataclasses.replace(job.source, **flags)) for job in jobs]
+        return [dataclasses.replace(job, source=job.source.with_keys(**flags)) for job in jobs]
 
     def _all(self) -> list[Job]:
         jobs = [Job(source=source) for source in self._listed]
@@ -81,9 +85,9 @@ class Planner:
         newest = {row.config.url: row for row in sorted(rows, key=lambda row: row.started_at)}
         return [Job(source=row.config, remembered=row.remembered) for row in newest.values()]
 
-    def new(self, address: str, kind: SourceKind, flags: Mapping[str, Any]) -> Job:
+    def new(self, address: str, kind: KindName, flags: Mapping[str, Any]) -> Job:
         """The source at an address or a pattern of files, which starts from its earlier settings if it has any."""
-        url = address if kind == "files" else checked_value(address, values.page_url, "The address")
+        url = KINDS[kind].address(address)
         name, version = flags.get("name", "").lower(), flags.get("version", "").lower()
 
         def fits(source: Source) -> bool:
@@ -93,27 +97,29 @@ class Planner:
             return fits(source) and (source.url == url or urls.page_key(source.url) in urls.near_keys(url))
 
         if listed := next(filter(same, self._listed), None):
-            return Job(source=dataclasses.replace(listed, **flags))
+            return Job(source=listed.with_keys(**flags))
         rows = sorted(self._rows, key=lambda row: -row.started_at)
         known = [(row, dataclasses.replace(row.config, version=row.name)) for row in rows]
-        holders = (row for row, source in known if kind == "site" and fits(source) and self._holds(row, url))
+        holders = (row for row, source in known if fits(source) and self._holds(row, url))
         if row := next((row for row, source in known if same(source)), None) or next(holders, None):
             listed = self._table_of(row)
             moved: dict[str, Any] = {"url": url} if flags.keys() & {"name", "scope"} and not listed else {}
-            return Job(source=dataclasses.replace(listed or row.config, **flags, **moved), remembered=not listed)
-        source = Source(**{**self._config.defaults, "name": "", "url": url, "kind": kind, **flags})
+            return Job(source=(listed or row.config).with_keys(**flags, **moved), remembered=not listed)
+        source = Source(name="", url=url, kind=kind).with_keys(**{**self._config.defaults, **flags})
         return Job(source=source if source.name else self._named(source), remembered=True)
 
     def fetch(self, addresses: Iterable[str], flags: Mapping[str, Any]) -> list[Job]:
         """A page joins the source that has it or whose scope it lies in, else one named after its site."""
         groups: dict[tuple[str, str], tuple[Source, list[str]]] = {}
         for address in addresses:
-            url = checked_value(address, values.page_url, "The address")
+            url = KINDS["pages"].address(address)
             source = self._home_of(url, flags.get("name", ""), flags.get("version", ""))
             rest = {key: value for key, value in flags.items() if key not in ("name", "version")}
             group = source.name.lower(), source.version.lower()
-            groups.setdefault(group, (dataclasses.replace(source, **rest), []))[1].append(url)
-        return [Job(source=source, pages=tuple(dict.fromkeys(pages))) for source, pages in groups.values()]
+            groups.setdefault(group, (source.with_keys(**rest), []))[1].append(url)
+        return [
+            Job(source=source, pages=tuple(dict.fromkeys(pages)), remembered=True) for source, pages in groups.values()
+        ]
 
     def _home_of(self, url: str, name: str, version: str) -> Source:
         rows = [row for row in self._rows if name.lower() in ("", row.source.lower(), row.title.lower())]
@@ -127,16 +133,16 @@ class Planner:
                 [row] = versions.select(choices, choices[0].source, None)
                 source = dataclasses.replace(self._table_of(row) or row.config, version=row.name)
                 loose = dataclasses.replace(source, kind="pages", url=urls.origin(url) + "/")
-                return loose if source.kind == "files" else source  # a pattern says nothing about how to fetch
+                return source if KINDS[source.kind].is_remote else loose  # a folder says nothing of how to fetch
         for table in self._listed:  # not crawled yet, but its credentials and its pace hold already
             if table.name.lower() == name.lower() and version.lower() in ("", table.version.lower()):
                 return dataclasses.replace(table, kind="pages")
-        fields = {"name": name or urls.site_name(url), "url": urls.origin(url) + "/", "kind": "pages"}
-        source = Source(**{**self._config.defaults, **fields, "version": version})
+        source = Source(name=name or urls.site_name(url), url=urls.origin(url) + "/", kind="pages", version=version)
+        source = source.with_keys(**self._config.defaults)
         if name:
             return source
         for row in rows:
-            if row.source.lower() == source.name and row.config.kind != "site" and urls.same_host(row.config.url, url):
+            if row.source.lower() == source.name and not _has_scope(row.config) and urls.same_host(row.config.url, url):
                 return dataclasses.replace(row.config, version=row.name)
         return self._named(source)
 
@@ -146,34 +152,65 @@ class Planner:
         return next((s for s in tables if (s.name.lower(), s.url) == (row.source.lower(), row.config.url)), None)
 
     def _holds(self, row: VersionRow, url: str) -> bool:
-        if row.config.kind != "site":
+        if not _has_scope(row.config):
             return False
         with self._index.snapshot() as snapshot:
-            scope = Survey.from_json(snapshot.profile(row.id)).profile.scope
+            scope = SiteFacts.from_json(snapshot.profile(row.id)).profile.scope
         return bool(scope.prefixes) and not scope.rejects(url)
 
     def _named(self, source: Source) -> Source:
         """A name from the address that no other doc set has. Another version of a known manual takes its name."""
 
         def shares(other: Source) -> bool:
-            if "pages" in (source.kind, other.kind) and "site" not in (source.kind, other.kind):
+            if (source.is_loose or other.is_loose) and not (_has_scope(source) or _has_scope(other)):
                 return urls.same_host(source.url, other.url)
             return other.kind == source.kind and urls.page_key(other.url) == urls.page_key(source.url)
 
         if known := next(filter(shares, self._sources), None):
-            version = source.version or (known.version if source.kind == "site" else "")
+            version = source.version or (known.version if _has_scope(source) else "")
             return dataclasses.replace(source, name=known.name, version=version)
-        for row in self._rows if source.kind == "site" else ():
-            version = naming.version_beside(row, source.url)
-            if version and self._holds(row, source.url.replace(f"{version}/", f"{row.name}/")):
-                return dataclasses.replace(source, name=row.source, version=source.version or version)
-        for other in self._sources if source.kind == "site" else ():  # one that this run is about to crawl
-            if other.kind == "site" and (version := naming.only_difference(other.url, source.url)):
-                return dataclasses.replace(source, name=other.name, version=source.version or version)
+        if sibling := self._as_another_version(source):
+            return sibling
+        first, *more = KINDS[source.kind].name_parts(source)
+        names = ["-".join([first, *more[:length]])[:60] for length in range(4)]
+        names.append(f"{first[:50]}-{hashlib.sha256(source.url.encode()).hexdigest()[:6]}")  # sure to be free
         taken = {other.name.lower() for other in self._sources}
-        name = next(candidate for candidate in naming.candidates(source) if candidate not in taken)
+        name = next(name for name in names if name not in taken)
         self._sources.append(source := dataclasses.replace(source, name=name))
         return source
+
+    def _as_another_version(self, source: Source) -> Source | None:
+        """The source under a known manual's name, if their addresses differ in the version alone."""
+        if not _has_scope(source):
+            return None
+        for row in self._rows:
+            version = _version_beside(row, source.url)
+            if version and self._holds(row, source.url.replace(f"{version}/", f"{row.name}/")):
+                return dataclasses.replace(source, name=row.source, version=source.version or version)
+        for other in filter(_has_scope, self._sources):  # also those that this run is about to crawl
+            if version := _only_difference(other.url, source.url):
+                return dataclasses.replace(source, name=other.name, version=source.version or version)
+        return None
+
+
+def _has_scope(source: Source) -> bool:
+    return KINDS[source.kind].has_scope
+
+
+def _version_beside(row: VersionRow, url: str) -> str:
+    """The number that an address has where a version's own has its name, if they agree up to there."""
+    host, slash, path = urls.page_key(row.config.url).partition("/")
+    before, name, _ = path.partition(f"{row.name}/")
+    found = re.match(re.escape(host + slash + before) + r"(v?\d[\w.-]*)/", urls.page_key(url)) if name else None
+    return found[1] if found and found[1] != row.name else ""
+
+
+def _only_difference(known: str, url: str) -> str:
+    """The folder of `url`, if two addresses differ in just one and it is a dotted number in both."""
+    pairs = itertools.zip_longest(urls.page_key(known).split("/"), urls.page_key(url).split("/"), fillvalue="")
+    differing = [pair for pair in pairs if pair[0] != pair[1]]
+    numbered = len(differing) == 1 and all(re.fullmatch(r"v?\d+(\.\d+)+", name) for name in differing[0])
+    return differing[0][1] if numbered and urls.same_host(known, url) else ""
 
 
 def _is_address(target: str) -> bool:

@@ -17,8 +17,8 @@ from playwright.async_api import Page, Route
 from docspider import urls
 from docspider.config.model import Source
 from docspider.errors import FetchError
+from docspider.handlers.resources import Resources, is_tracker
 from docspider.middlewares.client import Download
-from docspider.middlewares.resources import Resources, is_tracker
 
 POLL = 0.08  # seconds
 PATIENCE = 3.0  # seconds to wait for a page that has text but keeps busy, or is idle but has none
@@ -36,8 +36,8 @@ async def run_in(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) 
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
 
 
-class Visit:
-    """Leaves a Download or a FetchError in `outcome`, and nothing if the browser fails."""
+class Rendering:
+    """Shows one page, and leaves a Download or a FetchError in `outcome`; nothing if the browser fails."""
 
     def __init__(self, shell: Download, source: Source, resources: Resources) -> None:
         self.outcome: Download | FetchError | None = None
@@ -46,7 +46,7 @@ class Visit:
         self._resources = resources
         self._crawler_loop = asyncio.get_running_loop()
         self._loading: set[asyncio.Task[Download]] = set()
-        self._vital = 0  # requests, still open or failed, without which the page would be incomplete
+        self._missing_parts = 0  # requests, still open or failed, without which the page would be incomplete
         self._requests = 0
         self._failure: FetchError | None = None
         self._opened = False
@@ -68,7 +68,7 @@ class Visit:
         state = await self._settle(page)
         if state["leftFor"] and (location := urls.resolve(self._shell.url, state["leftFor"])):
             return Download(self._shell.url, 302, location=location, protocol="browser")
-        if self._failure and (self._vital or state["prose"] < SOME_PROSE):
+        if self._failure and (self._missing_parts or state["prose"] < SOME_PROSE):
             return self._failure
         end = (time.monotonic() + self._deadline) / 2
         with contextlib.suppress(TimeoutError):  # part of a menu is better than no page
@@ -94,8 +94,9 @@ class Visit:
             has_prose = state["prose"] >= SOME_PROSE or not needs_prose
             if self._loading or not state["parsed"]:
                 busy = now
-                if state["parsed"] and has_prose and now - changed > self._source.timeout / 2 and not self._vital:
-                    return state  # long polling
+                is_still = state["parsed"] and now - changed > self._source.timeout / 2
+                if is_still and has_prose and not self._missing_parts:
+                    return state  # the open request is a long poll
             elif now - busy > min(PATIENCE, self._source.timeout / 2):
                 return state  # animated, or really empty
             elif has_prose and not state["timers"] and seen == (size, self._requests) and busy < now - 1.5 * POLL:
@@ -128,8 +129,8 @@ class Visit:
         accept = route.request.headers.get("accept", "*/*")
         load = self._resources.load(url, self._shell.url, self._source, accept=accept, is_data=kind != "script")
         task = asyncio.create_task(run_in(self._crawler_loop, load))
-        vital = urls.origin(url) == urls.origin(self._shell.url) and (kind == "script" or bool(_FILE.search(url)))
-        self._vital += vital
+        is_part = urls.origin(url) == urls.origin(self._shell.url) and (kind == "script" or bool(_FILE.search(url)))
+        self._missing_parts += is_part
         self._requests += 1
         self._loading.add(task)
         time_left = self._deadline - time.monotonic()
@@ -141,9 +142,9 @@ class Visit:
             download = task.result()
         except FetchError as error:
             self._note_failure(url, error)
-            self._vital -= vital and error.cause in ("robots", "forbidden_address")
+            self._missing_parts -= is_part and error.cause in ("robots", "forbidden_address")
             return None
-        self._vital -= vital and download.status < 500 and download.status != 429
+        self._missing_parts -= is_part and download.status < 500 and download.status != 429
         self._deadline = max(self._deadline, time.monotonic() + time_left - download.seconds)
         if download.status >= 400 and (kind == "script" or download.status not in (404, 410)):
             self._note_failure(url, FetchError(f"HTTP {download.status}", "status"))

@@ -1,4 +1,4 @@
-"""The process that parses and converts, seen from the crawler.
+"""The worker process, which parses and converts, seen from the crawler.
 
 It runs beside the downloads on a second core, and a page that hangs or crashes the parser costs only that page.
 """
@@ -11,15 +11,30 @@ import subprocess
 import sys
 import threading
 from collections import deque
+from dataclasses import dataclass
 from typing import IO, Any
 
-from docspider.crawling.analysis import Analysis
 from docspider.errors import ConversionError
+from docspider.navigation import Reading
+from docspider.store.content import Content
 
 LONGEST_CONVERSION = 300.0  # seconds
 
 
-class Converter:
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """The worker's reading of a body, with the bulky parts taken out and packed as they will be stored."""
+
+    reading: Reading
+    content: Content | None = None
+    markdown: str = ""
+    links: bytes = b""
+    menu: bytes = b""  # empty if the same menu was sent before
+
+
+class Worker:
+    """Sends calls to the worker process in order, and replaces the process if one of them kills it."""
+
     def __init__(self) -> None:
         self.menus: dict[str, bytes] = {}  # by digest
         self._process: subprocess.Popen[bytes] | None = None
@@ -28,7 +43,7 @@ class Converter:
         self._deadline: asyncio.TimerHandle | None = None
 
     async def call(self, task: str, *arguments: object, **options: object) -> Any:
-        """The result of a function in `tasks.py`. Raises what that raises, and ConversionError if it never returns."""
+        """The result of a function in `worker.py`. Raises what that raises, and ConversionError if it never returns."""
         self.start()
         message = pickle.dumps((task, arguments, options), pickle.HIGHEST_PROTOCOL)
         answer = asyncio.get_running_loop().create_future()
@@ -41,7 +56,7 @@ class Converter:
     def start(self) -> None:
         if self._process:
             return
-        command = [sys.executable, "-P", "-m", "docspider.crawling.tasks"]
+        command = [sys.executable, "-P", "-m", "docspider.crawling.worker"]
         process = self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._outbox = queue.SimpleQueue()
         for message, _ in self._waiting:

@@ -1,8 +1,8 @@
-"""Content-Encoding. The HTTP libraries would take a compressed stream that was cut short for a shorter page."""
+"""A response's body. The HTTP libraries would take a compressed stream that was cut short for a shorter page."""
 
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping
 from typing import Any
 
 import brotli
@@ -17,8 +17,25 @@ else:
 ACCEPTED = "gzip, deflate, br, zstd"
 _MOST_FRAMES = 1000
 
+RawResponse = tuple[int, Iterable[tuple[bytes, bytes]], bytes, str]  # status, headers, decoded body, protocol
 
-def decode(body: bytes, encodings: str, most: int) -> bytes:
+
+async def read_body(chunks: AsyncIterable[bytes], headers: Mapping[str, str], limit: int) -> bytes:
+    """Join and decompress chunks, giving up as soon as they, or the declared length, pass the limit."""
+    body: list[bytes] = []
+    size, declared = 0, headers.get("Content-Length", "")
+    if declared.isdecimal() and int(declared) > limit:
+        raise FetchError.too_large(limit)
+    async for chunk in chunks:
+        body.append(chunk)
+        if (size := size + len(chunk)) > limit:
+            raise FetchError.too_large(limit)
+    if len(plain := _decode(b"".join(body), headers.get("Content-Encoding", ""), limit + 1)) > limit:
+        raise FetchError.too_large(limit)
+    return plain
+
+
+def _decode(body: bytes, encodings: str, most: int) -> bytes:
     """The body, or at least its first `most` bytes. Raises FetchError if it is damaged or incomplete."""
     try:
         for name in reversed(encodings.lower().replace(",", " ").split()):

@@ -1,8 +1,9 @@
-"""What rendered pages load. The browser has no network of its own, so the client's rules hold for all of it."""
+"""What rendered pages load. The browser has no network of its own, so all of it passes the middlewares."""
 
 import asyncio
 import dataclasses
 import weakref
+from collections.abc import Awaitable
 from urllib.parse import urlsplit
 
 from cachetools import LRUCache, TTLCache
@@ -10,7 +11,7 @@ from cachetools import LRUCache, TTLCache
 from docspider import urls
 from docspider.config.model import MB, Source
 from docspider.errors import FetchError
-from docspider.middlewares.client import MAX_REDIRECTS, Client, Download
+from docspider.middlewares.client import Client, Download, Trail, follow
 
 CACHE_SIZE = 48 * MB
 _TRACKERS = (
@@ -64,19 +65,18 @@ class Resources:
             return download
 
     async def _follow(self, url: str, page_url: str, source: Source, accept: str, is_data: bool) -> Download:
-        previous = ""
-        for _ in range(MAX_REDIRECTS + 1):
-            if urls.origin(url) == urls.origin(page_url):
-                # robots.txt speaks of content. Many sites disallow their script folders without meaning the pages.
-                rules = dataclasses.replace(source, obey_robots=source.obey_robots and is_data)
+        def get(url: str, trail: Trail) -> Awaitable[Download]:
+            own = [urls.origin(step) == urls.origin(page_url) for step in (*trail, url)]
+            # Another site must not be able to send us back in with our credentials.
+            rules = source if all(own) else source.without_credentials()
+            if own[-1]:  # many sites disallow their script folders in robots.txt without meaning the pages
+                rules = dataclasses.replace(rules, obey_robots=source.obey_robots and is_data)
             else:
-                # For the rest of the chain too: another site must not send us back in with our credentials.
-                source = dataclasses.replace(source, headers_env={}, cookies_env="", basic_auth_env="")
                 rules = dataclasses.replace(
-                    source, obey_robots=False, delay=0, requests_per_minute=0, retries=0, timeout=source.timeout / 3
+                    rules, obey_robots=False, delay=0, requests_per_minute=0, retries=0, timeout=source.timeout / 3
                 )
-            download = await self._client.get(url, rules, accept=accept, redirected_from=previous)
-            if not download.location:
-                return download
-            previous, url = url, download.location
-        raise FetchError("too many redirects", "status")
+            return self._client.get(url, rules, accept, trail=trail)
+
+        if (download := await follow(url, get)).location:
+            raise FetchError("too many redirects", "status")
+        return download

@@ -1,4 +1,4 @@
-"""The process that parses and converts. It reads pickled calls from stdin and ends when that closes."""
+"""The worker process, which parses and converts. It reads pickled calls from stdin and ends when that closes."""
 
 import contextlib
 import dataclasses
@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 
 from docspider import convert, navigation
-from docspider.crawling.analysis import Analysis
+from docspider.crawling.worker_client import Analysis
 from docspider.errors import ConversionError, DocspiderError
 from docspider.records import Fetched, Menu
 from docspider.store import visits
@@ -31,6 +31,7 @@ def analyse(fetched: Fetched, site: bytes, *, section_words: int, convert: bool)
     return Analysis(
         reading=dataclasses.replace(reading, document=None, menu=Menu(menu.digest), sequence=(), links=()),
         content=Content.of(fetched, reading.document) if reading.document else None,
+        markdown=reading.document.markdown if reading.document else "",
         links=visits.pack_links(reading.sequence, reading.links),
         menu=visits.pack_menu(menu.entries) if is_new else b"",
     )

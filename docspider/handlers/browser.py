@@ -5,6 +5,7 @@ Imported by the first page that needs it.
 
 import asyncio
 import contextlib
+import copy
 import logging
 import time
 
@@ -13,22 +14,24 @@ from playwright.async_api import Browser as Chromium
 from playwright.async_api import Error as PlaywrightError
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.settings import Settings as ScrapySettings
+from scrapy.signalmanager import SignalManager
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
 from docspider.config.model import MB, Settings, Source
 from docspider.errors import FetchError
-from docspider.middlewares.chromium import ADVICE, find_browser
-from docspider.middlewares.client import Download
-from docspider.middlewares.resources import Resources
-from docspider.middlewares.visit import MAX_STRETCH, Visit, run_in
+from docspider.handlers.chromium import ADVICE, find_browser
+from docspider.handlers.rendering import MAX_STRETCH, Rendering, run_in
+from docspider.handlers.resources import Resources
+from docspider.middlewares.client import Client, Download
 
 PAGES_AT_ONCE = 3
 PAGES_PER_BROWSER = 200
 LAUNCH_TIMEOUT = 30.0
 _OFFLINE = (
-    "--host-resolver-rules=MAP * ~NOTFOUND",  # IP addresses too; what a page needs, Visit hands in
+    "--host-resolver-rules=MAP * ~NOTFOUND",  # IP addresses too; Rendering hands in what a page needs
     "--no-proxy-server",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -56,54 +59,60 @@ class Provider(PlaywrightBrowserProvider):
 
 
 class Browser:
-    def __init__(self, crawler: Crawler, settings: Settings, resources: Resources) -> None:
+    """The one browser of a run, which shows a few pages at a time and is replaced when it has grown or crashed."""
+
+    def __init__(self, crawler: Crawler, settings: Settings) -> None:
         program = find_browser(settings.browser)
         if not program:
             missing = f"{settings.browser} is not a program" if settings.browser else "none was found"
             raise FetchError(f"this page needs a browser, and {missing}. {ADVICE}", "browser")
         self._settings = settings
-        self._resources = resources
-        self._handler = ScrapyPlaywrightDownloadHandler.from_crawler(crawler)
-        self._handler.browser_provider_cls = Provider
-        self._handler.process_request_headers = None
-        self._handler.config.target_closed_max_retries = 0
-        self._handler.config.max_pages_per_context = 2 * PAGES_AT_ONCE
-        self._handler.config.navigation_timeout_ms = 0  # each visit has its own deadline
-        self._handler.config.launch_options = {
-            "executable_path": program,
-            "args": [*_OFFLINE, *_LEAN],
-            "timeout": LAUNCH_TIMEOUT * 1000,
-            "handle_sigint": False,
+        self._resources = Resources(Client(crawler))
+        # scrapy-playwright starts its driver when the engine starts, which is long past. It therefore gets a copy of
+        # the crawler with settings and signals of its own, on which `_make_room` sends that signal again.
+        own = self._own_crawler = copy.copy(crawler)
+        own.signals, own.settings = SignalManager(own), ScrapySettings(crawler.settings)
+        options = {"executable_path": program, "args": [*_OFFLINE, *_LEAN], "timeout": LAUNCH_TIMEOUT * 1000}
+        playwright = {
+            "BROWSER_PROVIDER": Provider,
+            "PROCESS_REQUEST_HEADERS": None,
+            "MAX_PAGES_PER_CONTEXT": 2 * PAGES_AT_ONCE,
+            "DEFAULT_NAVIGATION_TIMEOUT": 0,  # each rendering has its own deadline
+            "LAUNCH_OPTIONS": options | {"handle_sigint": False},
         }
+        own.settings.update({f"PLAYWRIGHT_{name}": value for name, value in playwright.items()}, "cmdline")
+        self._handler = ScrapyPlaywrightDownloadHandler.from_crawler(own)
+        self._handler.config.target_closed_max_retries = 0
         self._provider: Provider | None = None
-        self._door = asyncio.Lock()
+        self._admission = asyncio.Lock()
         self._open: set[asyncio.Task[object]] = set()
         self._served = 0
-        self._worn = False
+        self._needs_replacing = False
         self._overflows = 0
         crawler.signals.connect(self._close, signals.spider_closed)
 
     async def render(self, shell: Download, source: Source) -> Download:
         """What the page becomes once its scripts have run, or FetchError. One that leaves for another is a redirect."""
+        if shell.status != 200 or shell.challenged or "html" not in (shell.content_type.lower() or "html"):
+            return shell
         overflows = self._overflows
         for _ in range(2 if source.retries else 1):  # the crash may have been another page's doing
-            visit = Visit(shell, source, self._resources)
-            seconds = await self._show(visit, shell.url, source)
-            if isinstance(visit.outcome, FetchError):
-                raise visit.outcome
-            if visit.outcome:
-                if len(visit.outcome.body) > self._settings.max_page_size:
-                    limit = self._settings.max_page_size / MB
-                    raise FetchError(f"larger than {limit:.3g} MB; raise max_page_size to take it", "too_large")
-                visit.outcome.seconds = shell.seconds + seconds
-                return visit.outcome
-            self._worn = True
+            rendering = Rendering(shell, source, self._resources)
+            seconds = await self._show(rendering, shell.url, source)
+            if isinstance(rendering.outcome, FetchError):
+                raise rendering.outcome
+            if rendering.outcome:
+                if len(rendering.outcome.body) > self._settings.max_page_size:
+                    raise FetchError.too_large(self._settings.max_page_size)
+                rendering.outcome.seconds = shell.seconds + seconds
+                return rendering.outcome
+            self._needs_replacing = True
         if self._overflows > overflows:
             limit = self._settings.browser_memory / MB
             raise FetchError(f"the browser needed more than {limit:.0f} MB; raise browser_memory", "browser")
         raise FetchError("the browser crashed on this page", "browser")
 
-    async def _show(self, visit: Visit, url: str, source: Source) -> float:
+    async def _show(self, rendering: Rendering, url: str, source: Source) -> float:
         meta = {
             "verbatim_url": True,
             "playwright": True,
@@ -115,17 +124,17 @@ class Browser:
                 "viewport": {"width": 1440, "height": 900},  # wide enough for themes to build their sidebar
                 "reduced_motion": "reduce",
             },
-            "playwright_page_init_callback": visit.prepare,
+            "playwright_page_init_callback": rendering.prepare,
             "playwright_page_goto_kwargs": {"wait_until": "commit"},
-            "playwright_page_methods": [PageMethod(visit.read)],
+            "playwright_page_methods": [PageMethod(rendering.read)],
         }
-        async with self._door:
+        async with self._admission:
             await self._make_room()
             task = asyncio.create_task(self._download(Request(url, meta=meta)))
             self._open.add(task)
             task.add_done_callback(self._open.discard)
             self._served += 1
-            self._worn |= self._served >= PAGES_PER_BROWSER
+            self._needs_replacing |= self._served >= PAGES_PER_BROWSER
         started = time.monotonic()
         while (await asyncio.wait([task], timeout=0.25))[1]:
             self._check_memory()
@@ -135,25 +144,25 @@ class Browser:
         return time.monotonic() - started
 
     async def _download(self, request: Request) -> None:
-        # The visit has the outcome. A lost driver raises plain Exception.
+        # The rendering has the outcome. A lost driver raises plain Exception.
         with contextlib.suppress(Exception):
             await self._handler.download_request(request)
 
     async def _make_room(self) -> None:
         """Wait for a free place, in a fresh browser if this one has served its turn."""
         if not self._provider:
-            await self._handler._maybe_launch_in_thread()  # it listens for the engine's start, which is past
+            await self._own_crawler.signals.send_catch_log_async(signals.engine_started)
             assert isinstance(self._handler.browser_provider, Provider)
             self._provider = self._handler.browser_provider
-        while len(self._open) >= (1 if self._worn else PAGES_AT_ONCE):
+        while len(self._open) >= (1 if self._needs_replacing else PAGES_AT_ONCE):
             await asyncio.wait(self._open, return_when=asyncio.FIRST_COMPLETED)
         if self._provider.failure:
             raise FetchError(self._provider.failure, "browser")
-        if self._worn and not _driver():
+        if self._needs_replacing and not _driver():
             raise FetchError("Playwright's driver has stopped; run the crawl again", "browser")
-        if self._worn:
+        if self._needs_replacing:
             await run_in(self._provider.loop, self._retire())
-            self._worn, self._served = False, 0
+            self._needs_replacing, self._served = False, 0
 
     async def _retire(self) -> None:
         """The handler notices that its browser has gone, and launches another for the next page."""
@@ -168,7 +177,7 @@ class Browser:
     def _check_memory(self) -> None:
         sizes = {process: _private_memory(process) for process in _processes()}
         used = sum(sizes.values()) / self._settings.browser_memory
-        self._worn |= used > 0.8
+        self._needs_replacing |= used > 0.8
         if used > 1:
             self._overflows += 1
             _kill([max(sizes, key=sizes.__getitem__)])  # as a rule the greedy page's own process

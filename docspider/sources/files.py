@@ -1,90 +1,105 @@
-"""Storing local files."""
+"""Local files that match a pattern."""
 
+import dataclasses
 import math
 import os
 import time
 from collections.abc import Iterator
 from email.utils import formatdate
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from docspider import urls
-from docspider.config.model import UNVERSIONED
-from docspider.crawling import conclusion, evidence
-from docspider.crawling.jobs import Job
-from docspider.crawling.ownership import refuse_merger
-from docspider.crawling.report import Report
-from docspider.crawling.session import Session
-from docspider.crawling.visitor import judge
+from docspider.config.model import UNVERSIONED, Source
+from docspider.crawling import removal
+from docspider.crawling.fetch import answer_of
+from docspider.crawling.update import Update
 from docspider.errors import ConversionError
 from docspider.globs import fixed_part, matching_files
-from docspider.items import PageItem
 from docspider.records import Fetched
-from docspider.spiders.site import visitor_for
+from docspider.sources.base import SourceKind
 from docspider.store import bodies, files, names
-from docspider.store.rows import PageRow
+from docspider.store.rows import PageRow, VersionRow
 
 _TYPES = dict.fromkeys((".md", ".markdown", ".mdx", ".mdc"), "text/markdown") | dict.fromkeys(
     (".html", ".htm", ".xhtml"), "text/html"
 )
 
 
-class FilesCrawl:
-    def __init__(self, session: Session, job: Job, report: Report) -> None:
-        self._session, self._job, self._report = session, job, report
-        self._assembler = visitor_for(session, job, report).assembler
-        self._folder = fixed_part(job.source.url)
+class FilesKind(SourceKind):
+    """Loads the files that are new or changed, and drops the pages of those that are gone."""
 
-    async def run(self) -> None:
-        session, source, report = self._session, self._job.source, self._report
-        writer = session.writer
-        paths = list(self._wanted())
-        name = source.version or UNVERSIONED
-        refuse_merger(session, self._job, name)
+    is_remote = False
+
+    @classmethod
+    def address(cls, typed: str) -> str:
+        return typed
+
+    @classmethod
+    def name_parts(cls, source: Source) -> list[str]:
+        *above, own = [urls.slug(part) for part in fixed_part(source.url).parts]
+        return [own or "files", *filter(None, reversed(above))]
+
+    @classmethod
+    def in_pack(cls, source: Source) -> dict[str, Any]:
+        """Local files travel as pages that have no place to be read from again."""
+        return {"kind": "pages", "url": _folder_address(source)}
+
+    @classmethod
+    def confirmed_at(cls, page: PageRow, version: VersionRow) -> float:
+        """Loading a folder confirms its unchanged files without storing them again."""
+        return max(page.fetched_at, version.crawled_at) if page.url.startswith("file:") else page.fetched_at
+
+    def is_same_doc_set(self, row: VersionRow, start: str) -> bool:
+        return True
+
+    async def crawl(self) -> None:
+        source, report, writer = self.source, self.report, self.writer
+        paths, name, report.noun = list(self._wanted()), source.version or UNVERSIONED, "file"
+        self.claim(name)
         earlier = writer.version_named(source.name, name)
         if not paths and not (earlier and earlier.config.url == source.url):
             report.error = f"No file to load matches {source.url}. Check the folder; `**` stands for any subfolders."
             return
         with writer.transaction():
-            self._version = writer.put_version(source, name, remembered=self._job.remembered)
-            self._crawl_id = writer.begin_crawl(self._version.id)
-        report.version, report.total = self._version.name, len(paths)
-        stored = {page.url: page for page in writer.pages(self._version.id)}
+            version = writer.put_version(source, name, remembered=self.job.remembered)
+            update = Update(self.fetcher, version, _folder_address(source))
+        report.total, stored = len(paths), {page.url: page for page in writer.pages(version.id)}
         emptied = []
         for path in paths:
             page = stored.get(path.as_uri())
             try:
-                if not await self._load(path, page) and page:
+                if not await self._load(path, page, update) and page:
                     emptied.append(page)
             except (OSError, ConversionError) as error:
                 report.failed[str(path)] = getattr(error, "strerror", None) or str(error)
                 report.kept += page is not None
             report.done += 1
-        await session.checkpoint()
-        gone = emptied + self._gone(stored, paths)
+        await update.wait_until_stored()
+        gone, folder = emptied + self._gone(stored, paths), fixed_part(source.url)
         with writer.transaction():
-            if gone and not self._folder.is_dir() and not self._job.allow_removals:
-                report.error = f"{self._folder} is missing, so its pages were kept. Use --allow-removals to drop them."
-            elif evidence.too_many(len(gone), len(stored)) and not self._job.allow_removals:
-                report.error = evidence.refusal(len(gone), len(stored))
-            else:
+            if gone and not self.job.allow_removals:
+                missing = f"{folder} is missing, so its pages were kept. Use --allow-removals to drop them."
+                report.error = report.error or (removal.refusal(len(gone), len(stored)) if folder.is_dir() else missing)
+            if not report.error:
                 for page in gone:
-                    writer.remove_page(page, crawl_id=self._crawl_id)
-                writer.set_crawled(self._version.id, time.time())
-            files.note_missing(writer, writer.pages(self._version.id))
-            conclusion.record(session, report, self._version.id, self._crawl_id)
-        files.write_pending(writer, session.unwritten)
+                    writer.remove_page(page, crawl_id=update.crawl_id)
+                writer.set_crawled(version.id, time.time())
+            files.note_missing(writer, writer.pages(version.id))
+            update.end()
+        self.run.write_files()
 
     def _gone(self, stored: dict[str, PageRow], paths: list[Path]) -> list[PageRow]:
         """Deleted, now excluded, or renamed in letter case alone, which Windows and macOS would still find."""
         found = {path.as_uri() for path in paths}
-        excluded = (Path(path).as_uri() for path in self._report.skipped.get("excluded", ()))
+        excluded = (Path(path).as_uri() for path in self.report.skipped.get("excluded", ()))
         replaced = {url.lower() for url in (*found, *excluded)}
         return [page for url, page in stored.items() if url not in found and (url.lower() in replaced or _deleted(url))]
 
     def _wanted(self) -> Iterator[Path]:
-        settings, source, skipped = self._session.settings, self._job.source, self._report.skipped
+        settings, source, skipped = self.run.settings, self.source, self.report.skipped
         own = [settings.docs_dir.resolve(), settings.home.resolve() / "locks"]
         root = Path(source.root).resolve() if source.root else None
         for path in matching_files(source.url):
@@ -98,33 +113,27 @@ class FilesCrawl:
             else:
                 yield path
 
-    async def _load(self, path: Path, page: PageRow | None) -> bool:
+    async def _load(self, path: Path, page: PageRow | None, update: Update) -> bool:
         """Whether the file holds a page."""
         status, url = path.stat(), path.as_uri()
-        if status.st_size > (limit := self._session.settings.max_page_size):
+        if status.st_size > (limit := self.run.settings.max_page_size):
             raise ConversionError(f"it is larger than max_page_size, {limit:,} bytes")
         fetched = Fetched(url, path.read_bytes(), _TYPES.get(path.suffix.lower(), "text/plain"))
-        if page and not self._job.force and page.body_hash == bodies.sha256(bodies.serialise(fetched)):
-            self._report.unchanged += 1
+        if page and not self.job.force and page.body_hash == bodies.sha256(bodies.serialise(fetched)):
+            self.report.unchanged += 1
             return True
-        answer = judge(await self._assembler.analyse(fetched))
+        answer = answer_of(await self.fetcher.assembler.analyse(fetched))
         if answer.content is None:
             reason = "binary" if answer.visit.outcome == "skipped" else answer.visit.detail or "empty"
-            self._report.skipped[reason].append(str(path))
+            self.report.skipped[reason].append(str(path))
             return False
-        item = PageItem(
-            version=self._version,
-            visit=answer.visit,
-            url=url,
-            content=answer.content,
-            fetched_at=answer.visit.visited_at,
-            ttl=math.inf,
-            last_modified=formatdate(status.st_mtime, usegmt=True),
-            base=self._folder.as_uri().rstrip("/") + "/",
-            crawl_id=self._crawl_id,
-        )
-        await self._session.items.put(item)
+        answer = dataclasses.replace(answer, last_modified=formatdate(status.st_mtime, usegmt=True))
+        await update.send(answer, at=time.time(), ttl=math.inf)
         return True
+
+
+def _folder_address(source: Source) -> str:
+    return fixed_part(source.url).as_uri().rstrip("/") + "/"
 
 
 def _is_own_output(path: Path, database: Path) -> bool:

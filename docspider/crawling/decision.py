@@ -1,0 +1,130 @@
+"""What happens to one address, given what is stored and what the site answered.
+
+These functions read no clock, database or network. `tests/test_crawl_decision.py` has a table of their cases.
+"""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from docspider.config.model import DUE_AT
+from docspider.crawling.run import Job
+from docspider.store.content import Content
+from docspider.store.rows import PageRow, due
+from docspider.store.visits import Visit
+
+LONGEST_NOTICE = 1500  # bytes of Markdown
+IF_RIGHT = "if that is right, run again with --allow-removals"
+LEFT_OUT = "left out by include or exclude"
+DISALLOWED = "disallowed by robots.txt"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """All that is known of an address before the site is asked."""
+
+    job: Job
+    url: str
+    now: float
+    page: PageRow | None = None  # the stored copy
+    last_visit: Visit | None = None  # what the address answered in an earlier crawl
+    rules_changed: bool = False  # stored bodies would now be read differently
+    fallback: str = ""  # the text hash of the site's page for unknown paths; empty for its home page
+    left_out: bool = False  # a start page that include or exclude rules out, and that only leads the way
+
+    @property
+    def known(self) -> Visit | None:
+        """The last visit, unless the store contradicts it."""
+        visit = self.last_visit
+        return visit if visit and visit.outcome != "listing" and (visit.outcome == "page") == bool(self.page) else None
+
+    @property
+    def comparable(self) -> PageRow | None:
+        """The stored copy, if the site can be asked whether it has changed since."""
+        page = self.page
+        return page if page and page.url == self.url and page.via != "text" and not self.job.force else None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the site said. A page without `content` is as it is stored."""
+
+    visit: Visit
+    content: Content | None = None
+    markdown: str = ""
+    etag: str = ""
+    last_modified: str = ""
+    withheld: str = ""  # why a file that the stored copy was made from cannot be had now
+
+
+class Step(Enum):
+    """What must be done before an address is settled."""
+
+    ASK = auto()  # the site
+    RECONVERT = auto()  # the stored body
+    WAIT = auto()  # for the other pages, which show whether this one is a notice
+
+
+class Write(Enum):
+    """What a settled address changes in the store."""
+
+    PAGE = auto()
+    CONFIRMATION = auto()
+    VISIT = auto()
+    NOTHING = auto()
+
+
+def first_step(case: Case) -> Step | Visit:
+    """What to do first, or the visit that still stands if there is nothing to do."""
+    job, page, known = case.job, case.page, case.known
+    if page is None:
+        return Step.ASK if not known or case.rules_changed or job.pages or _is_due(case, known.visited_at) else known
+    if page.via != "text" or job.pages:  # a crawl never asks about pasted text
+        if _is_due(case, page.fetched_at):
+            return Step.ASK
+        if (case.rules_changed or not known) and not job.pages:
+            return Step.RECONVERT
+    return known or Visit(case.url, "page")
+
+
+def decide(case: Case, answer: Answer, *, is_notice: bool | None = None) -> Step | Visit:
+    """The visit to record for an answer, or a further step. After Step.WAIT, call it again with `is_notice`."""
+    job, page, known, visit, content = case.job, case.page, case.known, answer.visit, answer.content
+    if page and not content and visit.outcome == "page":
+        if case.rules_changed or not known:
+            return Step.RECONVERT
+        visit = replace(known, visited_at=case.now)
+    elif page and content and not (job.allow_removals or (job.pages and job.force)):
+        if_right = "if that is right, run `docspider fetch --force` on it" if job.pages else IF_RIGHT
+        if answer.withheld:
+            visit = Visit(case.url, "failed", f"{answer.withheld}; {if_right}")
+        elif is_notice:
+            visit = Visit(case.url, "failed", f"it shows only a notice, {content.title[:80]!r}; {if_right}")
+        elif is_notice is None and _may_be_notice(page, content):
+            return Step.WAIT
+    if visit.outcome == "page" and content and content.text_hash == case.fallback:
+        visit = Visit(case.url, "missing", "the site shows its page for unknown paths", visit.visited_at)
+    elif visit.outcome == "page" and case.left_out and (not page or page.via == "crawl"):
+        visit = replace(visit, outcome="hub", detail=LEFT_OUT)
+    if page and known and (visit.outcome in ("failed", "refused", "missing") or visit.temporary):
+        visit = replace(visit, menu=known.menu, links=known.links)  # the pages behind it must still be reached
+    return visit
+
+
+def what_to_write(case: Case, visit: Visit, answer: Answer) -> Write:
+    """A stored page is never removed here: `removal.py` decides that when the walk has ended."""
+    if visit.outcome == "page":
+        return Write.PAGE if answer.content else Write.CONFIRMATION
+    return Write.NOTHING if case.page or visit.outcome in ("failed", "refused") else Write.VISIT
+
+
+def _is_due(case: Case, confirmed_at: float) -> bool:
+    job = case.job
+    ttl = job.source.ttl_of(case.url, fetched=bool(case.page and case.page.via == "fetch"))
+    ttl /= DUE_AT if job.pages else 1  # a fetch has no timer to stay ahead of
+    return job.refresh or job.force or due(confirmed_at, ttl, case.now)
+
+
+def _may_be_notice(page: PageRow, content: Content) -> bool:
+    return (
+        content.size <= LONGEST_NOTICE and content.text_hash != page.text_hash and content.body_hash != page.body_hash
+    )

@@ -1,0 +1,85 @@
+"""What one crawl writes to one version."""
+
+import asyncio
+import functools
+import time
+import weakref
+
+from docspider.crawling.decision import Answer
+from docspider.crawling.fetch import Fetcher
+from docspider.crawling.run import Converted
+from docspider.items import PageItem
+from docspider.store import visits
+from docspider.store.content import Content
+from docspider.store.rows import PageRow, VersionRow, Via
+from docspider.store.visits import Visit
+
+
+class Update:
+    """One crawl's changes to a version, from its first page to its entry in the history."""
+
+    def __init__(self, fetcher: Fetcher, version: VersionRow, base: str = "") -> None:
+        """The pages' files are named after their addresses below `base`."""
+        self._fetcher, self._base = fetcher, base
+        self._run, self._writer, self._report = fetcher.run, fetcher.run.writer, fetcher.report
+        self._in_pipelines: set[str] = set()
+        self.version, self._report.version = version, version.name
+        earlier = next(self._writer.crawls(version.id), None)
+        self.follows_a_success = bool(earlier and earlier.finished_at and earlier.report["ok"])
+        with self._writer.transaction():
+            self.crawl_id = self._writer.begin_crawl(version.id)
+
+    def note(self, visit: Visit) -> None:
+        """Add what an address answered to the link graph."""
+        self._run.write(functools.partial(self._put_visit, visit))
+
+    def confirm(self, page: PageRow, answer: Answer, *, at: float, ttl: float) -> None:
+        """The site still has a page as it is stored."""
+        self.note(answer.visit)
+        validators = {"etag": answer.etag, "last_modified": answer.last_modified}
+        self._run.write(functools.partial(self._writer.confirm_page, page, at=at, ttl=ttl, **validators))
+
+    async def send(self, answer: Answer, *, at: float, ttl: float, via: Via = "crawl") -> None:
+        """Send a converted page through the item pipelines, one of which calls `store`."""
+        assert answer.content
+        source, version, url = key = self.version.source, self.version.name, answer.visit.url
+        item = PageItem(url=url, title=answer.content.title, markdown=answer.markdown, source=source, version=version)
+        store = functools.partial(self.store, answer, at=at, ttl=ttl, via=via)
+        self._run.converted[key] = Converted(answer.markdown, answer.content, store, self._fetcher.content_of)
+        weakref.finalize(item, self._run.converted.pop, key, None)  # in case an earlier pipeline drops the item
+        self._in_pipelines.add(url)
+        await self._run.items.put(item)
+
+    def store(self, answer: Answer, content: Content, *, at: float, ttl: float, via: Via) -> asyncio.Future[bool]:
+        url, writer = answer.visit.url, self._writer
+
+        def put() -> None:
+            self._put_visit(answer.visit)
+            fields = {"etag": answer.etag, "last_modified": answer.last_modified, "base": self._base}
+            writer.put_page(
+                self.version, url, content, fetched_at=at, ttl=ttl, via=via, crawl_id=self.crawl_id, **fields
+            )
+
+        self._in_pipelines.discard(url)
+        return self._run.write(put, content.size + 1)
+
+    def _put_visit(self, visit: Visit) -> None:
+        visits.put(self._writer.connection, self.version.id, visit, self._run.worker.menus.get(visit.menu, b""))
+
+    async def wait_until_stored(self) -> None:
+        await self._run.items.join()
+        await self._run.wait_for_pipelines()
+        if self._in_pipelines:
+            self._report.skipped["dropped by a pipeline"] += self._in_pipelines
+            self._in_pipelines.clear()
+
+    def end(self) -> None:
+        """Count the changes and close the crawl's entry in the history, within the caller's transaction."""
+        writer, report = self._writer, self._report
+        changes = writer.count_changes(self.crawl_id)
+        report.added, report.changed, report.removed = (changes.get(it, 0) for it in ("added", "changed", "removed"))
+        report.pages, report.size_bytes = writer.measure(self.version.id)
+        report.seconds = time.monotonic() - report.began
+        if changes or not self.follows_a_success:
+            writer.tidy()
+        writer.end_crawl(self.crawl_id, report.as_json())

@@ -1,0 +1,95 @@
+"""Scrapy's download handler for HTTP and HTTPS.
+
+The stock handlers have one certificate store and one protocol per crawler, and resolve names themselves. This one
+takes the first two from each request's source, and connects only to addresses that the guard has checked.
+"""
+
+import asyncio
+import ssl
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+from scrapy.responsetypes import responsetypes
+from scrapy.utils.misc import load_object
+
+from docspider import urls
+from docspider.errors import FetchError
+from docspider.handlers.body import ACCEPTED
+from docspider.middlewares.access import proxy_for
+from docspider.middlewares.guard import Guard, GuardMiddleware
+from docspider.middlewares.policy import CALLER, config_of, source_of
+
+# Each imports its HTTP library, so it is loaded by the first request that needs it.
+_TRANSPORTS = {False: "docspider.handlers.http1.Http1Transport", True: "docspider.handlers.http2.Http2Transport"}
+
+
+class HttpHandler(BaseDownloadHandler):
+    """Downloads a request within its time and size limits. Every failure is a FetchError in plain words."""
+
+    lazy = True
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        middleware = crawler.get_downloader_middleware(GuardMiddleware)
+        self._guard = middleware.guard if middleware else Guard()
+        self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE") or config_of(crawler).settings.max_page_size
+        self._transports: dict[bool, Any] = {}
+
+    async def download_request(self, request: Request) -> Response:
+        source, origin, meta = source_of(request, self.crawler), urls.origin(request.url), request.meta
+        proxy, http2 = proxy_for(origin, source, meta), source.http2 and origin.startswith("https:")
+        if proxy and not proxy.lower().startswith(("http://", "https://")):
+            raise FetchError("the environment's proxy is not an HTTP proxy; set HTTPS_PROXY to one that is")
+        if http2 not in self._transports:
+            self._transports[http2] = load_object(_TRANSPORTS[http2])(self._guard)
+        transport, began = self._transports[http2], time.monotonic()
+        request.headers.setdefault("Accept-Encoding", ACCEPTED)
+        limit = meta.get("download_maxsize") or self._max_size
+        download = asyncio.ensure_future(transport.download(request, source.ca_file, proxy, limit))
+        if CALLER in meta:  # Scrapy would go on downloading for a caller that was cancelled
+            meta[CALLER].add_done_callback(lambda _: download.cancel())
+        try:
+            async with asyncio.timeout(meta.get("download_timeout", source.timeout)):
+                status, raw_headers, body, protocol = await download
+        except transport.ERRORS as error:
+            if type(error) is TimeoutError:
+                raise FetchError.timed_out(origin, source.timeout) from None
+            raise _explain(error, origin.partition("://")[2], proxied=bool(proxy)) from None
+        meta["download_latency"] = time.monotonic() - began
+        headers = Headers()
+        for name, value in raw_headers:
+            headers.appendlist(name, value)
+        headers.pop("Content-Encoding", None)  # the body is already decoded
+        typed = responsetypes.from_args(headers=headers, url=request.url, body=body)
+        return typed(request.url, status, headers, body, protocol=protocol)
+
+    async def close(self) -> None:
+        for transport in self._transports.values():
+            await transport.close()
+
+
+def _explain(error: BaseException, host: str, *, proxied: bool) -> FetchError:
+    """A library's failure in plain words. Its own text is left out, since that can quote headers and passwords."""
+    peer = f"the proxy for {host}" if proxied else host
+    causes = list(_causes(error))
+    for cause in causes:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            why = str(getattr(cause, "verify_message", None) or cause).rstrip(".")
+            return FetchError(f"the certificate of {host} is not trusted ({why}); for a private CA, set ca_file", "tls")
+        if isinstance(cause, ssl.SSLError) and cause.errno == ssl.SSL_ERROR_SSL:
+            return FetchError(f"no TLS connection could be agreed with {host}; check the address and its port", "tls")
+    if any(isinstance(cause, ConnectionRefusedError) for cause in causes):
+        return FetchError(f"{peer} refused the connection; check that it is running")
+    return FetchError(f"the connection to {peer} failed or broke off ({type(error).__name__})")
+
+
+def _causes(error: BaseException | None, depth: int = 8) -> Iterator[BaseException]:
+    if error and depth:
+        yield error
+        for inner in getattr(error, "exceptions", None) or [error.__cause__ or error.__context__]:
+            yield from _causes(inner, depth - 1)

@@ -1,0 +1,15 @@
+"""The kinds of source. To add one, name it in `config.model.KindName`, subclass `SourceKind` and list it here."""
+
+from docspider.config.model import KindName
+from docspider.sources.base import SourceKind
+from docspider.sources.files import FilesKind
+from docspider.sources.pages import PagesKind
+from docspider.sources.site import SiteKind
+from docspider.sources.sitemap import SitemapKind
+
+KINDS: dict[KindName, type[SourceKind]] = {
+    "site": SiteKind,
+    "sitemap": SitemapKind,
+    "pages": PagesKind,
+    "files": FilesKind,
+}

@@ -1,0 +1,176 @@
+"""The course of a crawl over HTTP: learn about the site, read its listings, walk, remove what is gone."""
+
+import dataclasses
+import time
+
+from docspider import urls
+from docspider.config.model import UNVERSIONED
+from docspider.crawling import removal
+from docspider.crawling.frontier import Tier
+from docspider.crawling.listings import Listings, spellings
+from docspider.crawling.report import Report
+from docspider.crawling.run import Job, Run
+from docspider.crawling.start_page import SiteFacts, reading_rules
+from docspider.crawling.update import Update
+from docspider.crawling.walk import Walk
+from docspider.errors import ConversionError, FetchError
+from docspider.navigation import Profile, Scope
+from docspider.sources.base import SourceKind
+from docspider.store import files, visits
+from docspider.store.rows import PageRow, due
+from docspider.terminal import count
+
+UNFINISHED = "its first crawl has not finished"
+
+
+class WalkedKind(SourceKind):
+    """The base of the kinds whose pages a `Walk` fetches. A subclass says where the addresses come from."""
+
+    def __init__(self, run: Run, job: Job, report: Report) -> None:
+        super().__init__(run, job, report)
+        source = job.source
+        rows = [row for row in self.writer.versions() if row.source.lower() == source.name.lower()]
+        rows = [
+            row for row in rows if row.config.url == source.url and source.version.lower() in ("", row.name.lower())
+        ]
+        self.earlier = max(rows, key=lambda row: row.started_at, default=None)  # where the address led last time
+        self.before = SiteFacts.from_json(self.writer.profile(self.earlier.id) if self.earlier else "")
+        self.rules = reading_rules(source, run.settings)
+        is_due = due(self.before.surveyed_at, source.ttl_of(source.url), time.time())
+        self._asks = job.refresh or job.force or is_due or self.before.surveyed_with != self.rules
+
+    async def learn(self) -> SiteFacts:
+        """What holds for the whole doc set. Raises FetchError or ConversionError if the start page is of no use."""
+        profile = Profile(scope=Scope.for_source(self.source))
+        return dataclasses.replace(self.before, profile=profile, start=self.source.url, listings=())
+
+    def version_name(self, facts: SiteFacts) -> str:
+        """The version to store the pages in; empty if the source asks only for others."""
+        return self.source.version or UNVERSIONED
+
+    def why_unlisted(self, listings: Listings) -> str:
+        """The error, if the crawl cannot go on with the listings that could be read."""
+        return ""
+
+    async def begin_walk(self, walk: Walk) -> None:
+        """Visit what comes before the listed addresses."""
+
+    def update_structure(self, walk: Walk, pages: dict[str, PageRow]) -> None:
+        """Store what the walk showed of how the pages belong together, within the final transaction."""
+
+    async def crawl(self) -> None:
+        facts, writer, report = self.before, self.writer, self.report
+        try:
+            if self._asks:
+                facts = dataclasses.replace(await self.learn(), surveyed_at=time.time(), surveyed_with=self.rules)
+        except (FetchError, ConversionError) as error:
+            return self._fail(f"The start page {self.source.url} failed: {error}.")
+        if not (name := self.version_name(facts)):
+            return self.run.reports.remove(report)
+        self.claim(name, facts.start)
+        known = visits.load(writer.connection, self.earlier.id, "listing") if self.earlier else {}
+        listings = Listings(self.fetcher, known)
+        listed = await listings.pages(facts.listings, site=facts.start, ask=self._asks)
+        if why := self.why_unlisted(listings):
+            return self._fail(why)
+        with writer.transaction():
+            version = writer.put_version(self.source, name, remembered=self.job.remembered, title=facts.profile.title)
+            if not version.pages:
+                writer.set_incomplete(version.id, UNFINISHED)
+            writer.set_profile(version.id, facts.to_json())
+            for visit in listings.visits if self._asks else ():
+                visits.put(writer.connection, version.id, visit)
+            if listings.absent:
+                visits.forget(writer.connection, version.id, listings.absent)
+        report.warnings += facts.profile.warnings
+        for url, problem in listings.problems.items():
+            report.warn(f"{url} could not be read: {problem}. Until it can, unlinked pages are kept.")
+        return await self._walk(Walk(self.fetcher, version, facts, follows_links=self.has_scope), listed, listings)
+
+    async def _walk(self, walk: Walk, listed: list[str], listings: Listings) -> None:
+        frontier, job, rejects = walk.frontier, self.job, walk.facts.profile.scope.rejects
+        await self.begin_walk(walk)
+        for url in listed:  # after the menus, whose spelling of an address is the one to cite
+            if not (url.endswith(".md") and frontier.page_at(url)):
+                for spelling in spellings(url):
+                    frontier.offer(spelling, 0, Tier.LISTING)
+        await walk.run()
+
+        evidence = removal.weigh(walk.stored, frontier, allow_removals=job.allow_removals)
+        saw_all = not listings.problems and self._saw_all(walk, evidence)
+        # A page that is not due yet may have moved to a menu that is not due either.
+        now, asked = time.time(), job.refresh or job.force
+        unreached = [it for it in evidence.unreached if asked or due(it.fetched_at, it.ttl, now) or rejects(it.url)]
+        walk.follows_links = False
+        for page in walk.stored.values():  # keep fresh what stays without being linked
+            stays = page.via == "fetch" or (not saw_all and page.via == "crawl" and not rejects(page.url))
+            if stays and page.key not in frontier.entries:
+                frontier.add(page.url, 0, Tier.LISTING, via=page.via)
+        await walk.run()
+        await walk.finish()
+        with self.writer.transaction():
+            pages = self._remove_what_is_gone(walk, unreached if saw_all else [])
+            if saw_all and not self.report.error:
+                self._forget_unused_visits(walk, pages)
+            self._update_version(walk, pages)
+            walk.update.end()
+        self.run.write_files()
+
+    def _saw_all(self, walk: Walk, evidence: removal.Evidence) -> bool:
+        """Whether the walk saw all of the doc set, so that a page which it did not reach is no longer in it."""
+        if evidence.unreached and not evidence.reached and not self.job.allow_removals:
+            self.report.warn(
+                "None of the stored pages was reached, so all were kept for now. --allow-removals drops them."
+            )
+            return False
+        failed = any(entry.visit and entry.visit.outcome == "failed" for entry in walk.frontier.entries.values())
+        return self.report.ok and not (evidence.unconfirmed or failed or walk.over_limit or walk.frontier.too_deep())
+
+    def _remove_what_is_gone(self, walk: Walk, unreached: list[PageRow]) -> dict[str, PageRow]:
+        """Returns the pages that remain, by key."""
+        writer, report, version = self.writer, self.report, walk.update.version
+        pages = {page.key: page for page in writer.pages(version.id)}
+        evidence = removal.weigh(pages, walk.frontier, allow_removals=self.job.allow_removals)
+        report.failed |= evidence.unconfirmed
+        report.kept = len(evidence.unconfirmed)
+        report.dead = {url: why for url, why in report.dead.items() if url not in evidence.unconfirmed}
+        gone = {page.key for page in (*evidence.gone, *unreached) if page.key in pages}
+        if not self.job.allow_removals and (
+            refusal := removal.refusal(len(gone & walk.stored.keys()), len(walk.stored))
+        ):
+            report.error, gone = refusal, gone - walk.stored.keys()
+        for key in sorted(gone):
+            writer.remove_page(pages.pop(key), crawl_id=walk.update.crawl_id)
+            if (entry := walk.frontier.entries.get(key)) and entry.visit and entry.visit.outcome != "page":
+                visits.put(writer.connection, version.id, entry.visit)
+        return pages
+
+    def _forget_unused_visits(self, walk: Walk, pages: dict[str, PageRow]) -> None:
+        used, now = {*walk.frontier.addresses(), *(page.url for page in pages.values())}, time.time()
+        old = [url for url, visit in walk.known.items() if due(visit.visited_at, 2 * self.source.ttl, now)]
+        visits.forget(self.writer.connection, walk.update.version.id, [url for url in old if url not in used])
+
+    def _update_version(self, walk: Walk, pages: dict[str, PageRow]) -> None:
+        writer, report, version = self.writer, self.report, walk.update.version
+        files.note_missing(writer, pages.values())
+        ttls = {it: self.source.ttl_of(it.url, fetched=it.via == "fetch") for it in pages.values() if it.via != "text"}
+        writer.set_ttls({page.id: ttl for page, ttl in ttls.items() if ttl != page.ttl})
+        if not report.error:  # the links of pages that were held back are unknown
+            self.update_structure(walk, pages)
+        has_markdown = self.fetcher.assembler.has_markdown
+        facts = dataclasses.replace(walk.facts, has_markdown=has_markdown, converted_with=self.rules)
+        writer.set_profile(version.id, facts.to_json())
+        never_stored = [url for url in report.failed if urls.page_key(url) not in pages]
+        reasons = [limit.partition(". Raise")[0].removesuffix(".") for limit in report.limits]
+        reasons += [f"{count(len(never_stored), 'page')} could not be fetched"] if never_stored else []
+        writer.set_incomplete(version.id, "; ".join(reasons))
+        if report.ok:
+            writer.set_crawled(version.id, time.time())
+
+    def _fail(self, error: str) -> None:
+        report = self.report
+        report.error, report.traffic.requests = error, max(report.traffic.requests, 1)
+        report.traffic.failures += 1
+        if self.earlier:
+            with self.writer.transaction():
+                Update(self.fetcher, self.earlier).end()
