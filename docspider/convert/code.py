@@ -1,5 +1,6 @@
 """Code blocks and formulas: their exact text, and the language."""
 
+import functools
 import re
 import unicodedata
 from itertools import islice
@@ -10,12 +11,8 @@ from lxml.html import HtmlElement
 from docspider.convert.dom import children, classes, first, raw_text, text_of, words_in
 from docspider.convert.roles import is_furniture
 
-_HAS_STRUCTURE = etree.XPath(
-    "boolean(descendant::*[not(self::span or self::code or self::a or self::em or self::strong)]"
-    " or descendant::*/@class[contains(., 'line') or contains(., 'ln') or contains(., 'copy') or contains(., 'only')"
-    " or contains(., 'pop') or contains(., 'tip') or contains(., 'hover')]"
-    " or descendant::*[@hidden or @role or @popover or contains(@style, 'none') or contains(@style, 'hidden')])"
-)
+_INLINE = frozenset({"span", "code", "a", "em", "strong"})
+_TELLING = re.compile(r"line|ln|copy|only|pop|tip|hover|none|hidden")
 _UNSHOWN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 # A plain `tooltip` or `hover` is the class of the token itself as often as that of its note.
 _POPUP = re.compile(
@@ -37,7 +34,14 @@ def code_of(block: HtmlElement) -> str:
 
 def has_structure(block: HtmlElement) -> bool:
     """Whether the code has elements that break its lines, or that a reader does not see."""
-    return bool(len(block) and _HAS_STRUCTURE(block))
+    markups: set[tuple[object, ...]] = {(it.tag, *it.items()) for it in block.iterdescendants("*")}
+    return any(map(_is_structure, markups))
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _is_structure(markup: tuple[object, ...]) -> bool:
+    attributes = (it for it in markup[1:] if isinstance(it, tuple) and it[0] not in ("href", "title", "id"))
+    return markup[0] not in _INLINE or any(_TELLING.search(f"{name} {value}") for name, value in attributes)
 
 
 def shows_on_hover(element: HtmlElement) -> bool:

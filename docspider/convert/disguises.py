@@ -121,7 +121,7 @@ def collapse_space(element: HtmlElement) -> None:
 
 def is_listing(code: HtmlElement) -> bool:
     """Whether a <code> element has several lines and stands alone, as one that a style sheet shows as a block."""
-    parent = code.getparent()
+    parent = None if (code.tail or "").strip() else code.getparent()
     if parent is None or parent.tag not in ("div", "figure", "section", "article", "main", "body", "blockquote", "p"):
         return False
     is_broken = first(code, "br", "div") is not None
@@ -130,7 +130,7 @@ def is_listing(code: HtmlElement) -> bool:
     previous = code.getprevious()
     before = parent.text if previous is None else previous.tail
     beside = [it for it in (previous, code.getnext()) if it is not None and it.tag in ("code", "a", "em", "strong")]
-    return not (beside or (before or "").strip() or (code.tail or "").strip())
+    return not (beside or (before or "").strip())
 
 
 def state_of(element: HtmlElement) -> str:

@@ -26,11 +26,11 @@ def signature_in(block: HtmlElement) -> tuple[HtmlElement, str, tuple[str, ...]]
     if line is block and line.tag == "pre":
         return None
     anchor = block.get("id") or next(filter(None, map(own_id, islice(line.iter("a", "span"), 6))), "")
-    text = " ".join(code_of(line).split())
     # An id may have a kind before the name and the parameters after it: `v:dim`, `method-i-dim`, `dim(int)`, `dim/1`.
     path = re.split(r"[(/]", unquote(anchor))[0]
     name = "".join(_NAME.findall(path)[-1:])
-    if not name or name not in _NAME.findall(text)[: _LEAD + 1] or not _is_signature(line, block, text, name):
+    text = " ".join(code_of(line).split()) if name and name in raw_text(line) else ""
+    if name not in _NAME.findall(text)[: _LEAD + 1] or not _is_signature(line, block, text, name):
         return None
     full = "".join(_QUALIFIED.findall(path)[-1:])
     return line, anchor, (full, name) if full.endswith(name) else (name,)

@@ -36,7 +36,7 @@ def find(lines: Sequence[Line], title: Line | None, *, has_credits: bool) -> Ite
     before = lines[: lines.index(title)] if title else ()
     found = {line for line in before if title and _is_trail(line, title.text)}
     for at, line in enumerate(lines):
-        if line is title or line.is_long or line.holds("pre"):
+        if line is title or line.is_long:
             continue
         if _QUESTION.fullmatch(line.text) and (box := _feedback_box(line, title)) is not None:
             found.update(other for other in lines if box in other.lineage())
@@ -45,10 +45,10 @@ def find(lines: Sequence[Line], title: Line | None, *, has_credits: bool) -> Ite
         elif line.tag not in HEADINGS and (_is_chore(line) or _is_language_bar(line) or _is_pager(line)):
             found.add(line)
     for line in reversed(lines if has_credits else ()):
-        if line not in found and (line is title or line.holds("pre") or not CREDITS.match(line.text)):
+        if line not in found and (line is title or not CREDITS.match(line.text)):
             break
         found.add(line)
-    return (line for line in lines if line in found)
+    return (line for line in lines if line in found and not line.holds("pre"))
 
 
 def _is_chore(line: Line) -> bool:

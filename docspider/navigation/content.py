@@ -21,6 +21,7 @@ from docspider.records import Document
 
 _IDENTIFIER = re.compile(r"(?<![\w@/.])(?!www)[a-z]+\.[a-z]\w+\.(?!com\b|org\b|net\b)\w{3}|\w::\w")
 _NOTICE = re.compile(r"\W*(note|warning|caution|important|danger|attention|tip|deprecated)\b", re.IGNORECASE)
+_OPENERS = "[aria-expanded], [role=tab], h2 button, h3 button, h4 button, li > input"
 _MOST_BUTTONS = 40
 
 
@@ -83,8 +84,8 @@ class OwnText:
         for previous, line in pairwise([*lines[:1], *lines]):
             slot, kind = _slot(line), self._kind(line)
             is_links = kind in (Kind.LINKS, Kind.STEPS)
-            is_led = previous not in (line, self._title_line) and _introduces(previous)
-            listed = slot if is_links and (listed == slot or is_led) else 0
+            is_led = is_links and previous not in (line, self._title_line) and _introduces(previous)
+            listed = slot if is_led or (is_links and listed == slot) else 0
             if listed or (kind == Kind.HEADING and line in empty):
                 kind = Kind.TEXT
             marks.append((Trait(kind, slot, digest(line.text)), line))
@@ -99,27 +100,28 @@ class OwnText:
             return Kind.OWN
         if (line.tag in ("ul", "ol", "dl") and not line.links) or (line.tag == "table" and line.unlinked):
             return Kind.OWN
-        if self._is_boxed(line):
+        if self._boxes and not self._boxes.isdisjoint(islice(line.lineage(), 4)):
             return Kind.BOXED
         if line.tag in HEADINGS:
             return Kind.HEADING
-        if line.unlinked or not line.links:
+        if not line.links or line.unlinked:
             return Kind.TEXT
         targets = self._page.resolve_all(link.get("href", "") for link in line.links)
         is_local = all(urls.same_host(url, self._page.url) for url in targets)
         return Kind.STEPS if is_local and 0 < len(targets) <= 3 else Kind.LINKS
 
-    def _is_boxed(self, line: Line) -> bool:
-        """Whether a line shares a small wrapper with controls, other than those that open a part of the content."""
-        around_title = set(self._title_line.lineage()) if self._title_line else set()
-        box = None
-        for element in islice(line.lineage(), 4):
-            if element in around_title or element in self.blocks or is_longer([element], SHORT):
-                break
-            box = element
-        if box is None or not has(box, "button", "input", "textarea") or has(box, "pre"):
-            return False
-        return not select(box, "[aria-expanded], [role=tab], h2 button, h3 button, h4 button, li > input")
+    @cached_property
+    def _boxes(self) -> set[Element]:
+        """The small wrappers of controls, other than of those that open a part of the content."""
+        around_title = {*self.blocks, *(self._title_line.lineage() if self._title_line else ())}
+        controls = [it for block in self.blocks for it in block.iter("button", "input", "textarea")]
+        boxes = set()
+        for control in {*controls[:4], *controls[-4:]}:
+            for box in islice(control.iterancestors(), 4):
+                if box in around_title or has(box, "pre") or is_longer([box], SHORT) or select(box, _OPENERS):
+                    break
+                boxes.add(box)
+        return boxes
 
 
 def with_first_template(profile: Profile, samples: Sequence[OwnText]) -> Profile:

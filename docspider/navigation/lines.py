@@ -1,9 +1,12 @@
 """The first and last lines of a page's content, which is where a site's template leaves its marks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
+
+from lxml import etree
 
 from docspider.navigation.blocks import SHORT
 from docspider.navigation.page import Element, has, is_longer, pieces_of, remove, size_of
@@ -17,8 +20,9 @@ _WRAPPERS = frozenset(
 )
 _BLOCKS = _LEAVES | _WRAPPERS
 _UNSEEN = frozenset({"script", "style", "noscript", "template", "svg", "select"})
+_NOT_ALNUM = re.compile(r"[\W_]+")
 _MOST_LINES = 24  # at each edge
-_MOST_BODY = 2  # lines of code or long text, after which the edge has been passed
+_TOP, _BOTTOM = 600, 900  # characters, after which an edge has been passed
 
 
 @dataclass(eq=False)
@@ -28,10 +32,19 @@ class Line:
     element: Element  # the block itself, or the one that holds the run
     run: list[Element] | None = None  # the run's inline elements
     after: Element | None = None  # the block whose tail opens the run
+    text: str = field(init=False)  # what a reader sees; code and long lines are not read
     is_long: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        self.is_long = is_longer(self.parts, SHORT)
+        if self.run is None:
+            raw = "" if self.element.tag == "pre" else _text(self.element)
+        else:
+            opening = self.element.text if self.after is None else self.after.tail
+            raw = (opening or "") + "".join(_text(part) + (part.tail or "") for part in self.run)
+        self.text = " ".join(raw[: 50 * SHORT].split(maxsplit=SHORT))
+        self.is_long = len(self.text) > SHORT or self.tag == "pre"
+        if self.is_long:
+            self.text = "…"
 
     @property
     def parts(self) -> list[Element]:
@@ -42,17 +55,6 @@ class Line:
         return str(self.element.tag) if self.run is None else ""
 
     @cached_property
-    def text(self) -> str:
-        """What a reader sees. A long line is not read."""
-        if self.is_long:
-            return "…"
-        pieces = [] if self.run is None else [(self.element.text if self.after is None else self.after.tail) or ""]
-        for part in self.parts:
-            pieces += pieces_of(part) if _is_seen(part) else []
-            pieces += [] if self.run is None else [part.tail or ""]
-        return " ".join("".join(pieces).split())
-
-    @cached_property
     def links(self) -> list[Element]:
         return [] if self.is_long else [link for part in self.parts for link in part.iter("a") if link.get("href")]
 
@@ -60,9 +62,10 @@ class Line:
     def unlinked(self) -> str:
         """The letters and digits that stand outside links and buttons."""
         text = self.text
-        for control in (*self.links, *(it for part in self.parts for it in part.iter("button"))):
-            text = text.replace(" ".join("".join(pieces_of(control)).split()), "", 1)
-        return "".join(filter(str.isalnum, text))
+        for control in (it for part in self.parts if not self.is_long for it in part.iter("a", "button")):
+            if control.tag == "button" or control.get("href"):
+                text = text.replace(" ".join(_text(control).split()), "", 1)
+        return _NOT_ALNUM.sub("", text)
 
     def holds(self, *tags: str) -> bool:
         return any(has(part, *tags) for part in self.parts)
@@ -86,10 +89,10 @@ class Line:
 
 def edges(blocks: Sequence[Element]) -> tuple[list[Line], list[Line]]:
     """The first lines and the last ones, in order. A short page has all of its lines among the first."""
-    top = _edge(_lines(blocks, backwards=False))
+    top = list(_edge(_lines(blocks, backwards=False), _TOP))
     known = {_identity(line) for line in top}
     bottom: list[Line] = []
-    for line in _edge(_lines(blocks, backwards=True)):
+    for line in _edge(_lines(blocks, backwards=True), _BOTTOM):
         if _identity(line) in known:
             return [*top, *reversed(bottom)], []
         bottom.append(line)
@@ -100,15 +103,12 @@ def _identity(line: Line) -> tuple[Element, Element | None, bool]:
     return line.element, line.after, line.run is None
 
 
-def _edge(lines: Iterator[Line]) -> list[Line]:
-    found: list[Line] = []
-    body = 0
+def _edge(lines: Iterator[Line], size: int) -> Iterator[Line]:
     for line in islice(lines, _MOST_LINES):
-        found.append(line)
-        body += line.is_long or line.tag == "pre"
-        if body == _MOST_BODY:
-            break
-    return found
+        yield line
+        size -= SHORT if line.is_long else len(line.text)
+        if size < 0:
+            return
 
 
 def _lines(blocks: Sequence[Element], *, backwards: bool) -> Iterator[Line]:
@@ -139,6 +139,16 @@ def _children(wrapper: Element, *, backwards: bool) -> Iterator[Element | Line]:
         run, after = [], child
 
 
+def _text(element: Element) -> str:
+    if not _is_seen(element):
+        return ""
+    if not len(element):
+        return element.text or ""
+    if has(element, "script", "style", "noscript"):
+        return "".join(pieces_of(element))
+    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
 def _is_seen(element: Element) -> bool:
     return isinstance(element.tag, str) and element.tag not in _UNSEEN
 
@@ -157,10 +167,9 @@ def _is_leaf(element: Element, *, is_root: bool) -> bool:
         return True
     if element.tag == "table" and is_data(element):
         return True
-    if is_root or not has(element, "a") or is_longer([element], SHORT):
+    if is_root or has(element, "p", "pre", *HEADINGS) or not has(element, "a") or is_longer([element], SHORT):
         return False
-    headings = (it for it in element.iter(*HEADINGS) if next(it.iterancestors("a"), None) is None)
-    return next(headings, None) is None and size_of(element) - size_of(element, linked=True) < 4
+    return size_of(element) - size_of(element, linked=True) < 4
 
 
 def is_data(table: Element) -> bool:

@@ -67,7 +67,7 @@ class Titles:
         opening = list(takewhile(lambda line: line.element not in shown, lines))
         plain = [line for line in opening[:8] if line.text in (stated, self._whole) and not line.links]
         named = [line for line in plain if _TITLE_NAMES & names_of(line.element)]
-        is_late = any(line.is_long or line.tag == "pre" or len(line.unlinked) > SHORT // 2 for line in opening)
+        is_late = any(line.is_long or len(line.unlinked) > SHORT // 2 for line in opening)
         first = next(iter(shown), None)
         stacked = takewhile(lambda line: line.tag in HEADINGS, lines[len(opening) :])  # "Method" may stand above a name
         main = next((line.element for line in stacked if line.tag == "h1" and line.element in shown), None)
