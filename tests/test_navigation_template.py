@@ -46,6 +46,9 @@ def site(body, title="{name}"):
         ("", '<div class="x"><a href="{before}">{before}</a><a href="{after}">{after}</a></div>'),
         ("", '<p class="t">Kettles for a warmer world, since long before anyone who reads this page was born.</p>'),
         ("", "<hr>Made in a shed"),
+        ("", f'<p class="legal">{"No kettle is warranted to boil. " * 20}</p>'),
+        ("", '<div class="noprint"><h3>Comments</h3><p><b>Note:</b> be kind.</p></div>'),
+        ("", '<p><a href="src/{name}">View source</a></p>'),
         ("", "<p>Ring us on weekdays.</p>"),
         ('<div class="w"><a href="{before}">{before}</a></div>', ""),
         ("<div><b>Shed Works</b> since 1901</div>", ""),
@@ -146,6 +149,7 @@ def test_text_that_only_sounds_like_it_stays(line):
         ("Shed Manual", f"<h1>{{name}}</h1>{OWN}"),
         ("Shed Manual", f"<h1>Shed Manual</h1><h2>{{name}}</h2>{OWN}"),
         ("Shed Manual", f"<div><h1>{{name}}</h1></div><main>{OWN}</main>"),
+        ("Shed {after}s (1.2) - {name}", f"<div><h1>Shed {{after}}s</h1></div><div><h2>{{name}}</h2>{OWN}</div>"),
         ("{name} - Shed", f"<h1>Shed</h1><h2>{{name}}</h2>{OWN}"),
         ("About {after}", f'<h1>{{name}}<a class="headerlink" href="#t">¶</a></h1>{OWN}<h2>About {{after}}</h2>{OWN}'),
     ],
@@ -174,3 +178,10 @@ def test_no_cell_of_a_data_table_is_furniture():
 def test_a_heading_whose_words_only_a_style_sheet_parts_takes_the_stated_title():
     body = f"<h3>Method</h3><h1><span>Shelf</span><span>{{name}}</span></h1>{OWN}"
     assert site(body, "Shelf.{name}")[0].title == "Shelf.Cups"
+
+
+def test_a_footer_is_the_same_footer_whatever_its_date():
+    pages = [
+        page(name, f'<h1>{{name}}</h1>{OWN}<p class="f">Baked {day} May 2031</p>') for day, name in enumerate(NAMES)
+    ]
+    assert not any("Baked" in it.markdown for it in converted(pages))

@@ -20,6 +20,7 @@ _MAX_DEPTH = 80  # levels of recursion; Python allows 1,000 frames, and a level 
 _BALANCED = re.compile(r"[^][]*+(?:\[[^][]*+\][^][]*+)*+")
 _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
 _TO_TOP = re.compile(r"\W*((back|go|return) )?(to )?(the )?top( of (the )?page)?\W*", re.IGNORECASE)
+_TO_SOURCE = re.compile(r"\s*(\[(source|src)\]|view source)\s*", re.IGNORECASE)
 _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "↩", "↩︎", "\uf0c1"})
 
 
@@ -199,6 +200,8 @@ class Walker:
             if image is None and (href[0] == "#" or "#" in self.styles or not text_of(element)):
                 return
         if href and href[0] == "#" and _leads_to_top(element):
+            return
+        if href and len(element) < 2 and not (element.tail or "").strip() and _TO_SOURCE.fullmatch(raw_text(element)):
             return
         address = href and not (href[0] == "#" and "#" in self.styles) and absolute(self.base, href)
         if not address or "a" in self.styles:

@@ -31,10 +31,11 @@ _OUTLINE = re.compile(r"\W*((table of )?contents|(on|in) this (page|article|topi
 CONTROLS = "button, input, textarea, [role=button], [onclick], a[href^='javascript:']"
 
 
-def find(lines: Sequence[Line], title: Line | None, *, has_credits: bool) -> Iterator[Line]:
-    """`has_credits` says that the content may end with the site's footer, as where no element marks the content."""
+def find(lines: Sequence[Line], title: Line | None, stated: str, *, has_credits: bool) -> Iterator[Line]:
+    """`stated` is the page's <title>. `has_credits` says that the content may end with the site's footer."""
     before = lines[: lines.index(title)] if title else ()
     found = {line for line in before if title and _is_trail(line, title.text)}
+    found.update(line for line in before if line.tag in HEADINGS and stated.startswith(f"{line.text} "))
     for at, line in enumerate(lines):
         if line is title or line.is_long:
             continue
@@ -72,7 +73,7 @@ def _is_pager(line: Line) -> bool:
 
 def _is_trail(line: Line, title: str) -> bool:
     """Whether a line before the title leads down to it, or repeats it."""
-    if line.tag in HEADINGS:
+    if line.tag in HEADINGS or len(line.text) > SHORT:
         return False
     if line.text.casefold() == title.casefold():
         return True

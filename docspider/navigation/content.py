@@ -21,6 +21,13 @@ from docspider.records import Document
 
 _IDENTIFIER = re.compile(r"(?<![\w@/.])(?!www)[a-z]+\.[a-z]\w+\.(?!com\b|org\b|net\b)\w{3}|\w::\w")
 _NOTICE = re.compile(r"\W*(note|warning|caution|important|danger|attention|tip|deprecated)\b", re.IGNORECASE)
+_BOX_NAMES = frozenset(
+    {"feedback", "rating", "comments", "noprint", "print", "share", "social", "newsletter", "cookie"}
+)
+_YEAR = re.compile(r"\b(19|20)\d\d\b")
+_DATE_PARTS = re.compile(
+    r"\d+|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun|[AP]M)\w*"
+)
 _OPENERS = "[aria-expanded], [role=tab], h2 button, h3 button, h4 button, li > input"
 _MOST_BUTTONS = 40
 
@@ -47,7 +54,7 @@ class OwnText:
         self._is_chosen = bool(source.selectors.content)  # the user has said what the content is
         if not self._is_chosen:
             has_credits = not (layout.known or layout.has_main)
-            for line in list(chores.find(self._lines, self._title_line, has_credits=has_credits)):
+            for line in list(chores.find(self._lines, self._title_line, page.title, has_credits=has_credits)):
                 line.remove()
                 self._lines.remove(line)
 
@@ -80,6 +87,7 @@ class OwnText:
         marks: list[tuple[Trait, Line | Element | None]] = []
         lines = [] if self._is_chosen else self._lines
         empty = set(takewhile(lambda line: line.tag in HEADINGS, reversed(lines)))  # headings over nothing
+        empty.update(lines[: lines.index(self._title_line)] if self._title_line in lines else ())
         listed = 0  # the slot of the links that a label has introduced
         for previous, line in pairwise([*lines[:1], *lines]):
             slot, kind = _slot(line), self._kind(line)
@@ -88,7 +96,7 @@ class OwnText:
             listed = slot if is_led or (is_links and listed == slot) else 0
             if listed or (kind == Kind.HEADING and line in empty):
                 kind = Kind.TEXT
-            marks.append((Trait(kind, slot, digest(line.text)), line))
+            marks.append((Trait(kind, slot, digest(_undated(line.text))), line))
             if line is self._last_of_top:
                 marks.append((Trait(Kind.OWN, 0, 0), None))  # it stands for the middle of the page
         return marks + [(Trait(Kind.BUTTON, 0, digest(label)), button) for label, button in _buttons(self.blocks)]
@@ -96,7 +104,15 @@ class OwnText:
     def _kind(self, line: Line) -> Kind:
         if line is self._title_line:
             return Kind.TITLE
-        if line.is_long or line.holds("pre", "code", "blockquote") or _is_notice(line) or _IDENTIFIER.search(line.text):
+        names = frozenset().union(*map(names_of, islice(line.lineage(), 4)))
+        if names & _BOX_NAMES and not line.is_long:
+            return Kind.BOXED
+        if (
+            line.is_long
+            or line.holds("pre", "code", "blockquote")
+            or _is_notice(line, names)
+            or _IDENTIFIER.search(line.text)
+        ):
             return Kind.OWN
         if (line.tag in ("ul", "ol", "dl") and not line.links) or (line.tag == "table" and line.unlinked):
             return Kind.OWN
@@ -126,7 +142,8 @@ class OwnText:
 
 def with_first_template(profile: Profile, samples: Sequence[OwnText]) -> Profile:
     """A first guess from a few pages, so that most pages need converting only once."""
-    return replace(profile, template=template.learn(template.pack(text.traits, ()) for text in samples))
+    usual = samples[1:] if len(samples) > template.FEWEST + 1 else samples  # the start page is often unlike the others
+    return replace(profile, template=template.learn(template.pack(text.traits, ()) for text in usual))
 
 
 def _without_furniture(page: Page, layout: Layout, generator: Generator, source: Source) -> list[Element]:
@@ -152,11 +169,14 @@ def _slot(line: Line) -> int:
     return digest(" ".join(tags))
 
 
-def _is_notice(line: Line) -> bool:
-    if chores.CREDITS.search(line.text):
-        return False
-    names = frozenset().union(*map(names_of, islice(line.lineage(), 3)))
-    return bool(_NOTICE.match(line.text) or (names & NOTICES and names.isdisjoint({"cookie", "feedback", "footer"})))
+def _undated(text: str) -> str:
+    """A line with a year in it, such as a footer, stays the same line when the site is built again."""
+    return _DATE_PARTS.sub("", text) if _YEAR.search(text) else text
+
+
+def _is_notice(line: Line, names: frozenset[str]) -> bool:
+    is_marked = _NOTICE.match(line.text) or (names & NOTICES and "footer" not in names)
+    return bool(is_marked) and not chores.CREDITS.search(line.text)
 
 
 def _introduces(line: Line) -> bool:

@@ -22,7 +22,8 @@ _BLOCKS = _LEAVES | _WRAPPERS
 _UNSEEN = frozenset({"script", "style", "noscript", "template", "svg", "select"})
 _NOT_ALNUM = re.compile(r"[\W_]+")
 _MOST_LINES = 24  # at each edge
-_TOP, _BOTTOM = 600, 900  # characters, after which an edge has been passed
+_LONG = 1200  # characters, more than a legal notice has
+_TOP, _BOTTOM = 600, 1200  # characters, after which an edge has been passed
 
 
 @dataclass(eq=False)
@@ -41,8 +42,8 @@ class Line:
         else:
             opening = self.element.text if self.after is None else self.after.tail
             raw = (opening or "") + "".join(_text(part) + (part.tail or "") for part in self.run)
-        self.text = " ".join(raw[: 50 * SHORT].split(maxsplit=SHORT))
-        self.is_long = len(self.text) > SHORT or self.tag == "pre"
+        self.text = " ".join(raw[: 20 * _LONG].split(maxsplit=_LONG // 3))
+        self.is_long = len(self.text) > _LONG or self.tag == "pre"
         if self.is_long:
             self.text = "…"
 
@@ -106,7 +107,7 @@ def _identity(line: Line) -> tuple[Element, Element | None, bool]:
 def _edge(lines: Iterator[Line], size: int) -> Iterator[Line]:
     for line in islice(lines, _MOST_LINES):
         yield line
-        size -= SHORT if line.is_long else len(line.text)
+        size -= SHORT if line.is_long else min(len(line.text), SHORT)
         if size < 0:
             return
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from docspider import convert
 from docspider.navigation.blocks import SHORT, names_of
@@ -64,6 +64,8 @@ class Titles:
         agreeing = [Title(text, it) for it, text in shown.items() if convert.names_page(text, stated)]
         if any(title.text != self._site for title in agreeing):  # the site's name may stand above the page's
             shown = {it: text for it, text in shown.items() if text != self._site}
+        if len(agreeing) > 1 and _stands_above(agreeing[0], agreeing[1], lines) and agreeing[1].text != self._site:
+            shown = {it: text for it, text in shown.items() if it is not agreeing[0].element}
         opening = list(takewhile(lambda line: line.element not in shown, lines))
         plain = [line for line in opening[:8] if line.text in (stated, self._whole) and not line.links]
         named = [line for line in plain if _TITLE_NAMES & names_of(line.element)]
@@ -95,6 +97,13 @@ def without_site(title: str, site: str) -> str:
         if own and site and rest.startswith(site):
             return own
     return title.removeprefix(f"{site}: ") if site else title
+
+
+def _stands_above(upper: Title, lower: Title, lines: Sequence[Line]) -> bool:
+    """Whether two headings touch and say different things, as the names of a manual and of its page do."""
+    touch = any(a.element is upper.element and b.element is lower.element for a, b in pairwise(lines))
+    is_apart = upper.element is not None and upper.element.getnext() is not lower.element
+    return touch and is_apart and lower.text not in upper.text and upper.text not in lower.text
 
 
 def _has_peer(heading: Element) -> bool:
