@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from docspider.errors import ConfigError, StoreError
 
-FORMAT = 1  # PRAGMA user_version; one per migration in schema.py
+FORMAT = 2  # PRAGMA user_version; one per migration in schema.py
 BUSY_SECONDS = 60
 
 Connection = sqlite3.Connection

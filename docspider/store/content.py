@@ -18,6 +18,7 @@ class Content:
     text_hash: str
     size: int
     sections: fulltext.Prepared
+    traits: bytes = b""
 
     @classmethod
     def of(cls, fetched: Fetched, document: Document) -> "Content":
@@ -33,4 +34,5 @@ class Content:
             text_hash=bodies.sha256(*(text.encode(errors="replace") for text in texts)),
             size=len(markdown),
             sections=sections,
+            traits=document.traits,
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 from docspider import urls
 from docspider.errors import NoIndexError, NotStoredError, StoreError
 from docspider.records import Fetched, MenuEntry, Section
-from docspider.store import bodies, fulltext, ids, names
+from docspider.store import additions, bodies, fulltext, ids, names
 from docspider.store.connection import FORMAT, Connection, connect, explained, format_of
 from docspider.store.rows import PAGE_COLUMNS, ChangeRow, CrawlRow, PageRow, VersionRow
 
@@ -90,6 +90,11 @@ class Queries:
         """A page's sections, in reading order."""
         return fulltext.sections_of(self.connection, page_id)
 
+    def traits(self, version_id: int) -> dict[int, bytes]:
+        """What a version's pages show of their template, by page id. Pages stored in format 1 are not listed."""
+        query = "SELECT page_id, traits FROM traits WHERE page_id BETWEEN ? AND ?"
+        return dict(self.connection.execute(query, ids.page_range(version_id)).fetchall())
+
     def toc(self, version_id: int) -> list[MenuEntry]:
         """A version's table of contents in its menus' order. Empty until a crawl of a site ends."""
         return [MenuEntry(*entry) for entry in json.loads(self._version_field("toc", version_id) or "[]")]
@@ -125,6 +130,9 @@ class Snapshot(Queries):
     def __init__(self, connection: Connection, file_id: tuple[int, int]) -> None:
         super().__init__(connection)
         self.file_id = file_id
+        self.format = format_of(connection)
+        if self.format < FORMAT:
+            additions.stand_in(connection)
         self._versions: tuple[VersionRow, ...] = ()
         self._data_version = -1
 
@@ -149,7 +157,12 @@ class Index:
             snapshot = self._take()
             try:
                 snapshot.connection.execute("BEGIN")
-                self._check_format(format_of(snapshot.connection))
+                while (found := format_of(snapshot.connection)) != snapshot.format:  # it has been upgraded
+                    outdated, snapshot = snapshot, Snapshot(connect(self.path), snapshot.file_id)
+                    outdated.connection.close()
+                    snapshot.connection.execute("BEGIN")
+                if not found:
+                    raise NoIndexError.in_folder(self.path.parent)
                 yield snapshot
             finally:
                 snapshot.connection.rollback()
@@ -178,10 +191,3 @@ class Index:
                 snapshot.connection.close()
             return snapshot
         return Snapshot(connect(self.path), file_id)
-
-    def _check_format(self, found: int) -> None:
-        if not found:
-            raise NoIndexError.in_folder(self.path.parent)
-        if found != FORMAT:
-            step = "Run `docspider reindex` to upgrade it" if found < FORMAT else "Upgrade docspider to use it"
-            raise StoreError(f"{self.path} has format {found}, and this docspider reads format {FORMAT}. {step}.")

@@ -2,7 +2,7 @@
 
 from sqlite_utils import Database, Migrations
 
-from docspider.store import fulltext, vectors
+from docspider.store import additions, fulltext, vectors
 from docspider.store.connection import FORMAT, Connection
 
 migrations = Migrations("docspider")
@@ -24,6 +24,14 @@ def format_1(db: Database) -> None:
     db.table("changes").create_index(["crawl_id"])
     fulltext.create(db)
     vectors.create(db)
+
+
+@migrations()
+def format_2(db: Database) -> None:
+    for statement in additions.STATEMENTS:
+        db.execute(statement)
+    fulltext.split_words_again(db.conn)
+    db.execute("UPDATE versions SET revision = revision + 1")  # a running server may have cached word counts
 
 
 # Times are seconds since 1970.

@@ -163,6 +163,7 @@ class Writer(Queries):
             ),
         )
         self.connection.execute("REPLACE INTO bodies VALUES (?, ?, ?)", (page_id, content.markdown, content.body))
+        self.set_traits(page_id, content.traits)
         if old is None or change == "changed" or old.url != url or self._sections_differ(page_id, content):
             self.replace_sections(page_id, content, fresh=old is None)
         if change != "unchanged":
@@ -184,8 +185,12 @@ class Writer(Queries):
             (content.title, content.content_hash, content.text_hash, content.size, page.id),
         )
         self.connection.execute("UPDATE bodies SET markdown = ? WHERE page_id = ?", (content.markdown, page.id))
+        self.set_traits(page.id, content.traits)
         self.replace_sections(page.id, content)
         self.note_file(page.path)
+
+    def set_traits(self, page_id: int, traits: bytes) -> None:
+        self.connection.execute("REPLACE INTO traits VALUES (?, ?)", (page_id, traits))
 
     def force_download(self, page: PageRow) -> None:
         """Make the next crawl download a page in full. Its sections stay until then."""
