@@ -40,6 +40,10 @@ class ConversionError(DocspiderError):
     """A body exceeds a limit, or is not the kind of document that it claims to be."""
 
 
+class LimitError(ConversionError):
+    """A body exceeds a limit, which no other way of reading it would get around."""
+
+
 FetchCause = Literal[
     "unreachable",
     "timeout",

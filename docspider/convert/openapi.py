@@ -81,7 +81,9 @@ class _Writer:
         self._prose(operation)
         self._facts("Operation", [name])
         security = sequence(operation.get("security", self.api.root.get("security")))
-        self._facts("Authentication", [scheme for choice in security for scheme in mapping(choice)])
+        schemes = [scheme for choice in security for scheme in mapping(choice)]
+        self.api.spend(len(security) + len(schemes))  # the description's own list is read again for each operation
+        self._facts("Authentication", schemes)
         listed = map(self.api.resolve, sequence(item.get("parameters")) + sequence(operation.get("parameters")))
         parameters = {(words(it.get("name")), words(it.get("in"))): it for it in listed}
         self._table(("Parameter", "In", "Type", "Description"), map(self._parameter, parameters.values()))

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from docspider.errors import ConversionError
+from docspider.errors import ConversionError, LimitError
 
 Node = dict[str, Any]
 
 MAX_NESTING = 200
 MAX_EXPANSION = 20  # times the size of the file, once aliases and references are written out
 _SMALL = 1_000_000  # the size that any file may reach
+_READING_COST = 0.1  # of a character that a reference leads to; one that is also written costs 1 more
+_SCHEMA_COST = 10  # of looking for fields in one schema, which may have none to write
 _MAX_SCHEMA_DEPTH = 8
 _LIMITS = (
     "minimum",
@@ -49,18 +51,19 @@ class Description:
     """Raises ConversionError for text that is no OpenAPI description, or that expands past MAX_EXPANSION."""
 
     def __init__(self, text: str) -> None:
-        self._allowance = max(_SMALL, MAX_EXPANSION * len(text))
-        self.root = mapping(self._copy(_load(text), ()))
+        self._allowance: float = max(_SMALL, MAX_EXPANSION * len(text))
+        self._sizes: dict[str, int] = {}  # by reference
+        self.root = mapping(self._copy(_load(text, self.spend), ()))
         version = words(self.root.get("openapi") or self.root.get("swagger"))
         if not version.startswith(("2", "3")):
             raise ConversionError("This is no OpenAPI 2 or 3 description: it has no `openapi` or `swagger` version.")
         self._allowance = max(_SMALL, MAX_EXPANSION * len(text))
 
-    def spend(self, size: int) -> None:
+    def spend(self, size: float) -> None:
         self._allowance -= size
         if self._allowance < 0:
-            raise ConversionError(
-                f"Aliases or references expand the OpenAPI description more than {MAX_EXPANSION} times; exclude it."
+            raise LimitError(
+                f"aliases or references expand the OpenAPI description more than {MAX_EXPANSION} times; exclude it"
             )
 
     def _copy(self, value: object, parents: tuple[int, ...]) -> object:
@@ -86,7 +89,9 @@ class Description:
             target = self.root
             for key in unquote(pointer[2:]).split("/"):
                 target = mapping(target.get(key.replace("~1", "/").replace("~0", "~")))
-            self.spend(len(target) + len(node))
+            if pointer not in self._sizes:
+                self._sizes[pointer] = len(json.dumps(target))
+            self.spend(len(target) + len(node) + _READING_COST * (len(pointer) + self._sizes[pointer]))
             node = target | {key: item for key, item in node.items() if key != "$ref"}
         return node
 
@@ -96,6 +101,7 @@ class Description:
         if depth > _MAX_SCHEMA_DEPTH:
             return
         required = set(map(words, sequence(schema.get("required"))))
+        self.spend(_SCHEMA_COST)
         for name, field in mapping(schema.get("properties")).items():
             yield prefix + name, mapping(field), name in required
             yield from self.fields(field, f"{prefix}{name}.", depth + 1)
@@ -130,29 +136,30 @@ def constraints(schema: Node) -> Iterator[tuple[str, list[str]]]:
     yield from ((key, []) for key in _FLAGS if schema.get(key) is True)
 
 
-def _too_deep() -> ConversionError:
-    return ConversionError(f"The OpenAPI description nests more than {MAX_NESTING} levels deep; exclude it.")
+def _too_deep() -> LimitError:
+    return LimitError(f"the OpenAPI description nests more than {MAX_NESTING} levels deep; exclude it")
 
 
-def _load(text: str) -> object:
+def _load(text: str, spend: Callable[[int], None]) -> object:
     try:
         return json.loads(text)
     except RecursionError:
         raise _too_deep() from None
     except ValueError:
-        return _load_yaml(text)
+        return _load_yaml(text, spend)
 
 
 def _number(text: str) -> float | str:
     return float(text) if re.fullmatch(r"-?\d+\.\d+", text) and str(float(text)) == text else text
 
 
-def _load_yaml(text: str) -> object:
+def _load_yaml(text: str, spend: Callable[[int], None]) -> object:
     import yaml
 
     class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
         def flatten_mapping(self, node: yaml.MappingNode) -> None:
             super().flatten_mapping(node)
+            spend(len(node.value))
             # Merging one mapping twice at each of several levels would otherwise double its keys each time.
             node.value = list({id(key): (key, value) for key, value in node.value}.values())
 

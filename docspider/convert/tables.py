@@ -18,7 +18,8 @@ from docspider.convert.walker import Walker
 Row = list[HtmlElement | None]  # None is a place covered by the cell on its left
 
 _MAX_COLUMNS = 64  # that spans may add up to
-_MAX_REPEATED = 200  # characters of a cell that is repeated in each row that it spans
+_MAX_REPEATED = 200  # characters of a cell or a label that is repeated in each row or column that it spans
+_MAX_REPEATED_MARKUP = 1000  # bytes; such a cell is converted again for each row
 # Malformed markup can leave text outside the cells, where a grid would lose it.
 _HAS_STRAYS = etree.XPath(
     "boolean(td | th | */td[not(parent::tr)] | */tr[not(parent::thead or parent::tbody or parent::tfoot)]"
@@ -85,22 +86,32 @@ def _grid(rows: Sequence[HtmlElement]) -> list[Row]:
             start = len(row)
             row += [cell, *[None] * (min(_span(cell, "colspan"), _MAX_COLUMNS - start) - 1)]
             if (down := _span(cell, "rowspan")) > 1 and start < _MAX_COLUMNS:
-                repeat = len(raw_text(cell)) <= _MAX_REPEATED and first(cell, "pre", "table") is None
+                repeat = _is_small(cell)
                 hanging |= {at: (row[at] if repeat else None, number + down - 1) for at in range(start, len(row))}
         grid.append(row)
     return grid
 
 
+def _is_small(cell: HtmlElement) -> bool:
+    return (
+        first(cell, "pre", "table") is None
+        and len(raw_text(cell)) <= _MAX_REPEATED
+        and len(etree.tostring(cell, encoding="unicode", with_tail=False)) <= _MAX_REPEATED_MARKUP
+    )
+
+
 def _header(walker: Walker, rows: Sequence[Row], width: int) -> list[str]:
     """One label per column. Stacked header rows are joined, and a cell labels every column that it spans."""
-    columns: list[list[str]] = [[] for _ in range(width)]
+    columns: list[dict[str, None]] = [{} for _ in range(width)]
     for row in rows:
         text = ""
         for column, cell in zip(columns, row, strict=False):
             if cell is not None:
                 text = _cell(walker, cell, joiner=" / " if width == 1 else " ", without=("strong",))
-            if text and text not in column:
-                column.append(text)
+            elif len(text) > _MAX_REPEATED:
+                text = ""
+            if text:
+                column[text] = None
     return [" / ".join(column) for column in columns]
 
 
@@ -165,7 +176,7 @@ def _as_list(walker: Walker, header: list[str], body: list[tuple[HtmlElement, Ro
         for name, cell in zip(header, row, strict=False):
             if cell is None or not (text_of(cell) or state_of(cell)):
                 continue
-            if name and len(header) > 1:
+            if name and len(header) > 1 and (len(name) <= _MAX_REPEATED or name in unused):
                 walker.write(f"**{name.removesuffix(':')}:** ")
                 unused.pop(name, None)
             outline.anchors += filter(None, [cell.get("id")])

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import reduce
 
 from docspider import convert
-from docspider.errors import ConversionError
+from docspider.errors import ConversionError, LimitError
 from docspider.navigation.generator import Generator
 from docspider.navigation.page import Page
 from docspider.records import Document
@@ -30,8 +30,12 @@ class SwaggerUINavigation(Generator):
     def document(self, page: Page, section_words: int) -> Document | None:
         documents = []
         for body in filter(None, _descriptions(page)):
-            with suppress(ConversionError):  # with no document, a browser is asked to show the page
+            try:
                 documents.append(convert.convert_openapi(body, url=page.url, section_words=section_words))
+            except LimitError:
+                raise
+            except ConversionError:
+                continue  # with no document, a browser is asked to show the page
         return reduce(_joined, documents) if documents else None
 
 
