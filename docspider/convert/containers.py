@@ -24,6 +24,8 @@ _MAX_DEPTH = 16
 
 @dataclass
 class _Container:
+    """A note or tab that is open at the current line."""
+
     indent: int  # of its opening line
     closing: str  # empty if it ends with its indentation
     quoted: bool

@@ -21,7 +21,7 @@ _TITLE_PARTS = re.compile(r" [-–—|·•»:]+ |: ")
 
 @dataclass(slots=True)
 class Heading:
-    """What starts a section."""
+    """A heading, term or row that starts a section."""
 
     title: str
     level: int = 7  # entries and rows lie below any heading
@@ -33,6 +33,8 @@ class Heading:
 
 @dataclass(slots=True)
 class _Scope:
+    """A heading that is in force, with the headings above it."""
+
     heading: Heading
     path: tuple[str, ...]
     depth: int  # it ends with the container that it began in
@@ -41,6 +43,8 @@ class _Scope:
 
 @dataclass(slots=True)
 class _Draft:
+    """A section that is still being written."""
+
     scope: _Scope
     depth: int  # containers that were open before it, and do not indent its text
     symbols: tuple[str, ...] = ()
@@ -52,10 +56,10 @@ class _Draft:
 
 
 class Outline:
-    """The page is named by its first heading, or by `title` if that heading names only a part of it."""
+    """Collects blocks of Markdown and divides them into sections."""
 
     def __init__(self, section_words: int, title: str = "", *, settled: bool = False) -> None:
-        """With `settled`, only a heading that is marked as the title names the page."""
+        """The first heading names the page if it fits `title`. With `settled`, only one marked as the title does."""
         self._settled = settled
         self.anchors: list[str] = []  # ids met since the last block
         self._limit = max(1, section_words)

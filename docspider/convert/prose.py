@@ -9,6 +9,8 @@ from html2text import HTML2Text
 
 
 class Tag(NamedTuple):
+    """The start or end of a link, an emphasis or a line break within a paragraph."""
+
     name: str
     opens: bool
     href: str | None = None
@@ -20,6 +22,8 @@ Run = list[str | Tag]  # strings are escaped text or finished Markdown, such as 
 
 
 class Prose:
+    """Writes paragraphs as Markdown with html2text."""
+
     def __init__(self) -> None:
         self._writer = writer = HTML2Text(bodywidth=0)
         writer.emphasis_mark = "*"  # an underscore does not work inside a word

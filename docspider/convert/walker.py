@@ -25,6 +25,8 @@ _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "↩", "
 
 
 class Walker:
+    """Visits elements in order and hands each to the handler for its role."""
+
     def __init__(self, handlers: Mapping[str, Handler], outline: Outline, base: str) -> None:
         self.outline = outline
         self.base = base

@@ -6,7 +6,7 @@ from itertools import islice
 
 from docspider.navigation import addresses
 from docspider.navigation.blocks import CAPTION, SHORT, names_of
-from docspider.navigation.lines import HEADINGS, Line
+from docspider.navigation.lines import HEADINGS, Line, label_of
 from docspider.navigation.page import Element, has, is_longer, select, text_of
 
 STEP_TEXT = re.compile(r"\W*(?i:(previous|prev|next)( page| chapter| section| topic)?)(?:$|[A-Z]|\s*[^\w\s.])")
@@ -66,7 +66,9 @@ def _is_pager(line: Line) -> bool:
         return False
     if line.unlinked:
         return _STEP_LABELS.fullmatch(line.unlinked) is not None
-    steps = [link for link in line.links if link.get("rel") in ("prev", "next") or STEP_TEXT.match(text_of(link))]
+    steps = [
+        link for link in line.links if link.get("rel") in ("prev", "next") or STEP_TEXT.match(label_of(link).strip())
+    ]
     is_list = line.tag in ("ul", "ol", "dl")  # an index may list members called `next` and `previous`
     return len(steps) >= max(1, len(line.links) - 2 * (not is_list)) and not line.holds("code")
 

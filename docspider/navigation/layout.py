@@ -51,6 +51,8 @@ Kind = Literal["sidebar", "navbar", "pager", "other"]
 
 @dataclass
 class Layout:
+    """The blocks of a page, sorted into content, menus and other furniture."""
+
     content: list[Element] = field(default_factory=list)
     known: bool = False  # a selector gave the content
     has_main: bool = False

@@ -38,10 +38,10 @@ class Line:
 
     def __post_init__(self) -> None:
         if self.run is None:
-            raw = "" if self.element.tag == "pre" else _text(self.element)
+            raw = "" if self.element.tag == "pre" else label_of(self.element)
         else:
             opening = self.element.text if self.after is None else self.after.tail
-            raw = (opening or "") + "".join(_text(part) + (part.tail or "") for part in self.run)
+            raw = (opening or "") + "".join(label_of(part) + (part.tail or "") for part in self.run)
         self.text = " ".join(raw[: 20 * _LONG].split(maxsplit=_LONG // 3))
         self.is_long = len(self.text) > _LONG or self.tag == "pre"
         if self.is_long:
@@ -65,7 +65,7 @@ class Line:
         text = self.text
         for control in (it for part in self.parts if not self.is_long for it in part.iter("a", "button")):
             if control.tag == "button" or control.get("href"):
-                text = text.replace(" ".join(_text(control).split()), "", 1)
+                text = text.replace(" ".join(label_of(control).split()), "", 1)
         return _NOT_ALNUM.sub("", text)
 
     def holds(self, *tags: str) -> bool:
@@ -138,6 +138,14 @@ def _children(wrapper: Element, *, backwards: bool) -> Iterator[Element | Line]:
         if child is not None:
             yield child
         run, after = [], child
+
+
+def label_of(element: Element) -> str:
+    """An element's text, or else what its pictures are called, as for a link that is an arrow or a logo."""
+    text = _text(element)
+    if not isinstance(element.tag, str) or text.strip():
+        return text
+    return text + " ".join(picture.get("alt", "") for picture in element.iter("img"))
 
 
 def _text(element: Element) -> str:

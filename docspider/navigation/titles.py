@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise, takewhile
+from itertools import islice, takewhile
 
 from docspider import convert
-from docspider.navigation.blocks import SHORT, names_of
+from docspider.navigation.blocks import CAPTION, SHORT, names_of
 from docspider.navigation.lines import HEADINGS, Line
 from docspider.navigation.page import Element, Page
 from docspider.navigation.template import Kind, Trait, digest
@@ -100,10 +100,13 @@ def without_site(title: str, site: str) -> str:
 
 
 def _stands_above(upper: Title, lower: Title, lines: Sequence[Line]) -> bool:
-    """Whether two headings touch and say different things, as the names of a manual and of its page do."""
-    touch = any(a.element is upper.element and b.element is lower.element for a, b in pairwise(lines))
-    is_apart = upper.element is not None and upper.element.getnext() is not lower.element
-    return touch and is_apart and lower.text not in upper.text and upper.text not in lower.text
+    """Whether a heading names the manual, in a header of its own, and the next one names the page."""
+    elements = [line.element if line.run is None else None for line in lines]
+    between = lines[elements.index(upper.element) + 1 : elements.index(lower.element)]
+    is_close = not any(line.is_long or len(line.unlinked) > 2 * CAPTION for line in between)
+    wrapper = None if upper.element is None else upper.element.getparent()
+    is_apart = lower.element is not None and all(it is not wrapper for it in lower.element.iterancestors())
+    return is_close and is_apart and lower.text not in upper.text and upper.text not in lower.text
 
 
 def _has_peer(heading: Element) -> bool:
