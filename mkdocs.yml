@@ -9,6 +9,7 @@ nav:
       - versions.md
       - mcp.md
       - python.md
+      - scrapy.md
   - Teams:
       - teams.md
       - sensitive.md

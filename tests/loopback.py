@@ -27,6 +27,7 @@ class Seen:
     headers: Message
     time: float
     status: int = 0
+    body: bytes = b""
 
 
 def redirect(location, status=301):
@@ -100,6 +101,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site = self.server.site
         seen = Seen(self.path, self.headers, time.monotonic())
+        seen.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         site.requests.append(seen)
         path = self.path.partition("?")[0]
         reply = site.routes.get(self.path, site.routes.get(path, site.fallback))
@@ -119,6 +121,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         with contextlib.suppress(ConnectionError):
             self.wfile.write(body)
+
+    do_POST = do_GET
 
     def log_message(self, *_):
         pass

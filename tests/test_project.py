@@ -1,6 +1,7 @@
 """Rules that hold for the project as a whole."""
 
 import ast
+import graphlib
 import re
 import shutil
 import subprocess
@@ -44,6 +45,43 @@ def test_imports_point_one_way(package):
     files = list((ROOT / "docspider" / package).rglob("*.py"))
     assert files
     assert not {(file.name, name) for file in files for name in imports(file) if name in MAY_NOT_IMPORT[package]}
+
+
+def modules():
+    files = [file for package in ("docspider", "mcp_frontend") for file in (ROOT / package).rglob("*.py")]
+    names = (".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for file in files)
+    return {name: ast.parse(file.read_text("utf-8")) for name, file in zip(names, files, strict=True)}
+
+
+@pytest.mark.parametrize("depth", [2, 9], ids=["packages", "modules"])
+def test_imports_form_no_circle(depth):
+    trees, graph = modules(), {}
+    for name, tree in trees.items():
+        named = [
+            f"{it.module}.{alias.name}" for it in ast.walk(tree) if isinstance(it, ast.ImportFrom) for alias in it.names
+        ]
+        used = {it if it in trees else it.rpartition(".")[0] for it in named} & trees.keys()
+        own, *others = (".".join(it.split(".")[:depth]) for it in (name, *used))
+        graph.setdefault(own, set()).update(set(others) - {own})
+    graphlib.TopologicalSorter(graph).prepare()  # raises CycleError, which names the circle
+    assert len(graph) > 20
+
+
+def test_no_private_name_of_another_object_is_used_on_the_crawl_side():
+    private = set()
+    for name, tree in modules().items():
+        for node in ast.walk(tree) if name.split(".")[1:2] in [[it] for it in (*CRAWLING, "extensions")] else ():
+            if isinstance(node, ast.Attribute) and re.match("_[^_]", node.attr):
+                private |= {ast.unparse(node)} - {f"self.{node.attr}", "os._exit"}
+            elif isinstance(node, ast.ImportFrom) and node.module.startswith("scrapy"):
+                private |= {it for alias in node.names if "._" in (it := f"{node.module}.{alias.name}")}
+    assert not private
+
+
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(r"`((?:\w+/)+\w+\.py)`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    assert len(named) > 30
+    assert [it for it in named if not (ROOT / it).exists() and not (ROOT / "docspider" / it).exists()] == []
 
 
 def test_html2text_stays_behind_one_module():
