@@ -6,8 +6,8 @@ import re
 from urllib.parse import quote, unquote, urljoin, urlsplit, urlunsplit
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_INDEX_FILE = re.compile(r"(^|/)index\.(?:html?|xhtml|php|md)$")
-_PAGE_SUFFIX = re.compile(r"\.(?:html?|xhtml|md)$")
+_INDEX_FILE = re.compile(r"(^|/)index\.(?:html?|xhtml|php|md|html\.md)$")
+_PAGE_SUFFIX = re.compile(r"\.(?:html?|xhtml|md|html\.md)$")
 _TRACKING = re.compile(r"(?:utm_\w+|gclid|fbclid|highlight)(?:=|$)")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 _URL_SAFE = "%/:=&?~#+!$,;'@()*[]|"

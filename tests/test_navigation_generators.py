@@ -13,7 +13,7 @@ import pytest
 
 from docspider.config.model import Selectors, Source
 from docspider.errors import ConfigError
-from docspider.navigation import Profile, read, registry, survey
+from docspider.navigation import Profile, profile_site, read, registry
 from docspider.records import Fetched
 
 FIXTURES = Path(__file__).parent / "fixtures" / "navigation"
@@ -26,9 +26,9 @@ def load(name, **options):
     expected = tomllib.loads((FIXTURES / f"{name}.toml").read_text("utf-8"))
     fetched = Fetched(expected["url"], (FIXTURES / f"{name}.html").read_bytes())
     source = Source(name="kettle", url=fetched.url, **options)
-    for _ in range(4):
+    for _ in range(8):
         wanted = read(fetched, Profile(), source, convert=False).wanted
-        found = {url: expected["attachments"][url].encode() for url in wanted}
+        found = {url: expected.get("attachments", {}).get(url, "").encode() for url in wanted}
         fetched = replace(fetched, attachments={**fetched.attachments, **found})
     return expected, fetched, source
 
@@ -45,7 +45,7 @@ def outline(menu, scope):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_start_page_gives_its_doc_set_menu_and_content(name):
     expected, fetched, source = load(name)
-    profile = survey(fetched, source)
+    profile = profile_site(fetched, source)
     reading = read(fetched, profile, source)
 
     found = {
@@ -73,7 +73,7 @@ def test_a_start_page_gives_its_doc_set_menu_and_content(name):
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in ("docsify", "swagger-ui")])
 def test_content_is_found_without_the_generator_modules(name):
     expected, fetched, source = load(name, generator="generic", render="never")
-    profile = survey(fetched, source)
+    profile = profile_site(fetched, source)
     markdown = read(fetched, profile, source).document.markdown
     assert profile.generator == "generic"
     assert [text for text in expected["keeps"] if text not in markdown] == []
@@ -91,19 +91,19 @@ def test_a_single_page_needs_no_survey(name):
 def test_only_the_start_page_asks_for_the_menus_files(name):
     _, fetched, source = load(name)
     other = Fetched(fetched.url.replace("boiling", "steam"), fetched.body)
-    assert read(other, survey(fetched, source), source).kind == "page"
+    assert read(other, profile_site(fetched, source), source).kind == "page"
 
 
 def test_doxygen_lists_lead_on_but_are_not_kept():
     _, fetched, source = load("doxygen")
     listing = Fetched(urljoin(fetched.url, "annotated.html"), fetched.body.replace(b"#details", b"classCup.html"))
-    reading = read(listing, survey(fetched, source), source)
+    reading = read(listing, profile_site(fetched, source), source)
     assert (reading.kind, reading.links) == ("hub", ("https://kettle.test/html/classCup.html",))
 
 
 def test_an_api_reference_inside_a_manual_is_read_by_its_own_generator():
     _, start, source = load("asciidoctor")
-    profile = survey(start, source)
+    profile = profile_site(start, source)
     body, folder = (FIXTURES / "javadoc.html").read_bytes(), profile.scope.prefixes[0] + "api/test/kettle/"
     assert read(Fetched(folder + "package-summary.html", body), profile, source).menu.entries[1].title == "Kettle"
     assert read(Fetched(folder + "package-tree.html", body), profile, source).kind == "hub"
@@ -134,7 +134,7 @@ def test_swagger_ui_reads_a_description_that_stands_in_its_script():
 
 def test_a_rustdoc_member_is_cited_by_its_own_anchor():
     _, fetched, source = load("rustdoc")
-    member = read(fetched, survey(fetched, source), source).document.sections[-1]
+    member = read(fetched, profile_site(fetched, source), source).document.sections[-1]
     assert (member.anchor, member.text[:5]) == ("method.boil", "1.2.0")
 
 
@@ -147,7 +147,7 @@ def test_swagger_ui_without_a_description_is_left_to_the_browser():
 def test_an_unknown_generator_is_refused_with_a_suggestion():
     _, fetched, source = load("sphinx")
     with pytest.raises(ConfigError, match="Did you mean 'sphinx'"):
-        survey(fetched, replace(source, generator="sphynx"))
+        profile_site(fetched, replace(source, generator="sphynx"))
 
 
 @pytest.mark.parametrize("key", ["content", "menu", "remove"])
@@ -155,7 +155,7 @@ def test_an_unknown_generator_is_refused_with_a_suggestion():
 def test_a_bad_selector_is_refused(key, css):
     _, fetched, source = load("sphinx")
     with pytest.raises(ConfigError, match="CSS selector"):
-        survey(fetched, replace(source, selectors=Selectors(**{key: css})))
+        profile_site(fetched, replace(source, selectors=Selectors(**{key: css})))
 
 
 def test_every_generator_has_a_fixture_and_a_row_in_the_manual():
@@ -179,7 +179,7 @@ def test_the_manuals_example_adds_a_generator_by_entry_point(tmp_path, monkeypat
 
     fetched = Fetched("https://example.com/lamp/care/wicks.html", blocks["html"].encode())
     source = Source(name="lamp", url=fetched.url)
-    profile = survey(fetched, source)
+    profile = profile_site(fetched, source)
     reading = read(fetched, profile, source)
 
     assert (profile.generator, profile.version) == ("lantern", "4.2")

@@ -3,10 +3,11 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from starting import read_start
 
 from docspider import urls
 from docspider.config.model import Selectors, Source
-from docspider.navigation import Page, Profile, learn, menus, read, survey
+from docspider.navigation import Page, Profile, learn, menus, profile_site, read
 from docspider.records import Fetched
 
 ROOT = "https://kettle.test/manual/"
@@ -23,8 +24,7 @@ def page(body, path="", *, title="Kettle", head=""):
 
 def as_start(fetched, **options):
     source = replace(SOURCE, **options)
-    fetched = replace(fetched, attachments={f"{ROOT}app.js": b"", **fetched.attachments})
-    return read(fetched, survey(fetched, source), source)
+    return read_start(fetched, source)[1]
 
 
 def short(found):
@@ -109,7 +109,7 @@ def test_a_stub_is_a_redirect(fetched):
 def test_each_guides_first_page_is_rendered_for_its_menu_only_if_the_start_page_was():
     start = page(f"{MENU}<h1>Kettle</h1>")
     guide, chapter = (page(f"<nav></nav><h1>Care</h1>{PROSE}{SCRIPT}", f"care/{name}.html") for name in ("index", "a"))
-    static, scripted = survey(start, SOURCE), survey(replace(start, rendered=True), SOURCE)
+    static, scripted = profile_site(start, SOURCE), profile_site(replace(start, rendered=True), SOURCE)
     kinds = [read(guide, static, SOURCE).kind, read(guide, scripted, SOURCE).kind, read(chapter, scripted, SOURCE).kind]
     assert kinds == ["page", "needs_browser", "page"]
 
@@ -182,13 +182,13 @@ BOTH = page(
 def test_a_mode_keeps_to_its_menus(mode, entries, others):
     reading = as_start(BOTH, navigation=mode)
     assert (listed(reading), short(reading.sequence + reading.links)) == (entries, others)
-    assert bool(survey(BOTH, replace(SOURCE, navigation=mode)).sitemaps) == (mode == "auto")
+    assert bool(profile_site(BOTH, replace(SOURCE, navigation=mode)).sitemaps) == (mode == "auto")
 
 
 @pytest.mark.parametrize("mode", ["sidebar", "navbar"])
 def test_a_mode_without_its_menu_follows_links_and_says_so(mode):
     fetched = page('<h1>Kettle</h1><p>See <a href="cups">cups</a>.</p>')
-    [warning] = survey(fetched, replace(SOURCE, navigation=mode)).warnings
+    [warning] = profile_site(fetched, replace(SOURCE, navigation=mode)).warnings
     assert f"no {mode} menu" in warning
     assert short(as_start(fetched, navigation=mode).links) == ["cups"]
 
@@ -200,7 +200,7 @@ def test_the_sources_selectors_replace_what_is_detected():
     reading = as_start(fetched, selectors=Selectors(content="#c", menu="#m", remove="b"))
     assert listed(reading) == ["cups"]
     assert reading.document.markdown.strip().endswith("Real text")
-    [warning] = survey(fetched, replace(SOURCE, selectors=Selectors(content="#typo"))).warnings
+    [warning] = profile_site(fetched, replace(SOURCE, selectors=Selectors(content="#typo"))).warnings
     assert "'#typo' matches nothing" in warning
 
 
@@ -232,7 +232,7 @@ def test_furniture_without_names_is_learnt_from_what_repeats():
         return page(f"<div><b>Shed Works</b> since 1901</div><div>{middle}<p>Ring us on weekdays.</p></div>", name)
 
     samples = [themed(name) for name in ("cups", "lids", "pots", "jugs")]
-    profile = survey(samples[0], SOURCE)
+    profile = profile_site(samples[0], SOURCE)
     assert profile.wants_samples
     profile = Profile.from_json(learn(profile, samples, SOURCE).to_json())
     markdown = read(themed("mugs"), profile, SOURCE).document.markdown
@@ -243,7 +243,7 @@ def test_furniture_without_names_is_learnt_from_what_repeats():
 def test_an_index_that_repeats_its_chapters_teaches_no_furniture():
     chapters = {name: f"<div><p>How {name} are washed.</p></div>" for name in ("cups", "lids", "pots")}
     samples = [page("".join(chapters.values())), *(page(text, name) for name, text in chapters.items())]
-    assert learn(survey(samples[0], SOURCE), [*samples, samples[0], samples[0]], SOURCE).furniture == ()
+    assert learn(profile_site(samples[0], SOURCE), [*samples, samples[0], samples[0]], SOURCE).furniture == ()
 
 
 @pytest.mark.parametrize("prefix", ["/manual/", "../"])
@@ -361,7 +361,7 @@ def test_shortcuts_in_resolving_change_no_address(path, href):
 def test_a_remembered_menu_never_stands_for_one_that_leads_elsewhere(paths, hrefs):
     menu = "<nav>" + "".join(f'<a href="{href}">Topic</a>' for href in hrefs) + "</nav><h1>Page</h1>"
     for base in (urls.resolve(ROOT, f"x/{path}") for path in paths):
-        entries = read(Fetched(base, menu.encode()), Profile(), SOURCE).menu.entries
+        entries = read(Fetched(base, menu.encode(), rendered=True), Profile(), SOURCE).menu.entries
         assert {entry.url for entry in entries} == {urls.resolve(base, href) for href in hrefs}
 
 
@@ -373,7 +373,7 @@ PIECES += ["<x:y>", "<script>$docsify</script>", '<div id="swagger-ui">', "<meta
 @given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join), min_size=1, max_size=4))
 def test_any_markup_can_be_surveyed_and_read(bodies):
     samples = [Fetched(f"{ROOT}{n}", body.encode()) for n, body in enumerate(bodies)]
-    profile = learn(survey(samples[0], SOURCE), samples, SOURCE)
+    profile = learn(profile_site(samples[0], SOURCE), samples, SOURCE)
     for sample in samples:
         reading = read(sample, profile, SOURCE)
         assert reading.kind != "page" or reading.document is not None
@@ -393,7 +393,7 @@ def test_a_long_menu_is_walked_once_whichever_entry_is_marked(own, monkeypatch):
         items = "".join(f"<li><a {link}>Part {n}</a></li>" for n, link in enumerate(links))
         return page(f"<nav><ul>{items}</ul></nav><main><h1>Part</h1><a href=more>More</a></main>", f"{at}.html")
 
-    profile = survey(numbered(0), SOURCE)
+    profile = profile_site(numbered(0), SOURCE)
     monkeypatch.delattr(menus, "_walk")
     reading = read(numbered(7), profile, SOURCE)
     assert (listed(reading), short(reading.links)) == ([f"{n}.html" for n in range(150)], ["more"])
@@ -450,7 +450,7 @@ def test_content_that_resembles_it_stays(body, kept):
 )
 def test_a_start_page_that_leads_nowhere_is_judged_by_its_scripts(code, kind):
     start = page(f'<h1>Kettle</h1>{PROSE}<script src="jquery.js"></script>{SCRIPT}')
-    assert short(read(start, survey(start, SOURCE), SOURCE).wanted) == ["app.js"]
+    assert short(read(start, profile_site(start, SOURCE), SOURCE).wanted) == ["app.js"]
     assert as_start(replace(start, attachments={f"{ROOT}app.js": code.encode()})).kind == kind
 
 
@@ -475,4 +475,4 @@ def test_a_docbook_manual_states_its_version_in_its_title(title, version):
     signature = '<meta name="generator" content="DocBook XSL Stylesheets">'
     home = page('<div class="book"><div class="titlepage">Kettle</div></div>', title=title, head=signature)
     chapter = page(PROSE, "a.html", title="Step 1.2", head=f'{signature}<link rel="home" href="./" title="{title}">')
-    assert [survey(start, SOURCE).version for start in (home, chapter)] == [version, version]
+    assert [profile_site(start, SOURCE).version for start in (home, chapter)] == [version, version]

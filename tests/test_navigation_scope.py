@@ -3,9 +3,10 @@ from urllib.parse import urljoin
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from starting import read_start
 
 from docspider.config.model import Source
-from docspider.navigation import Scope, learn, read, survey
+from docspider.navigation import Scope, learn, profile_site
 from docspider.records import Fetched
 
 HOST = "https://kettle.test"
@@ -23,7 +24,7 @@ def page(path, *, menu=(), navbar=(), links=(), head=""):
 
 
 def profile_of(fetched, **options):
-    return survey(fetched, Source(**{"name": "kettle", "url": fetched.url} | options))
+    return profile_site(fetched, Source(**{"name": "kettle", "url": fetched.url} | options))
 
 
 def prefixes(profile):
@@ -202,7 +203,7 @@ def test_a_sitemaps_scope_has_only_patterns_and_pages():
 def test_the_menus_of_samples_correct_a_scope_taken_from_a_landing_page(start, expected):
     source = Source(name="kettle", url=start.url)
     sample = page("/docs/k/a", menu=["/docs/k/a", "/docs/k/b", "/docs/c"])
-    profile = learn(survey(start, source), [start, sample], source)
+    profile = learn(profile_site(start, source), [start, sample], source)
     assert prefixes(profile) == [expected]
     assert not profile.scope.rejects(start.url)
 
@@ -213,13 +214,13 @@ def test_a_guide_that_links_to_no_other_leads_to_the_front_page():
         (["../admin/index.html"], ()),
     ):
         start = page("/k-1.0/k/install/index.html", menu=menu)
-        assert read(start, profile_of(start), Source(name="kettle", url=start.url)).sequence == sequence
+        assert read_start(start, Source(name="kettle", url=start.url))[1].sequence == sequence
 
 
 @pytest.mark.parametrize(("links", "sequence"), [(["b.html"], (HOST + "/k/index.html",)), (["./"], ())])
 def test_a_page_without_a_menu_leads_to_the_front_page(links, sequence):
     start = page("/k/a.html", links=links)
-    assert read(start, profile_of(start), Source(name="kettle", url=start.url)).sequence == sequence
+    assert read_start(start, Source(name="kettle", url=start.url))[1].sequence == sequence
 
 
 def test_the_sitemap_of_a_site_of_several_manuals_is_looked_for():

@@ -16,7 +16,7 @@ from docspider.middlewares.client import Download
 from docspider.navigation import Profile, Reading
 from docspider.records import Fetched
 
-ROUNDS = 6  # of further files that one page may ask for
+ROUNDS = 40  # of further files that one page may ask for
 MARKDOWN_PROBES = 4  # for a site that turns out to have none
 
 
@@ -35,6 +35,7 @@ class Assembler:
         self.profile = Profile()
         self.has_markdown: bool | None = None  # not yet known
         self.withheld: dict[str, str] = {}  # attachments that were taken as missing without a 404 or 410 → why
+        self._guessed: dict[str, bytes] = {}
         self._run = run
         self._downloads = downloads
         self._source = downloads.source
@@ -63,7 +64,9 @@ class Assembler:
         for _ in range(ROUNDS):
             reading = page.analysis.reading
             if reading.kind == "needs_attachments":
-                bodies = await asyncio.gather(*map(self._attachment, reading.wanted))
+                bodies = await asyncio.gather(
+                    *map(self._guess if reading.optional else self._attachment, reading.wanted)
+                )
                 attachments = {**page.fetched.attachments, **dict(zip(reading.wanted, bodies, strict=True))}
                 page = await self.analyse(dataclasses.replace(page.fetched, attachments=attachments), convert=convert)
             elif reading.kind == "needs_browser":
@@ -91,6 +94,18 @@ class Assembler:
         elif download.status not in GONE:
             raise refusal(download)
         return b""
+
+    async def _guess(self, url: str) -> bytes:
+        """A file that may not exist, and without which the page is still whole."""
+        if url not in self._guessed:
+            try:
+                download = await self._downloads.file(url)
+                if download.status not in (200, *GONE):
+                    raise refusal(download)
+                self._guessed[url] = download.body if download.status == 200 else b""
+            except FetchError as error:
+                self._guessed[url], self.withheld[url] = b"", str(error)
+        return self._guessed[url]
 
     async def _rendered(self, fetched: Fetched, shell: Download, *, convert: bool) -> Assembled:
         download = await self._downloads.rendered(fetched.url, shell)

@@ -1,4 +1,4 @@
-"""The pages that a site's sitemaps and llms.txt name."""
+"""The pages that a site's sitemaps, llms.txt and search indexes name."""
 
 import time
 from collections import deque
@@ -31,7 +31,7 @@ class Listings:
         seen, pages = set(waiting), []
         while waiting:
             url = waiting.popleft()
-            if not (visit := await self._read(url, ask=ask)):
+            if not (visit := await self._read(url, site, ask=ask)):
                 continue
             self.visits.append(visit)
             children, entries = visit.unpack_links()
@@ -48,7 +48,7 @@ class Listings:
                     waiting.append(child)
         return pages
 
-    async def _read(self, url: str, *, ask: bool) -> Visit | None:
+    async def _read(self, url: str, site: str, *, ask: bool) -> Visit | None:
         known = self._known.get(url)
         if not ask:
             return known
@@ -60,11 +60,14 @@ class Listings:
             if download.status != 200:
                 raise refusal(download)
             limit = self._run.settings.max_page_size
-            listing = await self._run.worker.call("read_listing", download.body, download.url, max_size=limit)
+            listing = await self._run.worker.call(
+                "read_listing", download.body, download.url, max_size=limit, start=site
+            )
             if not (listing.sitemaps or listing.pages):
                 raise FetchError("it is no sitemap or llms.txt, or it lists no page", "status")
         except (FetchError, ConversionError) as error:
-            exists = known or isinstance(error, ConversionError) or error.cause == "too_large"
+            is_index = url.endswith((".js", ".json", ".inv")) and url != self._fetcher.job.source.url  # only a help
+            exists = known or (not is_index and (isinstance(error, ConversionError) or error.cause == "too_large"))
             is_refused = isinstance(error, FetchError) and error.cause == "status"
             if not exists or (is_refused and self._fetcher.job.allow_removals):
                 self.absent[url] = str(error)

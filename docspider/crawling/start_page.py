@@ -6,7 +6,7 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Self
 
@@ -37,6 +37,7 @@ class SiteFacts:
     validators: str = ""  # the start page's ETag and date, when these facts were learnt
     leads_on: bool = False  # the start page links to other pages of the doc set
     listings: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()  # the folders by which the audit has widened the scope
     fallback: str = ""  # the text hash of the page that the site shows for any unknown path
     has_markdown: bool | None = None
     surveyed_at: float = 0.0  # when the start page was last read
@@ -50,13 +51,20 @@ class SiteFacts:
     def from_json(cls, text: str) -> Self:
         stored = {key: value for key, value in json.loads(text or "{}").items() if key in cls.__dataclass_fields__}
         profile = Profile.from_json(json.dumps(stored.pop("profile", {})))
-        listings = tuple(stored.pop("listings", ()))
-        return cls(**stored, profile=profile, listings=listings)
+        listings, added = (tuple(stored.pop(key, ())) for key in ("listings", "added"))
+        return cls(**stored, profile=profile, listings=listings, added=added)
+
+    def widened(self, folders: Sequence[str]) -> Self:
+        """These facts with further folders in the scope."""
+        scope = self.profile.scope
+        more = tuple(folder for folder in folders if folder not in scope.prefixes)
+        profile = dataclasses.replace(self.profile, scope=dataclasses.replace(scope, prefixes=(*scope.prefixes, *more)))
+        return dataclasses.replace(self, profile=profile, added=(*self.added, *more))
 
     @property
     def base(self) -> str:
-        """The folder that all of the doc set lies in."""
-        return os.path.commonprefix(self.profile.scope.prefixes)  # noqa: RUF071 (addresses, not paths)
+        """The folder that the doc set lies in. Widening leaves it, so that files keep their names."""
+        return os.path.commonprefix([folder for folder in self.profile.scope.prefixes if folder not in self.added])  # noqa: RUF071 (addresses, not paths)
 
 
 def reading_rules(source: Source, settings: Settings) -> str:
@@ -140,7 +148,7 @@ class StartPage:
 
     async def _profile(self, start: Assembled, validators: str) -> SiteFacts:
         worker, assembler = self._run.worker, self._fetcher.assembler
-        profile: Profile = await worker.call("survey", start.fetched, self._source)
+        profile: Profile = await worker.call("profile_site", start.fetched, self._source)
         if not profile.version and start.fetched.url == self._before.start:
             profile = dataclasses.replace(profile, version=self._before.profile.version)
         assembler.profile = profile
@@ -156,7 +164,9 @@ class StartPage:
         if profile.wants_samples:
             samples = await asyncio.gather(*map(self._sample, found[: profile.wants_samples]))
             profile = await worker.call("learn", profile, [start.fetched, *filter(None, samples)], self._source)
-        return SiteFacts(profile=profile, start=start.fetched.url, validators=validators, leads_on=bool(found))
+        facts = SiteFacts(profile=profile, start=start.fetched.url, validators=validators, leads_on=bool(found))
+        is_same = profile.scope.inferred and profile.scope.prefixes[:1] == self._before.profile.scope.prefixes[:1]
+        return facts.widened(self._before.added) if is_same else facts
 
     def _is_stand_in(self, start: str, profile: Profile, linked: Set[str]) -> bool:
         """A maintenance page answers 200 too. It must not take the place of the start page, or redefine the scope."""

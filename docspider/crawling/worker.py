@@ -46,8 +46,9 @@ TASKS: dict[str, Callable[..., object]] = {
     for task in (
         analyse,
         is_markdown,
-        navigation.survey,
+        navigation.profile_site,
         navigation.learn,
+        navigation.kinship_of,
         navigation.read_listing,
         navigation.read_version_list,
     )

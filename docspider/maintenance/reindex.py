@@ -51,7 +51,9 @@ def _convert_batch(
     for page in pages:
         try:
             fetched = writer.fetched(page)
-            reading = navigation.read(fetched, profile, version.config, section_words=writer.settings.section_words)
+            reading = navigation.read(
+                fetched, profile, version.config, section_words=writer.settings.section_words, offline=True
+            )
             if reading.document is None:
                 raise ConversionError(reading.reason or "it has no content")
             contents[page] = Content.of(fetched, reading.document)

@@ -11,10 +11,11 @@ from docspider.navigation.scope import Scope
 
 if TYPE_CHECKING:
     from docspider.navigation.generator import Generator
+    from docspider.navigation.kinship import kinship_of
     from docspider.navigation.listings import read_listing, read_version_list
     from docspider.navigation.page import Page
+    from docspider.navigation.profiling import learn, profile_site
     from docspider.navigation.reading import read
-    from docspider.navigation.surveying import learn, survey
 
 __all__ = [
     "Generator",
@@ -23,21 +24,23 @@ __all__ = [
     "Profile",
     "Reading",
     "Scope",
+    "kinship_of",
     "learn",
+    "profile_site",
     "read",
     "read_listing",
     "read_version_list",
-    "survey",
 ]
 
 _MODULES = {
     "Generator": "generator",
     "Page": "page",
-    "learn": "surveying",
+    "kinship_of": "kinship",
+    "learn": "profiling",
     "read": "reading",
     "read_listing": "listings",
     "read_version_list": "listings",
-    "survey": "surveying",
+    "profile_site": "profiling",
 }
 
 

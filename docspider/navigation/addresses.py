@@ -23,6 +23,7 @@ _CHAPTER = re.compile(
 _ELSEWHERE = re.compile(
     r"blogs?|news|pricing|careers|jobs|contact|about-us|company|customers|press|events|legal|privacy|terms|shop|store"
     r"|log-?in|sign-?in|sign-?up|register|account|forums?|showcase|enterprise|partners|products?|solutions"
+    r"|tags|categories"
 )
 
 Folders = tuple[str, ...]

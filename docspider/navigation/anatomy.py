@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
+from urllib.parse import unquote
 
 from lxml import etree
 
 from docspider.config.model import Source
-from docspider.navigation import menus, registry
+from docspider.navigation import menus, registry, verdicts
 from docspider.navigation.content import OwnText, own_title
+from docspider.navigation.contents import Contents, find_contents, is_side_menu
 from docspider.navigation.generator import Generator
 from docspider.navigation.layout import STEP_TEXT, Layout, find_layout
 from docspider.navigation.menus import Entries
@@ -17,6 +19,7 @@ from docspider.navigation.page import (
     MANY_LINKS,
     Element,
     Page,
+    has,
     has_many_links,
     hrefs_in,
     outermost,
@@ -24,7 +27,7 @@ from docspider.navigation.page import (
 )
 
 _STEPS = ("prev", "previous", "next", "up")
-_WORDED_STEPS = etree.XPath("descendant::a[@href][contains(., 'ext') or contains(., 'rev')]")
+_WORDED_STEPS = etree.XPath("descendant::a[@href][contains(., 'ext') or contains(., 'rev') or string-length() < 7]")
 _MARKED_STEPS = etree.XPath("descendant::a[@rel='prev' or @rel='next' or @rel='up' or @accesskey]/@href")
 
 
@@ -45,22 +48,44 @@ class Anatomy:
 
     @cached_property
     def sidebars(self) -> list[Entries]:
-        """The entries of each side menu and table of contents."""
+        """The entries of each side menu and table of contents, wherever the site keeps them."""
+        return [part for part in (self.contents.entries, *self._shown_sidebars) if part]
+
+    @cached_property
+    def contents(self) -> Contents:
+        """What a start page without a side menu leads to in its place."""
+        page, generator = self.page, self.generator
+        if not (page.leads and generator.has_menus and page.url.startswith("http")) or self.source.selectors.menu:
+            return Contents()
+        if self.source.navigation == "navbar" or is_side_menu(page, self._shown_sidebars):
+            return Contents()
+        return find_contents(page, guesses=not generator.root(page))
+
+    @property
+    def reads_contents_files(self) -> bool:
+        """Whether the menu can change while the page stays as it is."""
+        return bool(self.contents.entries or (self.page.fetched.attachments and self._built))
+
+    @cached_property
+    def _shown_sidebars(self) -> list[Entries]:
         page = self.page
         if self.source.selectors.menu:
             return self._read(self.menu_containers)
-        built = menus.tidy(self.generator.entries(page))
-        parts = [tuple(entry for entry in built if entry.region == "sidebar")]
+        parts = [tuple(entry for entry in self._built if entry.region == "sidebar")]
         parts += self._read(self.menu_containers)
         if contents := self._read(outermost(page.select(self.generator.contents))):
             parts.append(menus.under(page, self.title, tuple(entry for part in contents for entry in part)))
         return [part for part in parts if part]
 
     @cached_property
+    def _built(self) -> Entries:
+        return menus.tidy(self.generator.entries(self.page))
+
+    @cached_property
     def navbars(self) -> list[Entries]:
         if self.source.selectors.menu:
             return []
-        parts = [tuple(entry for entry in menus.tidy(self.generator.entries(self.page)) if entry.region == "navbar")]
+        parts = [tuple(entry for entry in self._built if entry.region == "navbar")]
         parts += [menus.read_entries(self.page, part, "navbar") for part in self._named_menus[1] or self.layout.navbars]
         return [part for part in parts if part]
 
@@ -69,6 +94,23 @@ class Anatomy:
         if self.source.selectors.menu:
             return self.page.select(self.source.selectors.menu)
         return self._named_menus[0] or self.layout.sidebars
+
+    @cached_property
+    def has_routes(self) -> bool:
+        """Whether `#/name` selects another page here. On a page that has its text, it is an anchor or a dead button."""
+        page, profile = self.page, self.profile
+        if page.fetched.rendered or self.source.render == "always":
+            return True
+        if not has(page.root, "script") or self.generator.is_static:
+            return False
+        if verdicts.is_shell(page, self.layout.content):
+            return True
+        if self.known_content or not (page.leads or profile.rendered):
+            return False
+        bare = page.url.partition("#")[0]
+        addresses = (page.url, *(entry.url for part in (*self.sidebars, *self.navbars) for entry in part))
+        routes = {unquote(url.partition("#")[2]) for url in addresses if url.startswith(f"{bare}#")}
+        return bool(routes - {"/"}) and routes.isdisjoint(map(str, page.root.xpath("//@id | //a/@name")))
 
     @cached_property
     def frames(self) -> list[str]:
@@ -81,7 +123,7 @@ class Anatomy:
         hrefs += map(str, cast("list[str]", _MARKED_STEPS(self.page.body)))
         if not hrefs:
             worded = cast("list[Element]", _WORDED_STEPS(self.page.body))
-            hrefs += [link.get("href", "") for link in worded if STEP_TEXT.match(text_of(link))]
+            hrefs += [link.get("href", "") for link in worded if _is_step(link)]
         hrefs += [href for pager in self.layout.pagers for href in hrefs_in(pager)]
         return self.page.resolve_all(hrefs)
 
@@ -115,6 +157,12 @@ class Anatomy:
 
     def _read(self, containers: list[Element]) -> list[Entries]:
         return [entries for part in containers if (entries := menus.read_entries(self.page, part, "sidebar"))]
+
+
+def _is_step(link: Element) -> bool:
+    """Whether a link's words, its arrow or its picture says that it leads to the next or the previous page."""
+    label = text_of(link) or next((picture.get("alt", "") for picture in link.iter("img")), "")
+    return bool(STEP_TEXT.match(label) or menus.ARROW.fullmatch(label))
 
 
 def dissect(page: Page, profile: Profile, source: Source) -> Anatomy:

@@ -22,10 +22,12 @@ class Generator:
     contents: ClassVar[str] = ""  # CSS: tables of contents that list a page's children
     versions: ClassVar[str] = ""  # CSS: the links of the version menu
     has_menus: ClassVar[bool] = True  # False: look for none beyond those named above
+    is_static: ClassVar[bool] = False  # True: a page's text is in its markup, so no page needs a browser
 
     assets: ClassVar[str] = ""  # part of a script's or style sheet's address that follows the doc set's root
     skips: ClassVar[tuple[tuple[str, str], ...]] = ()  # a regular expression for addresses below the root, and why
     hubs: ClassVar[str] = ""  # a regular expression for the addresses of pages that only lead to others
+    listings: ClassVar[tuple[str, ...]] = ()  # the files below the root that list every page, such as a search index
 
     def recognises(self, page: Page) -> bool:
         return self.signed(page) or bool(page.select(self.marker))
@@ -36,6 +38,10 @@ class Generator:
     def root(self, page: Page) -> str:
         """The address of the folder that holds the doc set; empty to infer it from the menus."""
         return page.above(self.assets) if self.assets else ""
+
+    def is_hub(self, page: Page) -> bool:
+        """Whether a page only leads to others."""
+        return bool(self.hubs and re.search(self.hubs, page.url))
 
     def version(self, page: Page) -> str:
         """The version that the page states; empty to take it from the address."""

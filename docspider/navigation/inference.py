@@ -9,6 +9,7 @@ from docspider import urls
 from docspider.navigation import addresses
 from docspider.navigation.addresses import Folders
 from docspider.navigation.anatomy import Anatomy
+from docspider.navigation.contents import build_folder
 from docspider.navigation.page import Page, hrefs_in
 from docspider.navigation.scope import Scope, edition
 from docspider.records import MenuEntry
@@ -29,7 +30,9 @@ def infer_prefixes(anatomy: Anatomy) -> tuple[str, ...]:
     links = _own(page, page.resolve_all(hrefs_in(page.body)))
     here = _folders_of_start(page.url, [*side, *top, *links])
     if root and addresses.host(root) == addresses.host(page.url) and _within(here, addresses.folders(root)):
-        return (addresses.folder_url(page.url, _edition_below(addresses.folders(root), here, side)),)
+        span = _edition_below(addresses.folders(root), here, side)
+        others = [] if anatomy.contents.entries else _shown_with(span, _same_edition(here, side))
+        return tuple(addresses.folder_url(page.url, path) for path in (span, *others))
 
     side, top, steps, links = (_same_edition(here, found) for found in (side, top, steps, links))
     primary = side if len(side) > 1 else [*side, *steps, *top]
@@ -37,7 +40,7 @@ def infer_prefixes(anatomy: Anatomy) -> tuple[str, ...]:
     if is_whole:
         span = ceiling
     elif primary:
-        built = build_folder(page, here)
+        built = build_folder(page)
         evidence = [url for url in (*side, *steps) if not _is_way_out(url, here, built)]
         evidence += [url for url in top if _is_sibling(url, here, built, alone=len(side) < 2)]
         span = reduce(addresses.shared, (path for url in evidence if _within(path := _path(url), ceiling)), here)
@@ -45,6 +48,8 @@ def infer_prefixes(anatomy: Anatomy) -> tuple[str, ...]:
         span = max(_majority(here, [url for url in links if not _is_way_out(url, here, None)]), ceiling, key=len)
     if not primary and span == here != ceiling and _is_loose_part(page.url, here, links):
         span = here[:-1]
+    if anatomy.contents.front_page and _within(front := addresses.folders(anatomy.contents.front_page), ceiling):
+        span = addresses.shared(span, front)
     seed = addresses.folders(anatomy.source.url.rstrip("/") + "/")
     if _within(span, seed) and _within(seed, ceiling) and seed != here:  # the seed redirected to a page deep inside
         span = seed
@@ -177,13 +182,6 @@ def _is_loose_part(url: str, here: Folders, links: Sequence[str]) -> bool:
     return len(here) > 1 and addresses.is_chapter(here[-1]) and front not in map(urls.page_key, (url, *links))
 
 
-def build_folder(page: Page, here: Folders) -> Folders | None:
-    """The folder that relative style sheets reach up to. Whatever lies in it was built together with the page."""
-    hrefs = [link.get("href", "") for link in page.related("stylesheet")]
-    sheets = page.resolve_all(href for href in hrefs if not re.match(r"/|\w+:", href))
-    return reduce(addresses.shared, map(addresses.folders, sheets), here) if sheets else None
-
-
 def _is_way_out(url: str, here: Folders, built: Folders | None) -> bool:
     """Whether a link leads to the site's home page, its blog or the like."""
     path = _path(url)
@@ -206,6 +204,15 @@ def _is_sibling(url: str, here: Folders, built: Folders | None, *, alone: bool) 
         return True
     ours, theirs = here[len(common) : len(common) + 1], path[len(common) : len(common) + 1]
     return bool(ours and theirs) and addresses.is_chapter(ours[0]) and (alone or addresses.is_chapter(theirs[0]))
+
+
+def _shown_with(root: Folders, side: Sequence[str]) -> list[Folders]:
+    """The folders beyond a generator's root, if the side menu presents them and the root as one manual."""
+    paths = [path for url in side if not _within(path := addresses.folders(url), root)]
+    if len(paths) < max(4, 0.25 * len(side)):
+        return []
+    beside = Counter(path[: len(addresses.shared(root, path)) + 1] for path in paths)
+    return [path for path, count in beside.items() if count > 2 and not any(map(addresses.is_elsewhere, path[-1:]))]
 
 
 def _annexes(span: Folders, side: Sequence[str]) -> list[Folders]:

@@ -1,4 +1,4 @@
-"""Files that list addresses: sitemaps, `llms.txt` and lists of versions."""
+"""Files that list addresses: sitemaps, `llms.txt`, search indexes and lists of versions."""
 
 import gzip
 import io
@@ -12,6 +12,7 @@ from lxml import etree
 from docspider import convert, urls
 from docspider.config.model import MB
 from docspider.errors import ConversionError
+from docspider.navigation import datafiles
 from docspider.navigation.files import links_in
 from docspider.navigation.model import Listing
 
@@ -20,22 +21,30 @@ MAX_ENTRIES = 500_000  # ten times what the sitemap protocol allows in one file
 _SITEMAP = re.compile(r"<(?:[\w.-]+:)?(?:urlset|sitemapindex)[\s>/]")
 _BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
 _LISTING = re.compile(r"/(sitemap[\w-]*\.(xml|txt)(\.gz)?|llms\.txt)$")
+_DATA_FILE = re.compile(r"/(?!sitemap)[^/]*\.(js|json|xml)(\?|$)")
+_CHUNK = re.compile(r"(.*chunk_?)(\d{1,3})(\.\w+)", re.IGNORECASE)
+_HTML = re.compile(r"<(!doctype html|html)", re.IGNORECASE)
 _WHOLE_SITE = re.compile(r"/llms-(full|small|ctx[\w-]*)\.txt$")
 
 
-def read_listing(body: bytes, url: str, *, max_size: int = 64 * MB) -> Listing:
+def read_listing(body: bytes, url: str, *, max_size: int = 64 * MB, start: str = "") -> Listing:
     """The pages and further listings that a file names; none if it is no listing.
 
+    `start` is a page that the file should list, which shows where its relative addresses begin.
     Raises ConversionError if it is cut short, or past `max_size` or MAX_ENTRIES.
     """
     if body.startswith(b"\x1f\x8b"):
         body = _gunzip(body, url, max_size)
     if len(body) > max_size:
         raise ConversionError(f"The sitemap {url} is larger than {max_size:,} bytes. Use its parts one by one.")
+    if body.startswith(b"# Sphinx inventory version 2"):
+        return _listing(_inventory_entries(body, url, max_size), url)
     text = convert.decode(body).lstrip("\ufeff \t\r\n")
-    if text.startswith("<"):
-        return _listing(_xml_entries(text, url), url) if _SITEMAP.search(text, 0, 4096) else Listing()
-    return _listing(_text_entries(text, url), url)
+    if text.startswith("<") and _SITEMAP.search(text, 0, 4096):
+        return _listing(_xml_entries(text, url), url)
+    if _DATA_FILE.search(url) and not _HTML.match(text):
+        return _listing(_index_entries(text, url, start), url)
+    return Listing() if text.startswith("<") else _listing(_text_entries(text, url), url)
 
 
 def read_version_list(body: bytes, url: str) -> dict[str, str]:
@@ -87,6 +96,25 @@ def _text_entries(text: str, url: str) -> Iterator[tuple[str, bool]]:
     for href in (*links_in(text, url), *bare):
         if not _WHOLE_SITE.search(href):
             yield href, bool(_LISTING.search(href))
+
+
+def _inventory_entries(body: bytes, url: str, max_size: int) -> Iterator[tuple[str, bool]]:
+    """The documents in an `objects.inv`, which is four lines of text and then one compressed line for each object."""
+    try:
+        lines = zlib.decompressobj().decompress(body.split(b"\n", 4)[-1], max_size)
+    except zlib.error as error:
+        raise ConversionError(f"The inventory {url} is damaged ({error}). Try again later.") from None
+    for name, href in re.findall(r"(?m)^(.+?) std:doc -?\d+ (\S*) ", lines.decode(errors="replace")):
+        yield (href[:-1] + name if href.endswith("$") else href) or "./", False
+
+
+def _index_entries(text: str, url: str, start: str) -> Iterator[tuple[str, bool]]:
+    """The pages in a search index of any make, and the further files that it is split into."""
+    hrefs = datafiles.addresses_in(text)
+    base, _ = datafiles.find_base(hrefs, url, [start] if start else [])
+    yield from ((datafiles.resolve(base, href), False) for href in hrefs if href)
+    if hrefs and (chunk := _CHUNK.fullmatch(url)):
+        yield f"{chunk[1]}{int(chunk[2]) + 1}{chunk[3]}", True
 
 
 def _listing(entries: Iterable[tuple[str, bool]], url: str) -> Listing:

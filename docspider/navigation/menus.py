@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import cast
 
 from cachetools import LRUCache
@@ -20,6 +21,8 @@ _CAPTION = re.compile(
     r"((table of|site|main|documentation|sidebar) )?(contents|menu|navigation|sidebar|search)\W*", re.IGNORECASE
 )
 _STEP = re.compile(r"\W*(next|prev|previous|up)\W*", re.IGNORECASE)
+ARROW = re.compile(r"[\[(| ]*[<>«»‹›←→↑⇐⇒◀▶^]{1,3}[\])| ]*")
+_LONGEST_PAGER = 12  # links
 _ABOUT_THE_PAGE = re.compile(r"(previous|next|related) topics?|this page", re.IGNORECASE)
 _LONGEST_LABEL = 80
 _CHILDLESS = 100  # a depth that nothing lies under, for the link on the site's logo
@@ -118,6 +121,9 @@ def join(parts: Iterable[Entries]) -> Menu:
 
 
 def _walk(page: Page, container: Element, own: list[Element], region: MenuRegion) -> Iterator[MenuEntry]:
+    links = list(islice(container.iter("a"), _LONGEST_PAGER + 1))
+    if len(links) <= _LONGEST_PAGER and sum(bool(ARROW.fullmatch(_title(link))) for link in links) > 1:
+        return  # a pager; in a long menu, `>>` is an operator's page
     targets = dict.fromkeys(own, page.url)
     listed = {page.url}
     for link in container.iter("a"):
@@ -125,6 +131,8 @@ def _walk(page: Page, container: Element, own: list[Element], region: MenuRegion
         url = page.resolve(href) if address or urls.is_route(fragment) else ""
         is_section = bool(fragment) and (not urls.is_route(fragment) or "?id=" in fragment)
         if url and not (is_section and url in listed) and (title := _title(link)) and not _STEP.fullmatch(title):
+            if len(links) <= _LONGEST_PAGER and ARROW.fullmatch(title):
+                continue
             targets[link] = url
             listed.add(url)
     holders: set[Element] = set()

@@ -25,11 +25,14 @@ class Profile:
     version: str = ""
     other_versions: Mapping[str, str] = field(default_factory=dict)  # name → start address
     version_lists: tuple[str, ...] = ()  # where a versions.json or switcher file may be
-    sitemaps: tuple[str, ...] = ()  # where a sitemap or llms.txt may be
+    sitemaps: tuple[str, ...] = ()  # where a sitemap, llms.txt or search index may be
     warnings: tuple[str, ...] = ()
     wants_samples: int = 0  # how many more pages `learn` should be shown
     follows_links: bool = False  # the menus that the navigation mode asks for were not found
     rendered: bool = False  # the start page needed a browser
+    has_menu: bool = True  # a menu was found for the start page, or its generator writes none
+    root_stated: bool = False  # the generator says where the doc set begins
+    style: tuple[str, ...] = ()  # the start page's style sheets
     furniture: tuple[tuple[str, str], ...] = ()  # the XPath and the text of repeated blocks; no text means any
     template: tuple[int, ...] = ()  # what the site repeats around each page's own text; see template.py
 
@@ -52,10 +55,11 @@ class Reading:
     document: Document | None = None
     redirect: str = ""
     wanted: tuple[str, ...] = ()  # attachments to download before reading again
+    optional: bool = False  # those are guesses, so the page does not fail with them
     menu: Menu = field(default_factory=Menu)
     sequence: tuple[str, ...] = ()  # previous, next, up and frames; like menus, they spend no depth
     links: tuple[str, ...] = ()  # all other links, in scope or not
-    shell: bool = False  # other pages share this body, so its validators say nothing about the page
+    shell: bool = False  # the page is more than its body, so the validators of that say nothing about it
     markdown_urls: tuple[str, ...] = ()  # where the page's own Markdown may be, best first
     markdown_declared: bool = False  # the page itself names the first of those
     from_markdown: bool = False
@@ -63,7 +67,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Listing:
-    """The addresses in a sitemap or llms.txt."""
+    """The addresses in a sitemap, llms.txt or search index."""
 
     pages: tuple[str, ...] = ()
     sitemaps: tuple[str, ...] = ()

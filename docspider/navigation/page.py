@@ -26,6 +26,7 @@ _LINKED_TEXT = etree.XPath(
 )
 _UTILITY_CLASS = re.compile(r"[:\[(]|^-?(top|right)-")
 _HREFS = etree.XPath("descendant-or-self::a/@href", smart_strings=False)
+_FRAMED = re.compile(r"([^?#]*(?:/|\.html?))\?(\w[^=&?#:]*\.html?)", re.IGNORECASE)  # shows that page
 _PLAIN_CSS = re.compile(r"(?:[\w\s.#,>~+*=^$\[\]-]|'[\w./-]*')*", re.ASCII)
 _CSS_NAME = re.compile(r"(?:[.#]|='?)([\w-]+)")
 
@@ -33,18 +34,20 @@ _CSS_NAME = re.compile(r"(?:[.#]|='?)([\w-]+)")
 class AttachmentsNeededError(Exception):
     """Reading cannot go on until these addresses have been downloaded."""
 
-    def __init__(self, *addresses: str) -> None:
+    def __init__(self, *addresses: str, optional: bool = False) -> None:
         super().__init__(*addresses)
+        self.optional = optional
         self.addresses = addresses
 
 
 class Page:
     """One HTML response. `leads` says that the crawl depends on this page's menus, as on a start page's."""
 
-    def __init__(self, fetched: Fetched, *, leads: bool = False) -> None:
+    def __init__(self, fetched: Fetched, *, leads: bool = False, offline: bool = False) -> None:
         self.fetched = fetched
         self.url = fetched.url
-        self.leads = leads
+        self.leads = leads and not offline
+        self.offline = offline  # only the text of a stored body is wanted
         self.root: Element = convert.parse_html(fetched.body, fetched.content_type)
         body, head = self.root.find("body"), self.root.find("head")
         self.body = self.root if body is None else body
@@ -82,7 +85,9 @@ class Page:
             base, href = base[: base.rindex("/", 0, base.rindex("/")) + 1], href[3:]
         if href[:1] == "/" and href[1:2].isalnum() and base.count("/") > 2:
             base = "/".join(base.split("/", 3)[:3]) + "/" if "?" not in base and "#" not in base else base
-        return urls.resolve(base, href) or ""
+        url = urls.resolve(base, href) or ""
+        framed = _FRAMED.fullmatch(url) if "?" in url else None
+        return (urls.resolve(framed[1], framed[2]) or "") if framed else url
 
     def resolve_all(self, hrefs: Iterable[str]) -> list[str]:
         """The distinct pages that links lead to, in order."""
@@ -98,10 +103,13 @@ class Page:
         url = self.asset(marker)
         return url[: url.rindex(marker)] + "/" if url else ""
 
-    def attachments(self, *addresses: str) -> list[bytes]:
-        """Other documents, empty where the site has none. Reading starts again once they have been downloaded."""
+    def attachments(self, *addresses: str, optional: bool = False) -> list[bytes]:
+        """Other documents, empty where the site has none. Reading starts again once they have been downloaded.
+
+        An `optional` one is a guess, so it is also empty if its download fails.
+        """
         if missing := [url for url in addresses if url not in self.fetched.attachments]:
-            raise AttachmentsNeededError(*missing)
+            raise AttachmentsNeededError(*missing, optional=optional)
         return [self.fetched.attachments[url] for url in addresses]
 
     @functools.cached_property

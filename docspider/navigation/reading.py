@@ -7,36 +7,56 @@ from urllib.parse import urlsplit
 from docspider import convert as converter
 from docspider import urls
 from docspider.config.model import Source
-from docspider.navigation import menus, verdicts
+from docspider.navigation import junk, menus, verdicts
 from docspider.navigation.anatomy import Anatomy, dissect
+from docspider.navigation.contents import is_side_menu, scripts_name_pages
 from docspider.navigation.files import format_of, links_in, read_file
 from docspider.navigation.generator import MissingPageError
 from docspider.navigation.model import GENERIC, Profile, Reading
-from docspider.navigation.page import AttachmentsNeededError, Element, Page, has, hrefs_in, is_longer, size_of
-from docspider.navigation.scope import INDEX
+from docspider.navigation.page import (
+    AttachmentsNeededError,
+    Element,
+    Page,
+    has,
+    hrefs_in,
+    is_longer,
+    outermost,
+    size_of,
+)
+from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NOT_A_PAGE, PLAYER
 from docspider.records import Document, Fetched, Menu
 
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
-_MOST_SCRIPTS = 2
-_LIBRARY = re.compile(r"jquery|bootstrap|highlight|prettify|prism|mathjax|katex|mermaid|search", re.IGNORECASE)
-_NAMES_A_PAGE = re.compile(r"""["'`](?![^"'`\s]*//)[^"'`\s]{0,200}\.(?:html|json)\\?["'`]""")
+_FEWEST_CHAPTERS = 4
 _PAGE_ADDRESS = re.compile(r"\S+(\.html?|/)")
 _MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
 
 
 def read(
-    fetched: Fetched, profile: Profile, source: Source, *, section_words: int = 800, convert: bool = True
+    fetched: Fetched,
+    profile: Profile,
+    source: Source,
+    *,
+    section_words: int = 800,
+    convert: bool = True,
+    offline: bool = False,
 ) -> Reading:
-    """Judge a response and, unless `convert` is false, convert it. Raises ConversionError past a limit."""
+    """Judge a response and, unless `convert` is false, convert it. Raises ConversionError past a limit.
+
+    An `offline` reading is for a stored body's text, so it asks for no file that only holds a menu.
+    """
     if (kind := format_of(fetched)) != "html":
-        reading = read_file(fetched, kind, section_words)
+        is_file = kind != "openapi" and profile.scope.start and profile.scope.rejects(fetched.url) == NOT_A_PAGE
+        reading = read_file(fetched, "other" if is_file else kind, section_words)
     else:
         start = profile.scope.start
         leads = urls.page_key(fetched.url) == urls.page_key(start) if start else not convert
         try:
-            reading = _read_page(dissect(Page(fetched, leads=leads), profile, source), section_words, convert)
+            reading = _read_page(
+                dissect(Page(fetched, leads=leads, offline=offline), profile, source), section_words, convert
+            )
         except AttachmentsNeededError as needed:
-            return Reading(kind="needs_attachments", wanted=needed.addresses)
+            return Reading(kind="needs_attachments", wanted=needed.addresses, optional=needed.optional)
         except MissingPageError as missing:
             return Reading(kind="missing", reason=str(missing), shell=True)
     if source.navigation != "auto" and not profile.follows_links and reading.kind != "hub":
@@ -52,6 +72,10 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
         links = tuple(url for url in links_in(document.markdown, page.url) if not url.endswith(".md"))
         return Reading(kind="page", document=document, menu=_menu(anatomy), links=links, shell=True)
 
+    if "#" in page.url and not anatomy.has_routes:
+        return Reading(kind="redirect", redirect=page.url.partition("#")[0])
+    if target := verdicts.find_original(page, anatomy.profile.scope):
+        return Reading(kind="redirect", redirect=target)
     reading = _ways_on(anatomy)
     if reason := _why_only_a_hub(anatomy):
         return replace(reading, kind="hub", reason=reason)
@@ -60,8 +84,16 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
     if verdict := verdicts.judge(page, content, has_menu=has_menu):
         return verdict
     has_title = any(has(block, "h1", "h2") for block in content)
-    if has(page.root, "frameset") or (anatomy.frames and not has_title and not is_longer(content, _CAPTION)):
+    caption = _CAPTION if any(has(block, "iframe") for block in content) else 0  # or the frame only holds the menu
+    if has(page.root, "frameset") or (anatomy.frames and not has_title and not is_longer(content, caption)):
         return replace(reading, kind="hub", reason="frames")
+    reason = _why_junk(anatomy, content, reading.menu)
+    if reason in (LISTING, PLAYER) and not page.leads:
+        return Reading(kind="skipped", reason=reason)
+    if reason in ("", MENU_FRAME):
+        reading = _with_own_contents(anatomy, content, reading)
+    if reason:
+        return replace(reading, kind="hub", reason=reason)
     if unfinished := _why_unfinished(anatomy, content, reading):
         reading = replace(reading, kind="needs_browser", reason=unfinished, shell=True)
         if verdicts.is_shell(page, content):
@@ -81,7 +113,7 @@ def _why_only_a_hub(anatomy: Anatomy) -> str:
     page, generator, scope = anatomy.page, anatomy.generator, anatomy.profile.scope
     if not scope.start or scope.include:
         return ""
-    if generator.hubs and re.search(generator.hubs, page.url):
+    if generator.is_hub(page):
         return INDEX
     if generator.name == anatomy.profile.generator or not generator.skips:
         return ""
@@ -89,10 +121,38 @@ def _why_only_a_hub(anatomy: Anatomy) -> str:
     return next((reason for pattern, reason in generator.skips if re.search(pattern, below)), "")
 
 
+def _why_junk(anatomy: Anatomy, content: list[Element], menu: Menu) -> str:
+    page, scope = anatomy.page, anatomy.profile.scope
+    if not scope.start or scope.include:
+        return ""
+    in_menu = any(entry.url == page.url and entry.region == "sidebar" for entry in menu.entries)
+    return junk.why_junk(page, content, in_menu=in_menu)
+
+
+def _with_own_contents(anatomy: Anatomy, content: list[Element], reading: Reading) -> Reading:
+    """On a site without a side menu, a page that is mostly lists of links is a table of contents."""
+    page = anatomy.page
+    if len(reading.links) < _FEWEST_CHAPTERS or anatomy.source.navigation != "auto" or anatomy.generator.contents:
+        return reading
+    if is_side_menu(page, anatomy.sidebars) or not any(has(block, "ul", "ol", "dl") for block in content):
+        return reading
+    if sum(size_of(block, linked=True) for block in content) < 0.6 * sum(map(size_of, content)):
+        return reading
+    lists = outermost(found for block in content for found in block.iter("ul", "ol", "dl"))
+    entries = tuple(entry for found in lists for entry in menus.read_entries(page, found, "sidebar"))
+    if len(entries) < _FEWEST_CHAPTERS:
+        return reading
+    return replace(reading, menu=menus.join([menus.under(page, anatomy.title, entries), reading.menu.entries]))
+
+
 def _menu(anatomy: Anatomy) -> Menu:
     mode = "auto" if anatomy.profile.follows_links or anatomy.source.selectors.menu else anatomy.source.navigation
     sidebars, navbars = anatomy.sidebars if mode != "navbar" else [], anatomy.navbars if mode != "sidebar" else []
-    return menus.join([*sidebars, *navbars])
+    parts, own = [*sidebars, *navbars], anatomy.page.url + "#"
+    may_have_routes = b"#/" in anatomy.page.fetched.body or b"#!/" in anatomy.page.fetched.body
+    if may_have_routes and any(e.url.startswith(own) for part in parts for e in part) and not anatomy.has_routes:
+        parts = [menus.tidy(entry for entry in part if not entry.url.startswith(own)) for part in parts]
+    return menus.join(parts)
 
 
 def _ways_on(anatomy: Anatomy) -> Reading:
@@ -102,10 +162,12 @@ def _ways_on(anatomy: Anatomy) -> Reading:
     frames = anatomy.frames
     if anatomy.source.navigation != "navbar":
         anatomy.drop_long_menus()
-    sequence = [url for url in dict.fromkeys([*frames, *anatomy.steps]) if url != own]
+    sequence = [
+        url for url in dict.fromkeys([*frames, *anatomy.steps, anatomy.contents.front_page]) if url not in ("", own)
+    ]
     choices = (option.get("value", "") for option in page.body.iter("option"))  # a drop-down that a script follows
     links = page.resolve_all([*hrefs_in(page.body), *filter(_PAGE_ADDRESS.fullmatch, choices)])
-    if not page.fetched.rendered and (anatomy.known_content or not has(page.root, "script")):
+    if any(url.startswith(f"{own}#") for url in links) and not anatomy.has_routes:
         links = [url for url in links if not url.startswith(f"{own}#")]  # `#/definitions/size` is an anchor here
     sequence += _front_page(anatomy, [*sequence, *links], menu) if page.leads else []
     if links:
@@ -118,7 +180,7 @@ def _ways_on(anatomy: Anatomy) -> Reading:
         menu=menu,
         sequence=tuple(sequence),
         links=tuple(links),
-        shell=page.fetched.rendered,
+        shell=page.fetched.rendered or anatomy.reads_contents_files,
         markdown_urls=tuple(dict.fromkeys([*declared, *_markdown_urls(own)])),
         markdown_declared=bool(declared),
     )
@@ -157,7 +219,7 @@ def _why_unfinished(anatomy: Anatomy, content: list[Element], reading: Reading) 
     page, menu = anatomy.page, reading.menu
     if page.fetched.rendered or anatomy.source.render == "never" or not page.url.startswith("http"):
         return ""
-    if anatomy.known_content and anatomy.generator.root(page):
+    if (anatomy.known_content or anatomy.generator.is_static) and anatomy.generator.root(page):
         return ""  # a generator whose markup is known has written all that there is
     if verdicts.is_shell(page, content):
         return "an empty shell"
@@ -169,23 +231,20 @@ def _why_unfinished(anatomy: Anatomy, content: list[Element], reading: Reading) 
         return "hash routes"
     # Rendering every page for its menu would cost far more than it finds; the first page of each guide is enough.
     opens_guide = page.leads or (anatomy.profile.rendered and page.url.endswith("/index.html"))
-    if not opens_guide or anatomy.sidebars or not anatomy.generator.has_menus or anatomy.generator.root(page):
+    if (
+        not opens_guide
+        or is_side_menu(page, anatomy.sidebars)
+        or not anatomy.generator.has_menus
+        or anatomy.generator.root(page)
+    ):
         return ""
-    is_bare = not (menu.entries or anatomy.steps)
-    return "a menu built by script" if anatomy.layout.unfilled or (is_bare and _scripts_lead_on(page, reading)) else ""
-
-
-def _scripts_lead_on(page: Page, reading: Reading) -> bool:
-    """Whether a script is named like a menu, or names pages where the page's own links reach no other folder."""
-    scripts = page.resolve_all(script.get("src") or "#" for script in page.select("script[src]"))
-    if any(map(_MENU_SCRIPT.search, scripts)):
-        return True
+    if anatomy.layout.unfilled:
+        return "a menu built by script"
+    named_so = any(_MENU_SCRIPT.search(script.get("src", "")) for script in page.root.iter("script"))
     folder = page.resolve("./")
-    if any(urls.same_host(url, folder) and urls.resolve(url, "./") != folder for url in reading.links):
-        return False
-    own = [url for url in scripts if urls.same_host(url, folder) and not _LIBRARY.search(url.rpartition("/")[2])]
-    code = [page.script, *(body.decode(errors="replace") for body in page.attachments(*own[-_MOST_SCRIPTS:]))]
-    return any(_NAMES_A_PAGE.search(text) for text in code if not text.lstrip().startswith("<"))
+    is_alone = not any(urls.same_host(url, folder) and urls.resolve(url, "./") != folder for url in reading.links)
+    is_bare = not (menu.entries or anatomy.steps or anatomy.contents.front_page)
+    return "a menu built by script" if is_bare and (named_so or (is_alone and scripts_name_pages(page))) else ""
 
 
 def _is_empty(anatomy: Anatomy, content: list[Element]) -> bool:

@@ -1,14 +1,17 @@
 """Which blocks of a page are its side menus and its top bars, in a theme that no generator module knows."""
 
+import re
+from itertools import islice
 from typing import Literal
 
 from docspider.navigation.blocks import CAPTION, SHORT, Block
-from docspider.navigation.page import Element, has, hrefs_in, select, size_of
+from docspider.navigation.page import Element, has, hrefs_in, select, size_of, text_of
 
 SIDEBAR = {"sidebar", "sphinxsidebar", "sidenav", "leftnav", "navigation", "nav", "menu", "toc", "drawer", "navtree"}
 NAVBAR = {"navbar", "topbar", "topnav", "menubar", "masthead", "header", "banner", "hd"}
 TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab]"
 _DECORATION = {"toc", "outline", "toggle", "overlay", "backdrop", "button", "btn", "icon", "handle", "mask", "right"}
+_OUTLINE = re.compile(r"this (page|article|topic)", re.IGNORECASE)
 
 Region = Literal["sidebar", "navbar"]
 
@@ -43,7 +46,9 @@ def leads_elsewhere(block: Block) -> bool:
 def is_unfilled(block: Block) -> bool:
     """Whether a side menu is an empty place that a script may fill."""
     element = block.element
-    return not has(element, "a", "iframe") and block.names.isdisjoint(_DECORATION) and size_of(element) < CAPTION
+    if has(element, "a", "iframe") or size_of(element) >= CAPTION or _OUTLINE.search(text_of(element)):
+        return False
+    return block.names.isdisjoint(_DECORATION)
 
 
 def is_link_list(element: Element) -> bool:
@@ -55,7 +60,11 @@ def is_link_list(element: Element) -> bool:
 def _is_menu_column(cell: Element) -> bool:
     """Whether a cell lists links beside the one that holds most of the page, in a layout made of a table."""
     row = cell.getparent()
-    if row is None or len(row) > 3 or len(hrefs_in(cell)) < 5 or not has(cell, "li", "br") or not is_link_list(cell):
+    if row is None or len(row) > 3 or next(islice(row.itersiblings("tr"), 5, None), None) is not None:
+        return False
+    if next(islice(row.itersiblings("tr", preceding=True), 5, None), None) is not None:
+        return False  # a table of data
+    if len(hrefs_in(cell)) < 5 or not has(cell, "li", "br") or not is_link_list(cell):
         return False
     beside = [other for other in row.iterchildren("td") if other is not cell and not is_link_list(other)]
     return bool(beside) and size_of(row) > 0.7 * size_of(row.getroottree().getroot())

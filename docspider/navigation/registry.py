@@ -12,10 +12,13 @@ from docspider.navigation.generators.docbook import DocBookNavigation
 from docspider.navigation.generators.docsify import DocsifyNavigation
 from docspider.navigation.generators.docusaurus import DocusaurusNavigation
 from docspider.navigation.generators.doxygen import DoxygenNavigation
+from docspider.navigation.generators.flare import FlareNavigation
 from docspider.navigation.generators.javadoc import JavadocNavigation
 from docspider.navigation.generators.material import MaterialNavigation
 from docspider.navigation.generators.mdbook import MdBookNavigation
 from docspider.navigation.generators.mkdocs import MkDocsNavigation
+from docspider.navigation.generators.oxygen import OxygenNavigation
+from docspider.navigation.generators.robohelp import RoboHelpNavigation
 from docspider.navigation.generators.rustdoc import RustdocNavigation
 from docspider.navigation.generators.sphinx import SphinxNavigation
 from docspider.navigation.generators.starlight import StarlightNavigation
@@ -37,6 +40,9 @@ BUILT_IN: tuple[type[Generator], ...] = (
     StarlightNavigation,
     MdBookNavigation,
     DocsifyNavigation,
+    FlareNavigation,
+    RoboHelpNavigation,
+    OxygenNavigation,
     DocBookNavigation,
     JavadocNavigation,
     DoxygenNavigation,

@@ -13,7 +13,12 @@ INDEX = "generated index"
 LISTING = "source listing"
 SEARCH = "search page"
 PRINT = "print view"
+MENU_FRAME = "menu frame"
+PLAYER = "embedded player"
+TAGS = "tag page"
+JUNK = frozenset({INDEX, LISTING, SEARCH, PRINT, MENU_FRAME, PLAYER, TAGS})
 NOT_A_PAGE = "not a page"
+OUTSIDE = "outside the scope"
 
 _BINARY = re.compile(
     r"\.(?:png|jpe?g|gif|svgz?|webp|avif|ico|bmp|tiff?|mp[34]|m4[av]|webm|mov|avi|ogg|wav|woff2?|[ot]tf|eot|css|map"
@@ -34,6 +39,7 @@ _SKIPS = (
     (r"(^|/)search(\.\w+|/)?\?", SEARCH),
     (r"^404(\.html|/)?$|(^|/)(_static|_images|_downloads|cdn-cgi)/", NOT_A_PAGE),
 )
+_IDENTIFIER = re.compile(r"(?!.*\.(tar|\d))[\w.]+")  # unlike `kettle-1.2.zip`, which is not worth a download
 _LANGUAGE_SUFFIX = re.compile(r"\.([a-z]{2}(?:[-_][a-zA-Z]{2})?)\.html$")
 _LANGUAGE_PARAMETER = re.compile(r"[?&](?:hl|locale)=([a-z]{2})\b")
 _TOP_PAGES = {"search": SEARCH, "search.php": SEARCH, "print": PRINT}
@@ -57,17 +63,21 @@ class Scope:
         prefixes = tuple(urls.resolve(source.url, prefix) or prefix for prefix in source.scope)
         return cls(prefixes, source.include, source.exclude)
 
-    def rejects(self, url: str) -> str:
-        """Why an address is no part of the doc set; empty if it is."""
+    def rejects(self, url: str, *, listed: bool = False) -> str:
+        """Why an address is no part of the doc set; empty if it is.
+
+        A page may be called `List.map`, so only its answer shows that an address which a menu has `listed` is a file.
+        """
         if any(urls.matches(url, pattern) for pattern in self.exclude):
             return "excluded"
         place = addresses.flat(url)
+        listed = listed and _IDENTIFIER.fullmatch(place.rpartition("/")[2]) is not None
         below = self._below(place)
         if below is None and not any(place.partition("/")[0] == known.partition("/")[0] for known in self._places):
             return "other site"
         if place.lower().endswith(".pdf"):
             return "PDF"
-        if _BINARY.search(place):
+        if _BINARY.search(place) and not listed:
             return NOT_A_PAGE
         if self.include:
             if not any(urls.matches(url, pattern) for pattern in self.include):
@@ -77,7 +87,7 @@ class Scope:
         if not self.start:
             return self._why_outside(place) if below is None else ""
         query = url.partition("#")[0].partition("?")[2]
-        reason = self._why_outside(place) if below is None else self._why_skipped(below, query)
+        reason = self._why_outside(place) if below is None else self._why_skipped(below, query, listed=listed)
         return reason if reason and urls.page_key(url) != urls.page_key(self.start) else ""
 
     @cached_property
@@ -124,16 +134,16 @@ class Scope:
             mine, other = addresses.version_in(ours), addresses.version_in(theirs)
             if mine and other and ours.removesuffix(mine) == theirs.removesuffix(other):
                 return "other version"
-        return "outside the scope"
+        return OUTSIDE
 
-    def _why_skipped(self, below: str, query: str) -> str:
+    def _why_skipped(self, below: str, query: str, *, listed: bool) -> str:
         target = f"{below}?{query}" if query else below
         for pattern, reason in self._skips:
             if pattern.search(target):
                 return reason
         if any((mark := marks.search(target)) and own not in ("", mark[1]) for marks, own in self._languages):
             return "other language"
-        if _PLAIN_FILE.search(below):
+        if _PLAIN_FILE.search(below) and not listed:
             return NOT_A_PAGE
         top = below.removesuffix("index.html").removesuffix(".html").rstrip("/")
         if top in _TOP_PAGES and top not in self.kept:

@@ -5,6 +5,8 @@ import re
 from docspider import urls
 from docspider.navigation.model import Reading
 from docspider.navigation.page import Element, Page, has, is_longer, pieces_of, select, text_of
+from docspider.navigation.scope import Scope
+from docspider.records import Fetched
 
 _STUB = 300  # visible characters
 _NOTICE = 1000
@@ -42,6 +44,27 @@ def find_redirect(page: Page) -> str:
     if not target or _CONDITION.search(page.script, 0, target.start()) or len(page.script) > _NOTICE:
         return ""
     return "" if has(page.body, "form", "pre", "nav", "button") else _elsewhere(page, target[1])
+
+
+def find_original(page: Page, scope: Scope) -> str:
+    """The page that this one names as canonical, if it is much the same. Templates often name a wrong one."""
+    targets = page.resolve_all(link.get("href", "") for link in page.related("canonical"))
+    if not (targets and scope.start) or page.leads or page.offline or scope.rejects(target := targets[0]):
+        return ""
+    key = urls.page_key(target)
+    is_above = "?" not in page.url and urls.page_key(page.url).startswith(key.rstrip("/") + "/")
+    if key in urls.near_keys(page.url) or is_above or "#" in page.url:
+        return ""
+    original = Page(Fetched(target, page.attachments(target, optional=True)[0]))
+    if original.title != page.title or _heading(original) != _heading(page):
+        return ""
+    ours, theirs = (set(map(str.strip, pieces_of(one.body))) for one in (page, original))
+    added = sum(map(len, ours - theirs))
+    return target if added < min(_STUB, 0.2 * sum(map(len, ours))) else ""
+
+
+def _heading(page: Page) -> list[str]:
+    return [text_of(heading) for heading in page.body.iter("h1", "h2")]
 
 
 def judge(page: Page, content: list[Element], *, has_menu: bool) -> Reading | None:

@@ -20,7 +20,8 @@ class AntoraNavigation(Generator):
         if component not in path:
             return ""
         end = len(path) - path[::-1].index(component)
-        if version and path[end - 2 : end] == (component, component):  # a module named after its component
+        is_doubled = path[end - 2 : end] == (component, component)
+        if version and is_doubled and path[end : end + 1] != (version,):  # a module named after its component
             end -= 1
         # The folder may be an alias such as `latest`. An unversioned component has none.
         following = path[end] if end < len(path) else ""

@@ -15,6 +15,7 @@ class MkDocsNavigation(Generator):
     signature = r"\bmkdocs\b"
     marker = "div#mkdocs_search_modal, div#mkdocs_keyboard_modal, footer a[href*='mkdocs.org']"
     content: ClassVar[tuple[str, ...]] = ("div[role=main]",)
+    listings = ("search/search_index.json",)
 
     def root(self, page: Page) -> str:
         base = _BASE.search(page.script)

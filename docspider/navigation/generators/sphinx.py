@@ -23,6 +23,7 @@ class SphinxNavigation(Generator):
     contents = "div.toctree-wrapper"
     versions = "div.rst-other-versions dd a"
     assets = "/_static/"
+    listings = ("objects.inv",)
     skips = ((r"^search(\.html|/)$", SEARCH),)
 
     def version(self, page: Page) -> str:

@@ -7,10 +7,11 @@ from dataclasses import replace
 from docspider import urls
 from docspider.config.model import Source
 from docspider.errors import ConversionError
-from docspider.navigation import addresses, inference, registry
+from docspider.navigation import addresses, contents, inference, registry
 from docspider.navigation.anatomy import Anatomy, dissect
 from docspider.navigation.content import with_first_template
 from docspider.navigation.files import format_of
+from docspider.navigation.kinship import style_of
 from docspider.navigation.model import Profile
 from docspider.navigation.page import AttachmentsNeededError, Page, hrefs_in, text_of
 from docspider.navigation.scope import PRINT, Scope
@@ -24,7 +25,7 @@ _ON_ONE_PAGE = re.compile(
 _SEPARATOR = re.compile(r" (?:\||—|::|–|·|-) ")
 
 
-def survey(start: Fetched, source: Source) -> Profile:
+def profile_site(start: Fetched, source: Source) -> Profile:
     """What a start page shows of its doc set. Raises ConfigError for an unknown generator or a bad selector."""
     if source.generator != "auto":
         registry.named(source.generator)
@@ -54,11 +55,14 @@ def survey(start: Fetched, source: Source) -> Profile:
         version=version,
         other_versions=_other_versions(anatomy, scope, version),
         version_lists=tuple(generator.version_lists(page)),
-        sitemaps=_sitemaps(page, main) if source.navigation == "auto" or follows_links else (),
+        sitemaps=_listings(anatomy, main) if source.navigation == "auto" or follows_links else (),
         warnings=tuple(warnings),
         wants_samples=SAMPLES if is_guesswork and generator.has_menus else 0,
         follows_links=follows_links,
         rendered=start.rendered,
+        has_menu=has_menu or not generator.has_menus,
+        root_stated=bool(generator.root(page)),
+        style=style_of(page),
     )
 
 
@@ -77,7 +81,11 @@ def learn(profile: Profile, samples: Sequence[Fetched], source: Source) -> Profi
 def _dissect(fetched: Fetched, profile: Profile, source: Source) -> Anatomy:
     if format_of(fetched) != "html":
         fetched = Fetched(fetched.url, b"")
-    anatomy = dissect(Page(fetched, leads=True), profile, source)
+    anatomy = dissect(Page(fetched, leads=profile.scope.start in ("", fetched.url)), profile, source)
+    try:
+        _ = anatomy.contents
+    except AttachmentsNeededError:
+        anatomy.contents = contents.Contents()
     try:
         _ = anatomy.sidebars, anatomy.navbars
     except AttachmentsNeededError:
@@ -96,18 +104,19 @@ def _scope(anatomy: Anatomy) -> Scope:
         start=url,
         inferred=not source.scope,
         kept=inference.kept_names(anatomy, prefixes),
-        skips=(*anatomy.generator.skips, *_single_page_views(anatomy.page, prefixes[0])),
+        skips=(*anatomy.generator.skips, *_skips_by_label(anatomy.page, prefixes[0])),
     )
 
 
-def _single_page_views(page: Page, prefix: str) -> list[tuple[str, str]]:
-    """Patterns for the whole manual on one page, which only the links to it tell from any other page."""
-    links = page.resolve_all(
-        link.get("href", "") for link in page.body.iter("a") if _ON_ONE_PAGE.fullmatch(text_of(link))
-    )
-    return [
-        (f"^{re.escape(url.removeprefix(prefix))}$", PRINT) for url in links if url.startswith(prefix) and url != prefix
-    ]
+def _skips_by_label(page: Page, prefix: str) -> list[tuple[str, str]]:
+    """Patterns for the whole manual on one page, and for the help on the site's buttons, as their links call them."""
+    skips = {}
+    for link in page.body.iter("a"):
+        label = text_of(link)
+        reason = "help on the site's buttons" if label == "?" else PRINT if _ON_ONE_PAGE.fullmatch(label) else ""
+        if reason and (url := page.resolve(link.get("href", ""))).startswith(prefix) and url != prefix:
+            skips[f"^{re.escape(url.removeprefix(prefix))}$"] = reason
+    return list(skips.items())
 
 
 def _rescope(scope: Scope, anatomies: list[Anatomy]) -> Scope:
@@ -173,13 +182,16 @@ def _other_versions(anatomy: Anatomy, scope: Scope, version: str) -> dict[str, s
     return {name: url for name, url in found.items() if name and name != version}
 
 
-def _sitemaps(page: Page, prefix: str) -> tuple[str, ...]:
+def _listings(anatomy: Anatomy, prefix: str) -> tuple[str, ...]:
+    """Where the site may list its pages: sitemaps, llms.txt and search indexes."""
     if not prefix.endswith("/"):
         return ()
+    page, root = anatomy.page, anatomy.generator.root(anatomy.page)
+    indexes = [root + name for name in anatomy.generator.listings if root] or contents.search_indexes(page)
     folder, top = prefix, addresses.folder_url(prefix, ())
     declared = page.resolve_all(link.get("href", "") for link in page.related("sitemap"))
     declared = [url for url in declared if addresses.host(url) == addresses.host(prefix)][:1]
     # A site of several manuals, as Antora builds, has one sitemap for all of them.
-    built = addresses.folder_url(prefix, inference.build_folder(page, addresses.folders(prefix)) or ())
+    built = addresses.folder_url(prefix, addresses.shared(contents.build_folder(page) or (), addresses.folders(prefix)))
     sitemaps = declared or [f"{place}sitemap.xml" for place in (folder, built, top)]
-    return tuple(dict.fromkeys([*sitemaps, f"{folder}llms.txt", f"{top}llms.txt"]))
+    return tuple(dict.fromkeys([*sitemaps, f"{folder}llms.txt", f"{top}llms.txt", *indexes]))

@@ -1,0 +1,144 @@
+"""Pages that answer as any other, but that no reader would call documentation. They are judged by what they hold."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import cast
+
+from lxml import etree
+
+from docspider.navigation.page import Element, Page, has, is_longer, outermost, select, size_of, text_of
+from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, PLAYER, PRINT, SEARCH, TAGS
+
+_LETTERS = etree.XPath(
+    "descendant::*[self::a or self::h1 or self::h2 or self::h3 or self::h4 or self::th or self::dt or self::b"
+    " or self::strong][string-length(normalize-space()) = 1]"
+)
+_LINKS = etree.XPath("descendant::a[@href]")
+_LINE_NAMES = etree.XPath("descendant::a/@name | descendant::*[self::a or self::span or self::li or self::tr]/@id")
+_PROSE = etree.XPath("descendant::text()[string-length() > 60][not(ancestor::a or parent::script or parent::style)]")
+_LINE_NAME = re.compile(r"(?:l|line|ln|lc|n|src)?[-_.]?0*(\d{1,6})", re.IGNORECASE)
+_SOURCE_FILE = re.compile(
+    r"[\w-]\.(?:[cm]?jsx?|tsx?|py|rb|lua|php|java|kt|scala|go|rs|[ch](?:pp|xx)?|cc|hh|cs|hs|ml|erl|exs?|swift|pl|pm)\b"
+)
+_INDEX_TITLE = re.compile(r"\b(?:index|indices|indexes|índice|a ?[-–] ?z)\b|stichwort|索引", re.IGNORECASE)
+_MEMBERS_TITLE = re.compile(
+    r"\b(?:(?:all|index of) (?:\w+ )?(?:members|symbols)|member (?:list|index))\b", re.IGNORECASE
+)
+_SEARCH_TITLE = re.compile(
+    r"(?:^|[|—–:-] )(?:search|suche|recherche|buscar|搜索|検索)(?: results?| page)?(?:$| [|—–:-])", re.I
+)
+_RESULTS = "[id*=esult], [class*=esult]"
+_SEARCH_PARTS = f"{_RESULTS}, input[type=search], input[type=text], input:not([type]), [id*=earch]"
+_PRINT_TITLE = re.compile(r"\bprint(?:able|er[- ]friendly)?[- ](?:version|view)\b", re.IGNORECASE)
+_TAG_FOLDER = re.compile(r"/(?:tags?|categories|category)(?:/(?:[^/]+/?)?|\.html)(?:index\.html)?$")
+_SHORT = 200  # characters
+
+
+def why_junk(page: Page, content: list[Element], *, in_menu: bool) -> str:
+    """What kind of junk a page is; empty for a real page. `in_menu` says that its own side menu lists it."""
+    if _is_source_listing(page, content, in_menu=in_menu):
+        return LISTING
+    if any(has(block, "pre") for block in content):
+        return ""
+    heading = next((text_of(found) for block in content for found in block.iter("h1", "h2")), "")
+    if _is_search_page(page, content, heading):
+        return SEARCH
+    links = [link for block in content for link in cast("list[Element]", _LINKS(block))]
+    if _is_index(page, content, links, heading):
+        return INDEX
+    if _is_menu_frame(page, content, links):
+        return MENU_FRAME
+    if in_menu:
+        return ""
+    if _PRINT_TITLE.search(page.title) and not _PRINT_TITLE.search(heading):  # the heading is the printed page's
+        return PRINT
+    if _TAG_FOLDER.search(page.url) and _is_teaser_list(content, links):
+        return TAGS
+    is_bare = not heading and not is_longer(content, _SHORT)
+    return PLAYER if is_bare and has(page.body, "video", "audio", "object", "embed", "canvas", "applet") else ""
+
+
+def _is_source_listing(page: Page, content: list[Element], *, in_menu: bool) -> bool:
+    """One file's code and next to nothing else, with numbered lines or under the file's name."""
+    blocks = [pre for block in content for pre in block.iter("pre")]
+    if len(blocks) > 2 or any(has(block, "h3", "dl") for block in content):
+        return False
+    names = f"{page.title} {page.url.rpartition('/')[2]}"
+    is_named = bool(_SOURCE_FILE.search(names))
+    called_source = bool(re.search(r"(?<![a-z])source(?![a-z])|/src/", f"{page.title} {page.url}", re.IGNORECASE))
+    if not blocks:  # each line is a block or a table row of its own
+        return is_named and called_source and _has_numbered_lines(content)
+    if (in_menu and not called_source) or sum(map(size_of, content)) - sum(map(size_of, blocks)) > _SHORT:
+        return False
+    if re.search(r"example|sample|demo|tutorial", f"{page.title} {page.url.partition('://')[2]}", re.IGNORECASE):
+        return is_named and called_source  # an example is documentation
+    is_untitled = not page.title or "source" in page.title.lower()
+    return _has_numbered_lines(content) or (called_source and (is_named or is_untitled))
+
+
+def _has_numbered_lines(content: list[Element]) -> bool:
+    """Whether most lines can be linked to by their number."""
+    names = (_LINE_NAME.fullmatch(name) for block in content for name in cast("list[str]", _LINE_NAMES(block)))
+    numbers = {int(name[1]) for name in names if name}
+    return sum(number + 1 in numbers for number in numbers) >= 8
+
+
+def _is_search_page(page: Page, content: list[Element], heading: str) -> bool:
+    """A form or a place for results, on a short page that is called "Search" or the like."""
+    if not has(page.root, "script", "form"):
+        return False
+    if not _SEARCH_TITLE.search(heading or page.title):
+        is_named = "search" in f"{heading} {page.url.rpartition('/')[2]}".lower()
+        return is_named and not is_longer(content, _SHORT) and any(select(block, _RESULTS) for block in content)
+    if any(has(block, "input") for block in content):
+        return not is_longer(content, 5 * _SHORT)
+    return not is_longer(content, _SHORT) and bool(select(page.body, _SEARCH_PARTS))
+
+
+def _is_index(page: Page, content: list[Element], links: Sequence[Element], heading: str) -> bool:
+    """Lines without sentences that point to places on other pages, under a run of letters or in alphabetical order."""
+    if page.title.startswith("Index of /"):  # a server's list of files
+        return True
+    title = f"{heading} {page.title}"
+    of_members = bool(_MEMBERS_TITLE.search(title))
+    is_titled = of_members or bool(_INDEX_TITLE.search(title))
+    if len(links) < (1 if is_titled else 10):
+        return False
+    letters = [text_of(mark).upper() for block in content for mark in cast("list[Element]", _LETTERS(block))]
+    has_letters = sum(a < b and a.isalpha() for a, b in pairwise(letters)) >= (2 if is_titled else 6)
+    to_places = {link for link in links if "#" in link.get("href", "")[1:]}
+    if not (has_letters or is_titled or len(to_places) > max(30, 0.8 * len(links))):
+        return False
+    size = sum(map(size_of, content))
+    if sum(len(text) for block in content for text in cast("list[str]", _PROSE(block))) > max(0.2 * size, _SHORT):
+        return False
+    linked = sum(size_of(block, linked=True) for block in content) / max(size, 1)
+    if has_letters:
+        return is_titled or linked > 0.4
+    rows = outermost(row for block in content for row in block.iter("li", "dt", "tr") if has(row, "a"))
+    if not rows or sum(not to_places.isdisjoint(row.iter("a")) for row in rows) < 0.6 * len(rows):
+        return False
+    initials = [text_of(row)[:1].upper() for row in rows]
+    is_sorted = len(set(initials)) > 3 and sum(a <= b for a, b in pairwise(initials)) >= 0.95 * (len(rows) - 1)
+    return of_members or (is_sorted and (is_titled or linked > 0.7))
+
+
+def _is_menu_frame(page: Page, content: list[Element], links: Sequence[Element]) -> bool:
+    """A list of links that open in another frame."""
+    default = next((base.get("target", "") for base in page.root.iter("base")), "")
+    framed = sum((link.get("target") or default or "_")[0] != "_" and ":" not in link.get("href", "") for link in links)
+    if framed < max(2, 0.6 * len(links)):
+        return False
+    return sum(size_of(block, linked=True) for block in content) > 0.6 * sum(map(size_of, content))
+
+
+def _is_teaser_list(content: list[Element], links: Sequence[Element]) -> bool:
+    """Whether a page has no heading of its own below its title, and no more than a summary for each link."""
+    headings = [heading for block in content for heading in block.iter("h2", "h3")]
+    leading = sum(any(":" in (href := a.get("href", "")) or href[:1] != "#" for a in h.iter("a")) for h in headings)
+    has_tables = any(has(block, "table", "dl") for block in content)
+    items = sum(size_of(link) > 0.5 * size_of(next(link.iterancestors())) for link in links)  # not within a sentence
+    if not items or 2 * items < len(links) or has_tables:
+        return False
+    return len(headings) - leading <= 1 and not is_longer(content, 2 * _SHORT * items)

@@ -1,0 +1,103 @@
+"""A page is judged by what it holds, whatever it is called."""
+
+from string import ascii_uppercase
+
+import pytest
+
+from docspider.config.model import Source
+from docspider.navigation import Profile, Scope, read
+from docspider.records import Fetched
+
+ROOT = "https://kettle.test/manual/"
+SOURCE = Source(name="kettle", url=ROOT)
+PROFILE = Profile(scope=Scope((ROOT,), start=ROOT))
+SENTENCE = "Water boils sooner on a mountain than at the sea, so tea is weaker up there. "
+PROSE = f"<p>{SENTENCE * 15}</p>"
+SCRIPT = '<script src="app.js"></script>'
+LETTERS = ascii_uppercase[:12]
+NUMBERED = "<pre>" + "".join(f'<span id="line-{n}">boil({n})</span>\n' for n in range(1, 20)) + "</pre>"
+
+
+def reading_of(body, path="x.html", *, title="Kettle", head="", profile=PROFILE):
+    html = f"<html><head><title>{title}</title>{head}</head><body>{body}</body></html>"
+    return read(Fetched(ROOT + path, html.encode()), profile, SOURCE)
+
+
+def each(template):
+    return "".join(template.format(letter) for letter in LETTERS)
+
+
+@pytest.mark.parametrize(
+    ("reason", "body", "path"),
+    [
+        ("source listing", f"<h1>kettle</h1>{NUMBERED}", "x.html"),
+        ("source listing", "<h1>Source: lid.js</h1><pre>boil()\npour()</pre>", "source/lid.js.html"),
+        ("generated index", "<h1>Words</h1>" + each('<h2>{0}</h2><p><a href="p.html#{0}">{0}word</a></p>'), "x.html"),
+        ("generated index", "<h1>Index</h1><ul>" + each('<li>{0}word <a href="p.html#{0}">Lids</a></li>'), "x.html"),
+        ("generated index", '<h1>All members of Lid</h1><ul><li><a href="lid.html#shut">shut</a>()</ul>', "x.html"),
+        ("search page", f'<h1>Your search found <b class="results"></b></h1>{SCRIPT}', "Search.htm"),
+        ("search page", f'<h1>Search</h1><form><input name="q"></form><p>Type a word.</p>{SCRIPT}', "find.html"),
+        ("menu frame", "<h1>Kettle</h1>" + each('<p><a href="{0}.html" target="main">Part {0}</a></p>'), "x.html"),
+        ("embedded player", '<video src="a.mp4"></video><p>Your browser cannot play this.</p>', "x.html"),
+        ("tag page", f'<h1>Lids</h1><h2><a href="../../a.html">Hinges</a></h2><p>{SENTENCE}</p>', "tags/lids/"),
+    ],
+)
+def test_junk_is_not_stored_unless_it_is_asked_for_by_name(reason, body, path):
+    reading = reading_of(body, path)
+    assert (reading.reason, reading.document) == (reason, None)
+    assert reading_of(body, path, profile=Profile()).document
+
+
+@pytest.mark.parametrize(
+    ("body", "path"),
+    [
+        (f"<h1>Boiling</h1>{PROSE}{NUMBERED}", "x.html"),
+        (f"<h1>Boiling</h1>{NUMBERED}", "examples/boil.html"),
+        ("<h1>Changes</h1><pre>1.0 The lid closes.</pre>", "x.html"),
+        ("<h1>Glossary</h1>" + each(f'<h2>{{0}}</h2><p><a href="p.html#{{0}}">{{0}}word</a> {SENTENCE}</p>'), "x.html"),
+        ("<h1>Commands</h1><ul>" + each('<li><a href="{0}.html">{0}boil</a> heats the water</li>'), "x.html"),
+        (f"<h1>Search</h1>{PROSE}{SCRIPT}", "x.html"),
+        ('<h1>Descaling</h1><video src="a.mp4"></video>', "x.html"),
+        (f'<h1>The if tag</h1><p>{SENTENCE} See <a href="else.html">else</a>.</p>', "tags/if.html"),
+    ],
+)
+def test_a_page_that_resembles_junk_is_stored(body, path):
+    assert reading_of(body, path).kind == "page"
+
+
+def test_an_index_still_leads_to_its_pages():
+    reading = reading_of("<h1>Index</h1>" + each('<h2>{0}</h2><p><a href="{0}.html">{0}word</a></p>'))
+    assert (reading.kind, len(reading.links), reading.menu.entries) == ("hub", 12, ())
+
+
+def test_a_menu_may_list_a_page_that_is_named_like_a_file_but_a_file_is_no_page():
+    scope = PROFILE.scope
+    assert [scope.rejects(ROOT + name, listed=True) for name in ("List.map", "lamp.json")] == ["", ""]
+    assert reading_of("<h1>List.map</h1><p>Maps a list.</p>", "List.map").kind == "page"
+    assert read(Fetched(ROOT + "setup.py", b"boil()", "text/plain"), PROFILE, SOURCE).kind == "skipped"
+
+
+def test_an_anchor_that_begins_with_a_slash_is_no_route():
+    menu = '<nav><a href="#/">Toggle</a><a href="#/users">Users</a><a href="a.html">A</a></nav>'
+    body = f'{menu}<h1>API</h1>{PROSE}<h2 id="/users">Users</h2><a href="#/schemas/User">User</a>{SCRIPT}'
+    reading = reading_of(body)
+    assert (reading.kind, reading.links) == ("page", ())
+    assert [entry.url for entry in reading.menu.entries] == [ROOT + "a.html"]
+    assert reading_of(body, "x.html#/users").redirect == ROOT + "x.html"
+
+
+def test_arrows_are_steps_and_a_page_of_links_gives_the_tree():
+    pager = (
+        '<div class="header"><a href="a.html">&lt;&lt;</a><a href="top.html">Top</a><a href="b.html">&gt;&gt;</a></div>'
+    )
+    chapters = each('<li><a href="{0}.html">Part {0}</a><ul><li><a href="{0}1.html">More</a></li></ul></li>')
+    reading = reading_of(f"{pager}<h1>Contents</h1><ul>{chapters}</ul>", title="Contents")
+    assert [(e.level, e.title) for e in reading.menu.entries[:3]] == [(0, "Contents"), (1, "Part A"), (2, "More")]
+    assert {ROOT + "a.html", ROOT + "b.html"} <= set(reading.sequence)
+    assert not any(">" in entry.title for entry in reading.menu.entries)
+
+
+def test_a_link_that_opens_a_page_in_a_frame_leads_to_that_page():
+    assert reading_of('<h1>Lids</h1><p>See <a href="index.html?use/a.html">this</a>.</p>').links == (
+        ROOT + "use/a.html",
+    )
