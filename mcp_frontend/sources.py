@@ -57,7 +57,7 @@ def _described(rows: Sequence[VersionRow], defaults: Sequence[VersionRow]) -> st
     for row in rows:
         default = " (default)" if len(rows) > 1 and row in defaults else ""
         age = f", checked {span(time.time() - row.crawled_at)} ago" if row.crawled_at else ""
-        gaps = f"; incomplete: {wording.short(row.incomplete, 160)}" if row.incomplete else ""
+        gaps = f"; incomplete: {wording.short(row.incomplete, 400)}" if row.incomplete else ""
         lines.append(f"{wording.short(row.name, 40)}{default}, {count(row.pages, 'page')}{age}{gaps}")
     return ": ".join(lines) if len(rows) == 1 else "\n  - ".join(lines)
 

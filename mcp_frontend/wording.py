@@ -41,7 +41,7 @@ def provenance(source: str, version: str, fetched_at: float, *, stale: bool) -> 
 
 def incomplete(versions: Iterable[VersionRow]) -> list[str]:
     return [
-        f"The crawl of {label(row.source, row.name)} is incomplete: {short(row.incomplete, 160).rstrip('.')}."
+        f"The crawl of {label(row.source, row.name)} is incomplete: {short(row.incomplete, 400).rstrip('.')}."
         for row in versions
         if row.incomplete
     ]

@@ -11,6 +11,7 @@ from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import MAX_REDIRECTS, Download, Trail
+from docspider.navigation.scope import JUNK, NOT_A_PAGE
 from docspider.records import Fetched
 from docspider.store import bodies
 from docspider.store.content import Content
@@ -18,6 +19,7 @@ from docspider.store.rows import PageRow
 from docspider.store.visits import Outcome, Visit
 
 EDITED = "text/markdown; edited"  # the type of a stored body that is a pipeline's Markdown, and not the site's page
+_LACKS_FILES = "its stored copy lacks files that it needs"
 _MAY_PASS = ("unreachable", "timeout", "browser", "tls")  # causes that say nothing about the address itself
 
 
@@ -40,6 +42,8 @@ class Fetcher:
         except FetchError as error:
             if error.cause in ("robots", "ignored"):
                 return _answer(url, "skipped", DISALLOWED if error.cause == "robots" else str(error))
+            if error.cause == "too_large" and self.assembler.profile.scope.rejects(url) == NOT_A_PAGE:
+                return _answer(url, "skipped", NOT_A_PAGE)
             return _answer(url, "failed" if error.cause in _MAY_PASS else "refused", str(error))
         except ConversionError as error:
             return _answer(url, "refused", str(error))
@@ -55,6 +59,8 @@ class Fetcher:
         if (fetched := self.run.writer.fetched(case.page)).content_type == EDITED:  # which has lost the page's menus
             return await self.ask(dataclasses.replace(case, page=None))
         answer = await self.convert(dataclasses.replace(fetched, url=case.url))
+        if answer.visit.detail == _LACKS_FILES:  # it was stored before its site's contents files were read
+            return await self.ask(dataclasses.replace(case, page=None))
         return dataclasses.replace(answer, etag=case.page.etag, last_modified=case.page.last_modified)
 
     async def convert(self, fetched: Fetched) -> Answer:
@@ -150,7 +156,10 @@ def answer_of(page: Assembled) -> Answer:
             return _answer(url, "missing", "the site says that it was not found")
         case "skipped":
             return _answer(url, "skipped", reading.reason)
-    visit = Visit(url, "page" if analysis.content else "hub", "", time.time(), reading.menu.digest, analysis.links)
+        case "needs_attachments":
+            return _answer(url, "failed", _LACKS_FILES)
+    junk = reading.reason if reading.reason in JUNK else ""
+    visit = Visit(url, "page" if analysis.content else "hub", junk, time.time(), reading.menu.digest, analysis.links)
     return Answer(visit, analysis.content, analysis.markdown)
 
 

@@ -3,12 +3,13 @@
 import heapq
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from docspider import urls
 from docspider.middlewares.client import MAX_REDIRECTS
+from docspider.navigation.scope import NOT_A_PAGE, OUTSIDE, Scope
 from docspider.store.rows import PageRow, Via
 from docspider.store.visits import Visit
 
@@ -46,13 +47,11 @@ class Entry:
 class Frontier:
     """The addresses that a walk has found, and which of them it has still to visit."""
 
-    def __init__(
-        self, rejects: Callable[[str], str], stored: Mapping[str, PageRow], start: str, max_depth: int
-    ) -> None:
+    def __init__(self, scope: Scope, stored: Mapping[str, PageRow], start: str, max_depth: int) -> None:
         self.entries: dict[str, Entry] = {}  # by key
         self.rejected: dict[str, str] = {}  # address → reason
         self.shallower: list[Entry] = []  # visited, then found at less depth: their links count again
-        self._rejects = rejects
+        self._scope = scope
         self._stored = stored
         self._start = urls.page_key(start)
         self._max_depth = max_depth
@@ -66,15 +65,23 @@ class Frontier:
 
     def offer(self, url: str, depth: int, tier: Tier, *, redirects: tuple[str, ...] = (), via: Via = "crawl") -> None:
         """Add a link, if it is within the scope and the limits."""
-        if url in self.rejected:
+        if url in self.rejected and (tier != Tier.MENU or self.rejected[url] != NOT_A_PAGE):
             return
         if url not in self._by_url:
-            if reason := self._rejects(url):
+            if reason := self._scope.rejects(url, listed=tier == Tier.MENU):
                 self.rejected[url] = reason
                 return
+            self.rejected.pop(url, None)
             if urls.page_key(url) not in self.entries and not self._admits(url, depth, tier):
                 return
         self.add(url, depth, Tier.MARKDOWN if url.endswith(".md") else tier, redirects=redirects, via=via)
+
+    def widen(self, scope: Scope) -> None:
+        """Take a wider scope, and offer again what the old one left out."""
+        self._scope = scope
+        for url in [url for url, reason in self.rejected.items() if reason == OUTSIDE]:
+            del self.rejected[url]
+            self.offer(url, 1, Tier.LINK)
 
     def _admits(self, url: str, depth: int, tier: Tier) -> bool:
         if depth > self._max_depth:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from docspider.crawling.decision import DISALLOWED, IF_RIGHT, LEFT_OUT, Answer, Case
 from docspider.crawling.frontier import Entry, Frontier
+from docspider.navigation.scope import JUNK
 from docspider.store.rows import PageRow
 from docspider.store.visits import Visit
 
@@ -57,7 +58,7 @@ def weigh(stored: Mapping[str, PageRow], frontier: Frontier, *, allow_removals: 
 
 def _doubt(page: PageRow, entry: Entry, end: Entry, visit: Visit) -> str:
     """Why what a page's address now ends in does not show that the page is gone; empty if it does."""
-    if visit.outcome == "dead" or visit.detail == LEFT_OUT:
+    if visit.outcome == "dead" or visit.detail == LEFT_OUT or visit.detail in JUNK:
         return ""
     if visit.outcome not in ("page", "duplicate"):
         said = visit.detail if visit.outcome == "missing" or "middleware" in visit.detail else "it has no content now"

@@ -66,6 +66,8 @@ class Report:
     dead: dict[str, str] = field(default_factory=dict)
     skipped: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # reason → addresses
     limits: list[str] = field(default_factory=list)  # that cut the crawl short
+    doubts: list[str] = field(default_factory=list)  # what the audit finds to be missing
+    notes: list[str] = field(default_factory=list)  # what the audit has mended
     warnings: list[str] = field(default_factory=list)
     error: str = ""
     exit_code: int = 1  # unless it is ok
@@ -96,7 +98,7 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         plain = "source version kind full url generator scope ok error busy pages size_bytes added changed removed"
-        plain += " unchanged cached kept limits warnings"
+        plain += " unchanged cached kept limits doubts notes warnings"
         return {name: getattr(self, name) for name in plain.split()} | {
             "failed_count": len(self.failed),
             "failed": _listed(self.failed),
@@ -161,8 +163,10 @@ def details(report: Report) -> Iterator[str]:
         kept = f", and the stored copies of {report.kept:,} were kept" if report.kept else ""
         yield f"  {count(len(report.failed), 'page')} failed{kept}:"
         yield from _some(report.failed, 2 * EXAMPLES)
+    yield from (f"  {note}" for note in report.notes)
     yield from (f"  Warning: {warning}" for warning in report.warnings)
     yield from (f"  INCOMPLETE: {limit}" for limit in report.limits)
+    yield from (f"  INCOMPLETE: {doubt}" for doubt in report.doubts)
     if report.error:
         yield f"  FAILED: {report.error}"
     elif not report.ok:

@@ -1,7 +1,7 @@
 """One table of contents from the menus of many pages, each of which may show only its own branch."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from docspider import urls
@@ -14,6 +14,8 @@ Keyed = list[tuple[str, MenuEntry]]  # each entry after its page's key, which is
 
 @dataclass(eq=False)
 class _Node:
+    """A page or a group's label in the tree."""
+
     key: str = ""
     title: str = ""
     parent: "_Node | None" = None
@@ -36,14 +38,15 @@ def merge(
     menu_of: Callable[[str], Sequence[MenuEntry]],
     pages: Mapping[str, MenuEntry],
     alias: Callable[[str], str],
+    hubs: Iterable[str] = (),
 ) -> list[MenuEntry]:
     """The stored `pages`, in their menus' order and nesting; those in no menu come last.
 
     Pages are named by key. `menu_of` gives a page's menu, or nothing if it gave the same one before, and `alias` gives
-    the page that a key redirects to.
+    the page that a key redirects to. `hubs` are not stored, but have menus too, as a menu frame does.
     """
     tree, navbars = _Tree(), []
-    unread, others, read = deque([start]), deque(sorted(pages)), set()
+    unread, others, read = deque([start]), deque([*sorted(hubs), *sorted(pages)]), set()
     while unread or others:
         if (owner := (unread or others).popleft()) in read:
             continue
@@ -61,6 +64,8 @@ def merge(
 
 
 class _Tree:
+    """The table of contents while menus are merged into it."""
+
     def __init__(self) -> None:
         self.root = _Node()
         self.nodes: dict[str, _Node] = {}
@@ -116,6 +121,7 @@ class _Tree:
                 yield from labels
                 labels = []
                 yield MenuEntry(page.url, node.title or page.title, level)
-            else:
+            elif node.title:
                 labels.append(MenuEntry("", node.title, level))
-            stack.extend((child, min(level + 1, DEEPEST)) for child in reversed(node.children))
+            below = level + bool(page or node.title)
+            stack.extend((child, min(below, DEEPEST)) for child in reversed(node.children))

@@ -12,6 +12,7 @@ from docspider.crawling.frontier import LOOP, MAX_QUERY_VARIANTS, Entry, Frontie
 from docspider.crawling.removal import Notices
 from docspider.crawling.start_page import SiteFacts, reading_rules
 from docspider.crawling.update import Update
+from docspider.navigation.scope import JUNK
 from docspider.records import MenuEntry
 from docspider.store import visits
 from docspider.store.content import Content
@@ -34,7 +35,7 @@ class Walk:
         self.update = Update(fetcher, version, facts.base)
         self.stored = {page.key: page for page in run.writer.pages(version.id)}
         self.known = visits.load(run.writer.connection, version.id)
-        self.frontier = Frontier(rejects, self.stored, start=facts.start, max_depth=source.max_depth)
+        self.frontier = Frontier(facts.profile.scope, self.stored, start=facts.start, max_depth=source.max_depth)
         self.over_limit: dict[str, Entry] = {}  # by key
         self.results: dict[str, str] = {}  # key → stored, unchanged or cached
 
@@ -206,6 +207,8 @@ class Walk:
                     report.dead[url] = why
                 case Visit(url=url, outcome="skipped" | "duplicate" as outcome, detail=why):
                     report.skipped[why if outcome == "skipped" else outcome].append(url)
+                case Visit(url=url, outcome="hub", detail=why) if why in JUNK:
+                    report.skipped[why].append(url)
         for url, reason in frontier.rejected.items():
             report.skipped[reason].append(url)
         if self.over_limit:

@@ -5,7 +5,10 @@ import dataclasses
 from docspider import urls, versions
 from docspider.config.model import UNVERSIONED
 from docspider.crawling import toc
+from docspider.crawling.audit import Audit
+from docspider.crawling.compilations import find_compilations
 from docspider.crawling.frontier import Tier
+from docspider.crawling.listings import Listings
 from docspider.crawling.start_page import SiteFacts, StartPage
 from docspider.crawling.walk import Walk
 from docspider.records import MenuEntry
@@ -56,6 +59,28 @@ class SiteKind(WalkedKind):
         walk.frontier.add(walk.facts.start, 0, Tier.MENU)
         await walk.run()
 
+    async def audit(self, walk: Walk, listings: Listings) -> None:
+        audit = Audit(walk, listings.visits)
+        while folders := await audit.missing_parts():
+            walk.facts = walk.facts.widened(folders)
+            self.fetcher.assembler.profile, self.report.scope = walk.facts.profile, walk.facts.profile.scope.prefixes
+            self.report.notes += [f"{folder} was added to the scope, as a part of the same site." for folder in folders]
+            walk.frontier.widen(walk.facts.profile.scope)
+            await walk.run()
+        await walk.update.wait_until_stored()
+        if "stored" in walk.results.values():
+            self._drop_compilations(walk)
+        self.report.doubts = audit.doubts()
+
+    def _drop_compilations(self, walk: Walk) -> None:
+        """Mark each page that only repeats others as their duplicate. The start page was asked for, so it stays."""
+        entries = {key: it for key, it in walk.frontier.entries.items() if it.visit and it.visit.outcome == "page"}
+        pages = [page for page in self.writer.pages(walk.update.version.id) if page.key in entries]
+        in_menus = {key for key, entry in entries.items() if entry.tier == Tier.MENU}
+        for page, part in find_compilations(pages, lambda page: self.writer.markdown(page.id), in_menus).items():
+            if page.via == "crawl" and page.url != walk.facts.start and (visit := entries[page.key].visit):
+                entries[page.key].visit = dataclasses.replace(visit, outcome="duplicate", detail=part.url)
+
     def update_structure(self, walk: Walk, pages: dict[str, PageRow]) -> None:
         writer, update, entries = self.writer, walk.update, walk.frontier.entries
         inbound = {page.id: entries[key].inbound for key, page in pages.items() if key in entries}
@@ -86,4 +111,5 @@ def _contents(walk: Walk, pages: dict[str, PageRow]) -> list[MenuEntry]:
     titled = {key: MenuEntry(page.url, page.title, 0) for key, page in pages.items()}
     if walk.job.preview:
         titled |= {key: MenuEntry(entry.url, "", 0) for key, entry in walk.over_limit.items()}
-    return toc.merge(alias(urls.page_key(walk.facts.start)), menu_of, titled, alias)
+    hubs = [key for key, entry in frontier.entries.items() if entry.visit and entry.visit.outcome == "hub"]
+    return toc.merge(alias(urls.page_key(walk.facts.start)), menu_of, titled, alias, hubs)

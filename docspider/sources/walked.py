@@ -20,6 +20,10 @@ from docspider.store import files, visits
 from docspider.store.rows import PageRow, due
 from docspider.terminal import count
 
+NOTHING_STORED = (
+    "No page with any text was found. Start at one of the manual's topics, check --scope, --include and --exclude, "
+    "or try --render always."
+)
 UNFINISHED = "its first crawl has not finished"
 
 
@@ -55,6 +59,9 @@ class WalkedKind(SourceKind):
     async def begin_walk(self, walk: Walk) -> None:
         """Visit what comes before the listed addresses."""
 
+    async def audit(self, walk: Walk, listings: Listings) -> None:
+        """Compare the walk with what the site says about itself. This may widen the scope and walk on."""
+
     def update_structure(self, walk: Walk, pages: dict[str, PageRow]) -> None:
         """Store what the walk showed of how the pages belong together, within the final transaction."""
 
@@ -88,14 +95,16 @@ class WalkedKind(SourceKind):
         return await self._walk(Walk(self.fetcher, version, facts, follows_links=self.has_scope), listed, listings)
 
     async def _walk(self, walk: Walk, listed: list[str], listings: Listings) -> None:
-        frontier, job, rejects = walk.frontier, self.job, walk.facts.profile.scope.rejects
+        frontier, job = walk.frontier, self.job
         await self.begin_walk(walk)
         for url in listed:  # after the menus, whose spelling of an address is the one to cite
             if not (url.endswith(".md") and frontier.page_at(url)):
                 for spelling in spellings(url):
                     frontier.offer(spelling, 0, Tier.LISTING)
         await walk.run()
+        await self.audit(walk, listings)
 
+        rejects = walk.facts.profile.scope.rejects
         evidence = removal.weigh(walk.stored, frontier, allow_removals=job.allow_removals)
         saw_all = not listings.problems and self._saw_all(walk, evidence)
         # A page that is not due yet may have moved to a menu that is not due either.
@@ -155,6 +164,8 @@ class WalkedKind(SourceKind):
         files.note_missing(writer, pages.values())
         ttls = {it: self.source.ttl_of(it.url, fetched=it.via == "fetch") for it in pages.values() if it.via != "text"}
         writer.set_ttls({page.id: ttl for page, ttl in ttls.items() if ttl != page.ttl})
+        if not (pages or report.error or report.failed or self.job.pages):
+            report.error = NOTHING_STORED
         if not report.error:  # the links of pages that were held back are unknown
             self.update_structure(walk, pages)
         has_markdown = self.fetcher.assembler.has_markdown
@@ -163,6 +174,7 @@ class WalkedKind(SourceKind):
         never_stored = [url for url in report.failed if urls.page_key(url) not in pages]
         reasons = [limit.partition(". Raise")[0].removesuffix(".") for limit in report.limits]
         reasons += [f"{count(len(never_stored), 'page')} could not be fetched"] if never_stored else []
+        reasons += ["no page was stored"] if report.error == NOTHING_STORED else report.doubts
         writer.set_incomplete(version.id, "; ".join(reasons))
         if report.ok:
             writer.set_crawled(version.id, time.time())

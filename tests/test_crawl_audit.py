@@ -1,0 +1,81 @@
+"""A crawl compares itself with what the site says, and mends or reports what is missing."""
+
+import json
+
+from commands import ask, crawl, manual, stored
+from loopback import Reply, page
+
+STYLE = '<link rel="stylesheet" href="/other.css"></head>'
+
+
+def links(paths):
+    return "".join(f'<p>There is more about this topic in <a href="{path}">{path}</a>.</p>' for path in paths)
+
+
+def test_a_sibling_folder_of_the_same_site_is_added_and_another_sites_is_reported_with_its_flag(site):
+    commands = [f"/k/run/{name}.html" for name in "abcdefgh"]
+    settings, api = ([f"/k/{folder}/{name}.html" for name in "abc"] for folder in ("set", "javadoc"))
+    for path in commands:
+        site[path] = page(path, links([*commands, *settings, *api]))
+    for path in settings:
+        site[path] = page(path)
+    for path in api:
+        site[path] = page(path).replace("</head>", STYLE)
+
+    report = crawl(site.url(commands[0]), "--name", "k")
+
+    assert set(stored(site)) == {*commands, *settings}
+    flags = "--scope /k/run/ --scope /k/set/ --scope /k/javadoc/"
+    assert [doubt.endswith(flags) for doubt in report["doubts"]] == [True]
+    assert flags in ask("status")
+    assert crawl("k", "--force")["removed"] == 0
+    assert crawl(site.url(commands[0]), *flags.split())["doubts"] == []
+    assert set(stored(site)) == {*commands, *settings, *api}
+
+
+def test_a_refresh_notices_a_changed_contents_file_and_a_failing_guess_costs_nothing(site):
+    def contents(*names):
+        return json.dumps([{"title": name, "url": f"{name}.html"} for name in names])
+
+    for name in "abcd":
+        site[f"/help/{name}.html"] = page(name) + '<script src="toc.js"></script><script src="broken.js"></script>'
+    site["/help/toc.js"], site["/help/broken.js"] = contents(*"abc"), Reply(status=401)
+    assert crawl(site.url("/help/a.html"), "--name", "k")["pages"] == 3
+
+    site["/help/toc.js"] = contents(*"abcd")
+    report = crawl("k", "--refresh")
+
+    assert (report["added"], report["doubts"]) == (1, [])
+
+
+def test_variants_compilations_and_indexes_are_left_out_and_a_page_named_like_a_file_is_not(site):
+    menu = ["/m/", "/m/a.html", "/m/b.html", "/m/List.map"]
+    texts = {path: f"<p>This long sentence is about the topic called {'x' * len(path)}{path[3:]}.</p>" for path in menu}
+    canonical = '<link rel="canonical" href="/m/a.html"></head>'  # on every page, by mistake
+    for path in menu[1:]:
+        site[path] = page(path, texts[path], menu).replace("</head>", canonical)
+    site["/m/"] = page("Home", links(["/m/a.html?from=home", "/m/all.html", "/m/members.html"]), menu)
+    site["/m/a.html?from=home"] = page(menu[1], f"{texts[menu[1]]}<p>Hi!</p>", menu).replace("</head>", canonical)
+    site["/m/all.html"] = page("All", "".join(f"<h2>{path}</h2>{texts[path]}" for path in menu[1:]))
+    site["/m/members.html"] = page("All members", '<ul><li><a href="a.html#x">x</a>()</li></ul>')
+
+    report = crawl(site.url("/m/"))
+
+    assert set(stored(site)) == set(menu)
+    assert (report["added"], report["removed"], report["doubts"]) == (4, 0, [])
+    assert report["skipped"]["generated index"]["urls"] == [site.url("/m/members.html")]
+
+
+def test_a_menu_that_leads_nowhere_and_a_lone_page_are_reported(site):
+    start = manual(site, 6)
+    for number in range(3):
+        del site[f"/manual/p{number}.html"]
+    site["/help/topics/a.html"] = page("Alone")
+
+    assert "3 of 7 menu entries lead to no page" in crawl(start)["doubts"][0]
+    assert crawl(site.url("/help/topics/a.html"))["doubts"][0].endswith("--render always or --scope /help/")
+
+
+def test_a_first_crawl_that_stores_nothing_fails(site):
+    site["/help/"] = '<html><title>Help</title><body><a href="#top">Top</a><iframe name="topic"></iframe></body></html>'
+    assert "No page with any text" in crawl(site.url("/help/"), code=1)["error"]
