@@ -7,7 +7,9 @@ import subprocess
 import sys
 
 import pytest
+from commands import ask
 from searching import put, search, settings
+from stored import store
 
 from docspider.config import Settings
 from docspider.embeddings import Backfill, files, models
@@ -104,3 +106,25 @@ def test_a_backfill_that_may_not_download_asks_nobody(site, tmp_path):
 def test_a_passage_spends_its_first_words_on_the_place_and_the_prose():
     text = "```py\nrun()\n```\n\nStarts the **job**."
     assert passage("4.1. Jobs", ("4.1. Jobs", "run(a, b=1)"), text) == "Jobs, run: Starts the job . py run"
+
+
+def cut_short(data):
+    return data[: len(data) // 2]
+
+
+def with_other_weights(data):
+    middle = len(data) // 2
+    return data[:middle] + bytes(byte ^ 1 for byte in data[middle : middle + 8]) + data[middle + 8 :]
+
+
+@pytest.mark.parametrize(("part", "harm"), [("graph", cut_short), ("graph", with_other_weights), ("words", cut_short)])
+def test_doctor_finds_a_damaged_model_and_repair_replaces_it(model_folder, monkeypatch, part, harm):
+    store({"https://x.example/keys": "# Keys\n\nRotate them monthly.\n"})
+    monkeypatch.setenv("DOCSPIDER_EMBEDDINGS", MODEL)
+    chosen = settings(embeddings=MODEL)
+    assert Backfill(chosen, download=False).finish() == ""
+    path = files.require(chosen).graph if part == "graph" else files.require(chosen).folder / files.TOKENIZER
+    path.write_bytes(harm(sound := path.read_bytes()))
+    assert [row["check"] for row in ask("doctor", "--json", code=1) if row["state"] == "problem"] == ["model"]
+    assert "1 of 1 sections" in ask("doctor", "--repair")
+    assert path.read_bytes() == sound

@@ -39,7 +39,7 @@ def discover_command(url: str, as_json: bool, **given: Any) -> None:
     from docspider.commands.crawl import run_jobs
     from docspider.crawling.report import details
 
-    config, [job] = options.planned(given, lambda planner, flags: [planner.new(url, "site", flags)])
+    config, [job] = options.planned(given, lambda planner, flags: [planner.new(url, "site", flags)], stores=False)
     job = dataclasses.replace(job, source=dataclasses.replace(job.source, versions=0), preview=True)
     with tempfile.TemporaryDirectory(prefix="docspider-", ignore_cleanup_errors=True) as folder:
         scratch = dataclasses.replace(config.settings, home=Path(folder), docs_dir=Path(folder), embeddings="off")

@@ -51,9 +51,12 @@ def flags(*names: str) -> Callable[[F], F]:
 
 
 def planned(
-    given: dict[str, Any], plan: Callable[["Planner", dict[str, Any]], Sequence["Job"]]
+    given: dict[str, Any], plan: Callable[["Planner", dict[str, Any]], Sequence["Job"]], *, stores: bool = True
 ) -> tuple[Config, list["Job"]]:
-    """Check the given flags, pass them to `plan`, and return the configuration with the jobs that it made."""
+    """Check the given flags, pass them to `plan`, and return the configuration with the jobs that it made.
+
+    If the jobs are to store pages, the user is told of flags that the next crawl will undo.
+    """
     from docspider.sources.plan import Planner
 
     switches = {name: given.pop(name, False) for name in _SWITCHES}
@@ -66,7 +69,11 @@ def planned(
     }
     config = current_config()
     with contextlib.closing(Planner(config)) as planner:
-        return config, [dataclasses.replace(job, **switches) for job in plan(planner, fields)]
+        jobs = [dataclasses.replace(job, **switches) for job in plan(planner, fields)]
+        for warning in dict.fromkeys(planner.warn_of_undoing(job, fields) for job in jobs if stores):
+            if warning:
+                say(warning, err=True)
+    return config, jobs
 
 
 def run_and_report(config: Config, jobs: Sequence["Job"], *, as_json: bool) -> None:

@@ -9,24 +9,25 @@ import click
 from docspider import embeddings
 from docspider.cli.output import current_config, json_option, say, say_json, say_table
 from docspider.errors import NoIndexError
-from docspider.maintenance.health import Alert, Health
+from docspider.maintenance.health import Alert, Health, unstored
 from docspider.store.reader import Index
 from docspider.terminal import byte_size, span
 
 
 @click.command("status")
-@click.option("--check", is_flag=True, help="Exit 1 if pages are stale, or the last crawl was failing or slow.")
+@click.option("--check", is_flag=True, help="Exit 1 if a source is stale, incomplete, failing or slow.")
 @json_option
 def status_command(check: bool, as_json: bool) -> None:
     """Report on the sources and their freshness."""
     config = current_config()
     healths, model = [], ""
     with contextlib.suppress(NoIndexError), Index(config.settings.database).snapshot() as snapshot:
-        healths = [Health.of(snapshot, version) for version in snapshot.versions()]
+        healths = [Health.of(snapshot, version, config) for version in snapshot.versions()]
         model = embeddings.describe(snapshot, config.settings)[1]
     indexed = {health.version.source.lower() for health in healths}
     waiting = sorted({source.name for source in config.sources if source.name.lower() not in {"", *indexed}})
     alerts = [alert for health in healths for alert in health.alerts()]
+    alerts += unstored(config, [health.version for health in healths])
     if not healths:
         alerts.append(Alert("empty_index", "", "", "nothing is indexed yet. Run `docspider crawl URL` to add a site."))
 
@@ -46,9 +47,10 @@ def status_command(check: bool, as_json: bool) -> None:
             say(f"\nSemantic search: {model}")
         say(f"Data folder: {config.settings.home}")
         if waiting:
-            say(f"Not crawled yet: {', '.join(waiting)}. Run `docspider crawl`.")
+            say(f"Not crawled yet: {', '.join(waiting)}.")
         for alert in alerts:
-            say(f"ALERT {alert.name}: {f'{alert.source} {alert.version}: ' if alert.source else ''}{alert.message}")
+            subject = f"{alert.source} {alert.version}".strip()
+            say(": ".join(filter(None, [f"ALERT {alert.name}", subject, " ".join(alert.message.split())])))
     if check and alerts:
         click.get_current_context().exit(1)
 
@@ -56,5 +58,10 @@ def status_command(check: bool, as_json: bool) -> None:
 def _row(health: Health) -> tuple[object, ...]:
     version = health.version
     crawled = f"{span(time.time() - version.crawled_at)} ago" if version.crawled_at else "-"
-    note = f"incomplete: {version.incomplete}" if version.incomplete else health.last_crawl.get("error", "")
+    notes = [
+        "being crawled" if health.running else "",
+        "" if health.scheduled or health.superseded else "not in seeds.toml, so `docspider crawl` skips it",
+        f"incomplete: {version.incomplete}" if version.incomplete else health.failure,
+    ]
+    note = "; ".join(filter(None, notes))
     return version.source, version.name, version.pages, health.stale, byte_size(health.size_bytes), crawled, note

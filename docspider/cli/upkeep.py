@@ -1,5 +1,6 @@
 """`remove`, `reindex` and `doctor`."""
 
+import contextlib
 import dataclasses
 import sys
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 @json_option
 def remove_command(target: str, yes: bool, as_json: bool) -> None:
     """Forget a source, or one of its versions, with its pages and files."""
+    from docspider.sources.plan import Planner
+
     config = current_config()
     name, at, version = target.partition("@")
     with _existing(config.settings) as writer:
@@ -46,8 +49,9 @@ def remove_command(target: str, yes: bool, as_json: bool) -> None:
         say_json({"source": source, "versions": [row.name for row in rows], "pages": pages})
     else:
         say(f"Removed {what}.")
-    if any(listed.name.lower() == source.lower() for listed in config.sources):
-        say(f"{config.path or 'SEED_URLS'} still lists {source}, so the next crawl may bring it back.", err=True)
+    with contextlib.closing(Planner(config)) as planner:
+        if why := planner.brings_back(rows):
+            say(f"{why}, so the next crawl may bring it back.", err=True)
     for path, cause in stuck.items():
         say(f"{path} could not be deleted: {cause}. The next crawl tries again.", err=True)
 
@@ -67,7 +71,7 @@ def reindex_command(source: str | None, as_json: bool) -> None:
 
 
 @click.command("doctor")
-@click.option("--repair", is_flag=True, help="Rebuild what derives from the stored pages.")
+@click.option("--repair", is_flag=True, help="Rebuild what derives from the stored pages, and replace a damaged model.")
 @json_option
 def doctor_command(repair: bool, as_json: bool) -> None:
     """Check the database, the index, the files, the browser and the model. Exits 1 if there is a problem."""
@@ -77,7 +81,7 @@ def doctor_command(repair: bool, as_json: bool) -> None:
     try:
         with _existing(settings) as writer:
             if repair:
-                _rebuild(writer, writer.versions())
+                _rebuild(writer, writer.versions(), repair=True)
                 doctor.remove_orphan_files(writer)
             diagnoses = doctor.examine(writer)
     except (NoIndexError, StoreError) as error:
@@ -98,11 +102,15 @@ def _existing(settings: Settings) -> Writer:
     return Writer(settings)
 
 
-def _rebuild(writer: Writer, rows: Sequence[VersionRow]) -> "Rebuilt":
+def _rebuild(writer: Writer, rows: Sequence[VersionRow], *, repair: bool = False) -> "Rebuilt":
     from docspider.maintenance.reindex import reindex
 
     with progress.display() as display:
-        embeddings.reset_if_model_changed(writer)
+        # Vectors are never made anew with a model that is known to be damaged.
+        if unmended := embeddings.mend(writer, display.step) if repair else "":
+            say(unmended, err=True)
+        else:
+            embeddings.reset_if_model_changed(writer)
         rebuilt = reindex(writer, rows, display.step)
         note = embeddings.Backfill(writer.settings, on_progress=display.step).finish()
     for line in [*(f"{place}: {cause}" for place, cause in rebuilt.failed.items()), *filter(None, [note])]:

@@ -13,11 +13,12 @@ from scrapy.settings import Settings
 
 from docspider import logs, telemetry
 from docspider.config import Config, load_config
-from docspider.crawling import progress
+from docspider.crawling import failures, progress
 from docspider.crawling.report import Report, exit_code, summary
 from docspider.crawling.run import Job, Run
 from docspider.errors import ConfigError, DocspiderError
 from docspider.spiders import docs
+from docspider.store.writer import Writer
 from docspider.terminal import printable, use_utf8
 
 logger = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 def run_jobs(config: Config, jobs: Sequence[Job], process: CrawlerProcessBase | None = None) -> list[Report]:
     """Raises ConfigError and StoreError if the run cannot start. All that goes wrong later is in the reports."""
-    _refuse_if_none_can_run(jobs)
+    _refuse_if_none_can_run(config, jobs)
     gc.freeze()  # the imported modules need not be searched for cycles again and again
     gc.set_threshold(20_000, 20, 20)
     if not any(job.preview for job in jobs):
@@ -42,14 +43,20 @@ def run_jobs(config: Config, jobs: Sequence[Job], process: CrawlerProcessBase | 
     return run.reports
 
 
-def _refuse_if_none_can_run(jobs: Sequence[Job]) -> None:
+def _refuse_if_none_can_run(config: Config, jobs: Sequence[Job]) -> None:
     """One source's missing secret does not stop the others; the spider reports it."""
-    errors = []
+    errors, reports = [], []
     for job in jobs:
         try:
             return docs.check_job(job)
         except ConfigError as error:
             errors.append(error)
+            if not job.pages:
+                source = job.source
+                reports.append(Report(source.name, source.url, source.kind, source.version, error=str(error)))
+    if config.settings.database.exists():
+        with Writer(config.settings) as writer:
+            failures.record(writer, reports)
     raise errors[0]
 
 

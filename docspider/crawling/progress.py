@@ -3,14 +3,17 @@
 import contextlib
 import json
 import logging
+import math
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from docspider.crawling.report import Report
-from docspider.terminal import printable
+from docspider.embeddings import backfill
+from docspider.terminal import count, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -19,6 +22,7 @@ logger = logging.getLogger("docspider.progress")
 logger.setLevel(logging.INFO)
 
 INTERVAL = 0.2  # seconds
+REMINDER_SECONDS = 60  # between two plain lines about embedding
 
 
 class Display:
@@ -27,6 +31,7 @@ class Display:
     def __init__(self) -> None:
         self.reports: list[Report] = []
         self._steps: dict[str, tuple[int, int]] = {}
+        self._reminded_at = -math.inf
 
     def announce(self, report: Report) -> None:
         if report.scope:
@@ -40,6 +45,11 @@ class Display:
         if label not in self._steps and label.lower().startswith("download"):
             logger.info("%s", label)
         self._steps[label] = done, total
+        is_last_work = label == backfill.STEP and done < total and all(report.finished for report in self.reports)
+        if is_last_work and time.monotonic() - self._reminded_at > REMINDER_SECONDS:
+            self._reminded_at = time.monotonic()
+            left = count(total - done, "section")
+            self._say(f"Embedding is still running, with {left} to go. Keyword search works meanwhile.")
 
     def _figures(self) -> dict[str, tuple[int, int]]:
         sources = [report for report in self.reports[:] if report.version and report.total]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from docspider.config import Settings, Source
+from docspider.crawling import failures
 from docspider.crawling.progress import Display
 from docspider.crawling.report import Report
 from docspider.crawling.worker_client import Worker
@@ -160,6 +161,7 @@ class Run:
         """Complete the reports, wait for the last vectors, and release everything."""
         try:
             self._complete_reports()
+            failures.record(self.writer, self.reports if self._full else ())
             has_news = self._full or any(report.added or report.changed for report in self.reports)
             is_whole = self.reports and all(report.finished for report in self.reports)
             if has_news and is_whole and (note := self._vectors.finish()):

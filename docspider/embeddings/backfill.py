@@ -1,5 +1,7 @@
 """Gives each section its vector, in the background of a crawl."""
 
+import contextlib
+import logging
 import threading
 
 from docspider.config.model import Settings
@@ -9,8 +11,12 @@ from docspider.embeddings.passages import passage
 from docspider.errors import DocspiderError
 from docspider.store import locks, vectors
 from docspider.store.connection import explained
+from docspider.store.reader import Index
 from docspider.store.writer import Writer
 
+logger = logging.getLogger(__name__)
+
+STEP = "Embedding sections"  # its label in the progress display
 CANCEL_SECONDS = 5  # how long `cancel` waits before it abandons a running download or request
 
 
@@ -43,6 +49,10 @@ class Backfill:
         self._finishing = True
         self.start()
         self.poke()
+        if self._thread.is_alive():  # the model may take a while over its first batch
+            with contextlib.closing(Index(self._settings.database)) as index, index.snapshot() as snapshot:
+                if missing := vectors.missing(snapshot.connection):
+                    self._on_progress(STEP, self._done, self._done + missing)
         while self._thread.is_alive():
             self._thread.join(0.2)  # on Windows, Ctrl+C cannot interrupt an endless wait
         return self._problem
@@ -54,7 +64,6 @@ class Backfill:
             self._thread.join(CANCEL_SECONDS)
 
     def _run(self) -> None:
-        self._problem = "Embedding stopped on an unexpected error. The next crawl resumes it."
         try:
             with Writer(self._settings) as writer, explained(self._settings.database):
                 if vectors.model(writer.connection):  # an imported pack brings vectors, but queries need the model
@@ -62,8 +71,9 @@ class Backfill:
                 self._work(writer)
         except DocspiderError as error:
             self._problem = str(error)
-        else:
-            self._problem = ""
+        except Exception as error:
+            logger.exception("Embedding failed unexpectedly")
+            self._problem = f"Embedding stopped on an unexpected error: {error!r}. The next crawl resumes it."
 
     def _work(self, writer: Writer) -> None:
         while not self._cancelled:
@@ -95,4 +105,4 @@ class Backfill:
                         connection, name, made.shape[1], zip([s.key for s in sections], quantise(made), strict=True)
                     )
         self._done += len(sections)
-        self._on_progress("Embedding sections", self._done, self._done + vectors.missing(connection))
+        self._on_progress(STEP, self._done, self._done + vectors.missing(connection))

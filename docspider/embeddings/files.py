@@ -48,7 +48,7 @@ def find(settings: Settings) -> ModelFiles | None:
 def require(settings: Settings) -> ModelFiles:
     if found := find(settings):
         return found
-    if _on_hub(settings):
+    if on_hub(settings):
         raise EmbeddingError(f"The model {settings.embeddings} is not downloaded yet. `docspider crawl` fetches it.")
     raise EmbeddingError(
         f"{_folder(settings)} is no folder with {TOKENIZER} and model.onnx. "
@@ -56,22 +56,36 @@ def require(settings: Settings) -> ModelFiles:
     )
 
 
-def _on_hub(settings: Settings) -> bool:
+def on_hub(settings: Settings) -> bool:
     return bool(_HUB_NAME.fullmatch(settings.embeddings)) and not Path(settings.embeddings, TOKENIZER).exists()
 
 
 def _folder(settings: Settings) -> Path:
     """A downloaded model is kept beside the index, where every reader finds it whatever its user or environment."""
     given = Path(settings.embeddings)
-    return settings.home / "models" / given if _on_hub(settings) else given.expanduser().absolute()
+    return settings.home / "models" / given if on_hub(settings) else given.expanduser().absolute()
 
 
 def install(settings: Settings, on_progress: Progress, *, download: bool) -> None:
     """Bring a named model into the data folder, from the hub's cache on this machine or else from the hub."""
-    if find(settings) or not _on_hub(settings):
+    if find(settings) or not on_hub(settings):
         return
-    cached = _from_hub(settings.embeddings, local_files_only=True)
-    paths = cached or (_from_hub(settings.embeddings, tqdm_class=_reporter(on_progress)) if download else {})
+    if not copy_from_cache(settings) and download:
+        _save(settings, _from_hub(settings.embeddings, tqdm_class=_reporter(on_progress)))
+
+
+def copy_from_cache(settings: Settings) -> bool:
+    """Copy the model from the hub's cache on this machine. Returns whether the cache has it."""
+    _save(settings, paths := _from_hub(settings.embeddings, local_files_only=True))
+    return bool(paths)
+
+
+def download_again(settings: Settings, on_progress: Progress) -> None:
+    """Replace the model, and its copy in the hub's cache, with a new download."""
+    _save(settings, _from_hub(settings.embeddings, force_download=True, tqdm_class=_reporter(on_progress)))
+
+
+def _save(settings: Settings, paths: dict[str, str]) -> None:
     try:
         for name, path in paths.items():
             target = _folder(settings) / name
@@ -100,8 +114,8 @@ def _from_hub(model: str, **options: Any) -> dict[str, str]:
         why = "it has no ONNX file"
     except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError, errors.HFValidationError):
         why = "the hub has no such model"
-    except (OSError, RuntimeError, httpx2.HTTPError):
-        why = "the model hub is out of reach or refused it"
+    except (OSError, RuntimeError, httpx2.HTTPError) as error:
+        why = f"the model hub is out of reach or refused it ({type(error).__name__})"
     if offline:
         return {}
     raise EmbeddingError(

@@ -44,7 +44,7 @@ class LocalModel:
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise EmbeddingError(
                 f"The model in {files.folder} does not run ({str(error).splitlines()[0][:200]}). "
-                "Replace that folder, or delete it if docspider downloaded it."
+                "Replace that folder, or run `docspider doctor --repair` if docspider downloaded it."
             ) from error
 
     def supports_script(self, text: str) -> bool:

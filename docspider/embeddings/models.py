@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from docspider.config.model import Settings
 from docspider.embeddings import files
-from docspider.embeddings.base import Embedder, EmbeddingError
+from docspider.embeddings.base import Embedder, EmbeddingError, Progress
 from docspider.store import vectors
 from docspider.store.connection import Connection
 from docspider.store.reader import Queries
@@ -65,6 +65,34 @@ def reset_if_model_changed(writer: "Writer") -> bool:
     with writer.transaction():
         vectors.reset(writer.connection)
     return True
+
+
+def damage(snapshot: Queries, settings: Settings) -> str:
+    """What is wrong with the files of a local model; empty if they are sound, absent or not used."""
+    if not enabled(settings) or settings.embeddings_url or not (found := files.find(settings)):
+        return ""
+    try:
+        name = load(settings).name
+    except EmbeddingError as error:
+        return str(error)
+    # A name ends with the checksum of the weights. Only a downloaded model has no reason to change under its name.
+    recorded = (vectors.model(snapshot.connection) or (name,))[0]
+    if files.on_hub(settings) and recorded != name and recorded.rpartition("@")[0] == found.folder.name:
+        return f"{found.graph} is not the file that made the index's vectors. Run `docspider doctor --repair`."
+    return ""
+
+
+def mend(writer: "Writer", on_progress: Progress) -> str:
+    """Replace a damaged model from the hub's cache, or else from the hub. Returns why that failed, if it did."""
+    settings = writer.settings
+    if not files.on_hub(settings) or not damage(writer, settings):
+        return ""
+    try:
+        if not files.copy_from_cache(settings) or damage(writer, settings):
+            files.download_again(settings, on_progress)
+    except EmbeddingError as error:
+        return str(error)
+    return ""
 
 
 def describe(snapshot: Queries, settings: Settings) -> tuple[bool, str]:

@@ -35,13 +35,12 @@ def examine(writer: Writer) -> list[Diagnosis]:
     damaged = [page.url for _, page in pages if not _body_is_intact(writer, page)]
     with writer.transaction():
         index = [*fulltext.problems(writer.connection), *integrity.section_problems(writer.connection)]
-    healthy, model = embeddings.describe(writer, writer.settings)
     return [
         _diagnosis("database", _examples(damaged, "damaged page"), f"{count(len(pages), 'page')}, all whole"),
         _diagnosis("index", " ".join(index), "in step with the pages"),
         _files(writer, pages),
         browser(writer.settings),
-        Diagnosis("model", "ok" if healthy else "warning", model),
+        _model(writer),
     ]
 
 
@@ -58,6 +57,13 @@ def remove_orphan_files(writer: Writer) -> None:
         for path in _orphan_files(writer):
             writer.note_file(path)
     files.write_pending(writer)
+
+
+def _model(writer: Writer) -> Diagnosis:
+    if damage := embeddings.damage(writer, writer.settings):
+        return Diagnosis("model", "problem", damage)
+    healthy, state = embeddings.describe(writer, writer.settings)
+    return Diagnosis("model", "ok" if healthy else "warning", state)
 
 
 def _body_is_intact(writer: Writer, page: PageRow) -> bool:

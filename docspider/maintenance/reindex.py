@@ -20,7 +20,7 @@ class Rebuilt:
 
     pages: int = 0
     changed: int = 0  # pages whose Markdown changed
-    failed: dict[str, str] = field(default_factory=dict)  # address or file → cause
+    failed: dict[str, str] = field(default_factory=dict)  # address, file or busy source → cause
 
 
 def reindex(writer: Writer, versions: Sequence[VersionRow], on_progress: Callable[[str, int, int], None]) -> Rebuilt:
@@ -30,14 +30,17 @@ def reindex(writer: Writer, versions: Sequence[VersionRow], on_progress: Callabl
         # first, because deleting from a corrupt full-text index would damage it further
         fulltext.rebuild(writer.connection)
     for version in versions:
-        with locks.crawling(writer.settings, version.source):
-            profile = SiteFacts.from_json(writer.profile(version.id)).profile
-            pages = writer.pages(version.id)
-            for start in range(0, len(pages), BATCH):
-                _convert_batch(writer, version, profile, pages[start : start + BATCH], rebuilt)
-                on_progress(f"{version.source} {version.name}", min(start + BATCH, len(pages)), len(pages))
-            with writer.transaction():
-                fulltext.tidy(writer.connection)
+        try:
+            with locks.crawling(writer.settings, version.source):
+                profile = SiteFacts.from_json(writer.profile(version.id)).profile
+                pages = writer.pages(version.id)
+                for start in range(0, len(pages), BATCH):
+                    _convert_batch(writer, version, profile, pages[start : start + BATCH], rebuilt)
+                    on_progress(f"{version.source} {version.name}", min(start + BATCH, len(pages)), len(pages))
+                with writer.transaction():
+                    fulltext.tidy(writer.connection)
+        except locks.BusyError:
+            rebuilt.failed[version.source] = "skipped, since another process is crawling it. Try again later."
     with writer.transaction():
         vectors.collect_garbage(writer.connection)
     rebuilt.failed |= files.write_pending(writer)

@@ -3,13 +3,14 @@
 import dataclasses
 import hashlib
 import itertools
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from docspider import urls, versions
 from docspider.config import Config, Source
-from docspider.config.model import KindName
+from docspider.config.model import UNVERSIONED, KindName
 from docspider.crawling.run import Job
 from docspider.crawling.start_page import SiteFacts
 from docspider.errors import ConfigError, NoIndexError, UnknownSourceError, did_you_mean
@@ -30,6 +31,7 @@ class Planner:
         self._rows = self._index.versions()
         self._sources = [row.config for row in self._rows] + [source for source in config.sources if source.name]
         self._listed = [source if source.name else self._named(source) for source in config.sources]
+        self._listed_in = "SEED_URLS" if os.environ.get("SEED_URLS") else self._config.path or "SEED_URLS"
 
     def close(self) -> None:
         self._index.close()
@@ -145,6 +147,41 @@ class Planner:
             if row.source.lower() == source.name and not _has_scope(row.config) and urls.same_host(row.config.url, url):
                 return dataclasses.replace(row.config, version=row.name)
         return self._named(source)
+
+    def warn_of_undoing(self, job: Job, flags: Mapping[str, Any]) -> str:
+        """A warning that names the flags which the next crawl will not keep; empty if it keeps them all."""
+        later, name = self._next_settings(job), job.source.name
+        keys = (key for key in flags if key not in ("name", "version"))
+        if not (undone := [key for key in keys if getattr(later, key) != getattr(job.source, key)]):
+            return ""
+        warning = f"{name}: only this run uses {', '.join('--' + key.replace('_', '-') for key in undone)}"
+        if later in self._listed:
+            step = f"To keep it, set {', '.join(undone)} in seeds.toml."
+            return f"{warning}; the next crawl follows {self._listed_in} again. {step}"
+        return f"{warning}; the next crawl follows the source's settings again. To keep it, crawl {name} with it."
+
+    def _next_settings(self, job: Job) -> Source:
+        """The settings with which the next crawl will refresh what a job stores."""
+        name, version = job.source.name.lower(), job.source.version.lower()
+        if job.pages:
+            rows = (row for row in self._rows if row.source.lower() == name)
+            row = next((row for row in rows if row.name.lower() == (version or UNVERSIONED)), None)
+            return (self._table_of(row) or row.config) if row else job.source
+        tables = [] if job.remembered else [table for table in self._listed if table.name.lower() == name]
+        own = (table for table in tables if table.url == job.source.url and table.version.lower() in ("", version))
+        return next(own, None) or next((table for table in tables if table.versions), job.source)
+
+    def brings_back(self, removed: Sequence[VersionRow]) -> str:
+        """Why the next crawl may store versions again that were just removed; empty if it will not."""
+        for job, row in itertools.product(self._all(), removed):
+            source = job.source
+            same_name = source.name.lower() == row.source.lower()
+            if job.remembered and same_name and (source.versions or source.url == row.config.url):
+                return f"{source.name} is still crawled from {source.url}"
+            wanted = source.versions or source.version.lower() in ("", row.name.lower())
+            if not job.remembered and wanted and (same_name or source.url == row.config.url):
+                return f"{self._listed_in} still lists {source.name}"
+        return ""
 
     def _table_of(self, row: VersionRow) -> Source | None:
         """What the configuration says of a version now, if it lists it."""

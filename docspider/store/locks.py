@@ -1,6 +1,7 @@
 """Locks between processes. The system releases them when their holder dies."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 
 from docspider.config import Settings
@@ -15,7 +16,29 @@ class BusyError(DocspiderError):
 def crawling(settings: Settings, source: str) -> contextlib.AbstractContextManager[None]:
     """Lock a source for crawling, replacing or removing it. Raises BusyError at once if another process holds it."""
     busy = f"{source} is being crawled by another process, and was left alone."
-    return _held(settings, f"source-{names.safe_name(source.lower())}", busy)
+    return _held(settings, _name_of(source), busy)
+
+
+def is_busy(settings: Settings, source: str) -> bool:
+    """Whether a process holds the source's lock. Except on Windows, asking needs no write access."""
+    try:
+        if sys.platform == "win32":
+            with crawling(settings, source):
+                return False
+        else:
+            import fcntl
+
+            with (settings.home / "locks" / f"{_name_of(source)}.lock").open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                return False
+    except (BusyError, BlockingIOError):
+        return True
+    except (OSError, StoreError):
+        return False
+
+
+def _name_of(source: str) -> str:
+    return f"source-{names.safe_name(source.lower())}"
 
 
 def waiting(settings: Settings, name: str) -> contextlib.AbstractContextManager[None]:
