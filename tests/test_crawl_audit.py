@@ -79,3 +79,15 @@ def test_a_menu_that_leads_nowhere_and_a_lone_page_are_reported(site):
 def test_a_first_crawl_that_stores_nothing_fails(site):
     site["/help/"] = '<html><title>Help</title><body><a href="#top">Top</a><iframe name="topic"></iframe></body></html>'
     assert "No page with any text" in crawl(site.url("/help/"), code=1)["error"]
+
+
+def test_a_frameset_gives_its_menus_pages_and_none_of_its_own_parts(site):
+    frames = "".join(f'<frame src="{name}.html">' for name in ("banner", "left", "a"))
+    site["/help/"] = f"<html><frameset>{frames}</frameset></html>"
+    site["/help/banner.html"] = "<html><body><b>Kettle help</b></body></html>"
+    site["/help/left.html"] = "".join(f'<p><a href="{to}" target="main">On {to}</a></p>' for to in ("a.html", "b", "c"))
+    for name in "abc":  # the menu names two of them as a host that adds the suffix would take them
+        site[f"/help/{name}.html"] = page(name)
+
+    assert crawl(site.url("/help/"))["doubts"] == []
+    assert set(stored(site)) == {"/help/a.html", "/help/b.html", "/help/c.html"}

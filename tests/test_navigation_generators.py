@@ -194,3 +194,22 @@ def test_the_manuals_example_adds_a_generator_by_entry_point(tmp_path, monkeypat
 def test_handling_results_imports_no_parser():
     code = "import sys; from docspider.navigation import Profile, Reading, Scope; sys.exit('lxml' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(("folder", "version"), [("kettle/kettle/2.0/", "2.0"), ("kettle/kettle/", "main")])
+def test_an_antora_site_may_be_named_after_its_component(folder, version):
+    sheet = "../" * (folder.count("/") - 1) + "_/css/site.css"
+    html = f'<link rel="stylesheet" href="{sheet}"><div class="nav-container" data-component="kettle" '
+    start = Fetched(f"https://kettle.test/{folder}a.html", f'{html} data-version="{version}"></div>'.encode())
+    assert profile_site(start, Source(name="k", url=start.url)).scope.prefixes == (f"https://kettle.test/{folder}",)
+
+
+def test_one_menu_over_several_antora_components_makes_one_doc_set():
+    hrefs = [*(f"{name}.html" for name in "abcd"), *(f"../lids/{name}.html" for name in "abcd"), "../cups/a.html"]
+    menu = "".join(f'<li><a href="{href}">{href}</a></li>' for href in hrefs)
+    html = (
+        f'<div class="nav-container" data-component="kettle" data-version=""><nav class="nav-menu">{menu}</nav></div>'
+    )
+    start = Fetched("https://kettle.test/kettle/a.html", html.encode())
+    prefixes = profile_site(start, Source(name="k", url=start.url)).scope.prefixes
+    assert prefixes == ("https://kettle.test/kettle/", "https://kettle.test/lids/")

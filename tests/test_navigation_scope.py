@@ -264,3 +264,10 @@ def test_a_page_called_search_is_a_chapter_if_a_menu_files_it_under_a_heading(ho
     menu = holder.format(f'<ul><li><a href="lids/">Lids</a></li>{group}{search * (not filed)}</ul>')
     start = Fetched(f"{HOST}/manual/", f"<body>{menu}<main><h1>Page</h1><p>Some words.</p></main></body>".encode())
     assert profile_of(start).scope.rejects(f"{start.url}search/") == reason
+
+
+@pytest.mark.parametrize(("label", "reason"), [("develop", "other version"), ("Develop", "")])
+def test_a_folder_is_another_version_if_its_link_calls_it_one(label, reason):
+    body = f'<h1>Kettle</h1><p>Also in <a href="develop/index.html">{label}</a>.</p>'
+    start = Fetched(HOST + "/k/index.html", body.encode())
+    assert profile_of(start).scope.rejects(HOST + "/k/develop/a.html") == reason

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from docspider.store.visits import Visit
 
 MAX_QUERY_VARIANTS = 50  # of one path, among links that no menu or sitemap lists
 LOOP = "it redirects in a loop"
+_BARE_NAME = re.compile(r"^[^?#]*/[\w-]+$")
 
 
 class Tier(IntEnum):
@@ -152,6 +154,10 @@ class Frontier:
                 entry.spellings = [visit.detail, *(url for url in entry.spellings if url != visit.detail)]
                 entry.redirects = trail
                 return not self._respell(entry)
+        if visit.outcome == "dead" and entry.tier == Tier.MENU and _BARE_NAME.search(entry.url):
+            self._spell(entry.url + ".html", entry.depth, entry.tier, (), entry.via)  # not every host adds the suffix
+            if entry.visit is None:
+                return False
         return not (visit.outcome in ("dead", "missing") and self._respell(entry))
 
     def _respell(self, entry: Entry) -> bool:

@@ -9,7 +9,9 @@ _NUMBER = r"\d+(?:\.(?:\d+|x))+(?:[-.]?(?:alpha|beta|rc|dev|pre|snapshot|lts|a|b
 _NAMED_VERSION = re.compile(rf"(?:.*?[-_])??v?({_NUMBER})", re.IGNORECASE)  # widget-docs-2.1.0
 _VERSION = re.compile(rf"(?:v|version[-_]|release[-_])?{_NUMBER}|v\d+|latest|stable|current|nightly", re.IGNORECASE)
 # These also name ordinary folders: Antora modules are often `main`, and `dev` may be a developer's guide.
-_MAYBE_VERSION = re.compile(r"\d{1,2}|next|main|master|trunk|dev|devel|unstable|unreleased|canary", re.IGNORECASE)
+_MAYBE_VERSION = re.compile(
+    r"\d{1,2}|next|main|master|trunk|dev|devel|develop|unstable|unreleased|canary", re.IGNORECASE
+)
 _LANGUAGE = re.compile(
     r"(?:ar|bg|bn|ca|cn|cs|da|de|el|en|es|fa|fi|fr|he|hi|hu|id|it|ja|jp|ko|kr|nb|nl|no|pl|pt|ro|ru|sk|sv|th|tr|tw|uk|vi|zh)"
     r"(?:[-_](?:[a-z]{2}|han[st]|419))?",

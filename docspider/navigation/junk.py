@@ -7,13 +7,11 @@ from typing import cast
 
 from lxml import etree
 
+from docspider import urls
 from docspider.navigation.page import Element, Page, has, is_longer, outermost, select, size_of, text_of
 from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, PLAYER, PRINT, SEARCH, TAGS
 
-_LETTERS = etree.XPath(
-    "descendant::*[self::a or self::h1 or self::h2 or self::h3 or self::h4 or self::th or self::dt or self::b"
-    " or self::strong][string-length(normalize-space()) = 1]"
-)
+_LETTERS = etree.XPath("descendant::text()[string-length(normalize-space()) = 1]", smart_strings=False)
 _LINKS = etree.XPath("descendant::a[@href]")
 _LINE_NAMES = etree.XPath("descendant::a/@name | descendant::*[self::a or self::span or self::li or self::tr]/@id")
 _PROSE = etree.XPath("descendant::text()[string-length() > 60][not(ancestor::a or parent::script or parent::style)]")
@@ -97,40 +95,46 @@ def _is_search_page(page: Page, content: list[Element], heading: str) -> bool:
 
 
 def _is_index(page: Page, content: list[Element], links: Sequence[Element], heading: str) -> bool:
-    """Lines without sentences that point to places on other pages, under a run of letters or in alphabetical order."""
+    """Links without sentences, under a run of letters or under a title that calls them an index."""
     if page.title.startswith("Index of /"):  # a server's list of files
         return True
-    title = f"{heading} {page.title}"
+    title = " ".join([heading, *(text_of(h1) for block in content for h1 in block.iter("h1")), page.title])
     of_members = bool(_MEMBERS_TITLE.search(title))
     is_titled = of_members or bool(_INDEX_TITLE.search(title))
-    if len(links) < (1 if is_titled else 10):
+    if len(links) < (1 if is_titled else 10) or _has_prose(content):
         return False
-    letters = [text_of(mark).upper() for block in content for mark in cast("list[Element]", _LETTERS(block))]
-    has_letters = sum(a < b and a.isalpha() for a, b in pairwise(letters)) >= (2 if is_titled else 6)
+    marks = (mark.strip() for block in content for mark in cast("list[str]", _LETTERS(block)))
+    letters = [mark.upper() for mark in marks if mark.isalpha()]
+    ascents = sum(a < b for a, b in pairwise(letters))
+    if ascents >= max(2 if is_titled else 6, 0.7 * len(letters)):
+        return is_titled or _linked_share(content) > 0.4
+    # A table of contents may be called "Index" too, but it leads to whole pages, and is the front page.
     to_places = {link for link in links if "#" in link.get("href", "")[1:]}
-    if not (has_letters or is_titled or len(to_places) > max(30, 0.8 * len(links))):
-        return False
-    size = sum(map(size_of, content))
-    if sum(len(text) for block in content for text in cast("list[str]", _PROSE(block))) > max(0.2 * size, _SHORT):
-        return False
-    linked = sum(size_of(block, linked=True) for block in content) / max(size, 1)
-    if has_letters:
-        return is_titled or linked > 0.4
     rows = outermost(row for block in content for row in block.iter("li", "dt", "tr") if has(row, "a"))
-    if not rows or sum(not to_places.isdisjoint(row.iter("a")) for row in rows) < 0.6 * len(rows):
+    if not (is_titled and rows) or sum(not to_places.isdisjoint(row.iter("a")) for row in rows) < 0.6 * len(rows):
         return False
     initials = [text_of(row)[:1].upper() for row in rows]
     is_sorted = len(set(initials)) > 3 and sum(a <= b for a, b in pairwise(initials)) >= 0.95 * (len(rows) - 1)
-    return of_members or (is_sorted and (is_titled or linked > 0.7))
+    is_long = len(to_places) > 100 and heading.lower() == "index" and not urls.page_key(page.url).endswith("/")
+    return of_members or is_sorted or is_long
 
 
 def _is_menu_frame(page: Page, content: list[Element], links: Sequence[Element]) -> bool:
     """A list of links that open in another frame."""
-    default = next((base.get("target", "") for base in page.root.iter("base")), "")
+    default = next((base.get("target", "") for base in page.root.iter("base")), "").replace("_parent", "parent")
     framed = sum((link.get("target") or default or "_")[0] != "_" and ":" not in link.get("href", "") for link in links)
     if framed < max(2, 0.6 * len(links)):
         return False
-    return sum(size_of(block, linked=True) for block in content) > 0.6 * sum(map(size_of, content))
+    return _linked_share(content) > (0.6 if len(links) < 20 or _has_prose(content) else 0.2)
+
+
+def _has_prose(content: list[Element]) -> bool:
+    prose = sum(len(text) for block in content for text in cast("list[str]", _PROSE(block)))
+    return prose > _SHORT and not is_longer(content, 5 * prose)
+
+
+def _linked_share(content: list[Element]) -> float:
+    return sum(size_of(block, linked=True) for block in content) / max(sum(map(size_of, content)), 1)
 
 
 def _is_teaser_list(content: list[Element], links: Sequence[Element]) -> bool:

@@ -104,18 +104,24 @@ def _scope(anatomy: Anatomy) -> Scope:
         start=url,
         inferred=not source.scope,
         kept=inference.kept_names(anatomy, prefixes),
-        skips=(*anatomy.generator.skips, *_skips_by_label(anatomy.page, prefixes[0])),
+        skips=(*anatomy.generator.skips, *_skips_by_label(anatomy, prefixes[0])),
     )
 
 
-def _skips_by_label(page: Page, prefix: str) -> list[tuple[str, str]]:
-    """Patterns for the whole manual on one page, and for the help on the site's buttons, as their links call them."""
+def _skips_by_label(anatomy: Anatomy, prefix: str) -> list[tuple[str, str]]:
+    """Patterns for what only its link tells from a page: the whole manual at once, help on buttons, a version."""
+    page, entries = anatomy.page, [entry for part in anatomy.sidebars for entry in part]
     skips = {}
     for link in page.body.iter("a"):
         label = text_of(link)
         reason = "help on the site's buttons" if label == "?" else PRINT if _ON_ONE_PAGE.fullmatch(label) else ""
         if reason and (url := page.resolve(link.get("href", ""))).startswith(prefix) and url != prefix:
             skips[f"^{re.escape(url.removeprefix(prefix))}$"] = reason
+        elif addresses.may_be_version(label) and label.islower():
+            there = page.resolve(link.get("href", ""))
+            if there.startswith(f"{prefix}{label}/") and not page.url.startswith(f"{prefix}{label}/"):
+                is_listed = any(e.url.startswith(f"{prefix}{label}/") and e.title != label for e in entries)
+                skips |= {} if is_listed else {f"^{re.escape(label)}/": "other version"}
     return list(skips.items())
 
 

@@ -20,8 +20,10 @@ class AntoraNavigation(Generator):
         if component not in path:
             return ""
         end = len(path) - path[::-1].index(component)
-        is_doubled = path[end - 2 : end] == (component, component)
-        if version and is_doubled and path[end : end + 1] != (version,):  # a module named after its component
+        site = addresses.folders(page.above("/_/"))  # the site's folder, or a module, may be named after the component
+        if page.above("/_/") and path[: len(site) + 1] == (*site, component):
+            end = len(site) + 1
+        elif version and path[end - 2 : end] == (component, component) and path[end : end + 1] != (version,):
             end -= 1
         # The folder may be an alias such as `latest`. An unversioned component has none.
         following = path[end] if end < len(path) else ""

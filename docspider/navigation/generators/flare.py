@@ -6,6 +6,7 @@ from docspider import convert
 from docspider.navigation import contents, datafiles, literals
 from docspider.navigation.generator import Generator
 from docspider.navigation.page import Page
+from docspider.navigation.scope import NOT_A_PAGE
 from docspider.records import MenuEntry
 
 _MOST_CHUNKS = 200
@@ -14,6 +15,7 @@ _MOST_CHUNKS = 200
 class FlareNavigation(Generator):
     name = "flare"
     is_static = True
+    skips = ((r"^(MicroContent|Skins?)/", NOT_A_PAGE),)  # micro content is snippets for the search box
     listings = ("Data/SearchUrl_Chunk0.js", "Data/Search.xml")
 
     def recognises(self, page: Page) -> bool:
