@@ -10,9 +10,18 @@ from typing import TextIO
 
 import click
 
+from docspider.terminal import printable
+
 VARIABLE = "DOCSPIDER_LOG_FORMAT"
 FORMATS = ("text", "json")
 _OURS = ("docspider", "mcp_frontend")  # Scrapy sets its own loggers to DEBUG
+
+
+class TextFormatter(logging.Formatter):
+    """Formats a log record without control characters, since a message may quote a site."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
 
 
 class JsonFormatter(logging.Formatter):
@@ -61,7 +70,7 @@ def use(log_format: str, *, file: str | None = None) -> None:
     stderr = sys.stderr.stream if isinstance(sys.stderr, _JsonStderr) else sys.stderr
     sys.stderr = _JsonStderr(stderr) if structured else stderr
     handler = logging.FileHandler(file, encoding="utf-8") if file else logging.StreamHandler(stderr)
-    handler.setFormatter(JsonFormatter() if structured else logging.Formatter("%(message)s"))
+    handler.setFormatter(JsonFormatter() if structured else TextFormatter())
     handler.addFilter(lambda record: record.levelno >= logging.WARNING or record.name.startswith(_OURS))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("docspider").setLevel(logging.INFO if structured else logging.NOTSET)

@@ -5,12 +5,32 @@ import re
 import sys
 import time
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Control characters, and all that Unicode says to show as nothing: zero-width, direction, tag and filler characters.
+_UNSEEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
+    "\U000e0000-\U000e0fff]+"
+)
+# What a script or an emoji may need at one place: a variation selector, and joiners. A longer run could hide a message.
+_SHAPERS = re.compile("[\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]?[\u200c\u200d]{0,2}")
+_DIRECTION_MARKS = "\u061c\u200e\u200f"  # right-to-left text often has one beside a joiner
+_LAST_UNSHAPED = "\u052f"  # Latin, Greek and Cyrillic need no joiners
+_FLAG = "\U0001f3f4"  # tag characters after it spell the flags of England, Scotland and Wales
+_FLAG_TAGS = {"".join(chr(0xE0000 + ord(letter)) for letter in f"gb{land}\x7f") for land in ("eng", "sct", "wls")}
 
 
 def printable(text: str) -> str:
-    """Remove the control characters with which text could manipulate a terminal."""
-    return _CONTROLS.sub("", text)
+    """Remove the characters with which text could manipulate a terminal, or hide something from its reader."""
+    return _UNSEEN.sub(_needed, text).replace("\u2028", "\n").replace("\u2029", "\n")
+
+
+def _needed(unseen: re.Match[str]) -> str:
+    """The unseen characters if they shape their neighbours, as in Persian, Indian scripts and emoji; else nothing."""
+    run, text = unseen[0].strip(_DIRECTION_MARKS), unseen.string
+    before, after = text[unseen.start() - 1 : unseen.start()], text[unseen.end() : unseen.end() + 1]
+    if before == _FLAG and run in _FLAG_TAGS:
+        return run
+    return run if max(before, after) > _LAST_UNSHAPED and _SHAPERS.fullmatch(run) else ""
 
 
 def use_utf8() -> None:

@@ -1,5 +1,6 @@
 """Orders version names, and picks the version that a request means."""
 
+import difflib
 import itertools
 import operator
 import re
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from docspider import urls
-from docspider.errors import ConfigError, NoIndexError, UnknownSourceError, did_you_mean
+from docspider.errors import ConfigError, NoIndexError, UnknownSourceError
 from docspider.store.rows import VersionRow
 
 Number = tuple[int, ...]
@@ -87,7 +88,9 @@ def of_source(versions: Sequence[VersionRow], source: str) -> list[VersionRow]:
     if not names:
         known = {label.lower(): row.source for row in versions for label in (row.title, row.source) if label}
         near = sorted({name for label, name in known.items() if wanted and (wanted in label or label in wanted)})
-        advice = f" Did you mean {' or '.join(map(repr, near[:3]))}?" if near else did_you_mean(source[:100], known)
+        # The advice gives the name that goes with a near title, since a title is the site's own text.
+        near = near or [known[label] for label in difflib.get_close_matches(source[:100].lower(), known, n=1)]
+        advice = f" Did you mean {' or '.join(map(repr, near[:3]))}?" if near else ""
         indexed = _listed(sorted(set(known.values())))
         raise UnknownSourceError(f"Unknown source {source[:100]!r}.{advice} Indexed sources: {indexed}.")
     return sorted((row for row in versions if row.source in names), key=lambda row: sort_key(row.name), reverse=True)

@@ -85,6 +85,8 @@ class BackgroundTasks:
         except DocspiderError as error:
             if not self._stopped.is_set():
                 logger.warning("The scheduled crawl failed: %s", error)
+        except Exception:
+            logger.exception("The scheduled crawl failed unexpectedly; the next one runs as planned")
         else:
             logger.info("Crawled: %d changed, %d removed, %d failed.", done.changed, done.removed, len(done.failed))
             for where, why in list(done.failed.items())[:5]:

@@ -7,7 +7,7 @@ from docspider import urls
 from docspider.comparison import Change
 from docspider.knowledge import Knowledge
 from docspider.terminal import count
-from mcp_frontend import wording
+from mcp_frontend import quoting, wording
 
 _ROOM = 10_000  # characters
 _FEW = 10  # changes that are shown with their diffs
@@ -17,7 +17,7 @@ _NAMES_PER_PAGE = 8
 def compare_versions(knowledge: Knowledge, *, source: str, old: str, new: str, query: str) -> str:
     found = knowledge.compare(source, old, new, query=query)
     topic = f' about "{wording.short(query)}"' if query.strip() else ""
-    subject = f"{found.source} {wording.short(found.old, 40)} → {wording.short(found.new, 40)}"
+    subject = f"{found.source} {wording.version_name(found.old)} → {wording.version_name(found.new)}"
     notes = [wording.short(note, 300) for note in found.notes]
     if not found.changes:
         return "\n".join([f"{subject}: no section{topic} changed.", *notes])
@@ -31,7 +31,7 @@ def compare_versions(knowledge: Knowledge, *, source: str, old: str, new: str, q
     counts = f"{len(found.added)} added, {len(found.removed)} removed, {len(found.modified)} modified"
     verdict = f"yes, {count(len(found.evidence), 'section')}" if found.breaking else "no"
     parts = ["\n".join([f"{subject}, sections{topic}: {counts}. Breaking: {verdict}.", *notes])]
-    parts.append(wording.quoted("\n".join(detailed + shown)))
+    parts.append(quoting.quoted("\n".join(detailed + shown)))
     if listed:
         cut = f"Cut: {count(len(listed) - len(shown), 'more line')}. " if len(shown) < len(listed) else ""
         parts.append(f"{cut}For {'the other ' * bool(detailed)}diffs, name a page, symbol or narrower topic in query.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from docspider.knowledge import Knowledge
 from docspider.search import Hit, Results
 from docspider.store.rows import VersionRow
-from mcp_frontend import wording
+from mcp_frontend import quoting, wording
 from mcp_frontend.chunks import Chunker
 from mcp_frontend.wording import CHARACTERS_PER_TOKEN
 
@@ -49,7 +49,8 @@ def _answer(notes: list[str], blocks: list[str], hits: Sequence[Hit], *, can_rea
 def _block(hit: Hit, text: str) -> str:
     about = wording.provenance(hit.source, hit.version, hit.fetched_at, stale=hit.stale)
     passage = f"**{wording.heading_path(hit.title, hit.headings)}**\n{text}"
-    return f"{hit.rank}. {hit.url} ({about}{', excerpt' if hit.truncated else ''})\n{wording.quoted(passage)}"
+    about += ", excerpt" if hit.truncated else ""
+    return f"{hit.rank}. {quoting.address(hit.url)} ({about})\n{quoting.quoted(passage)}"
 
 
 def _notes(results: Results, searched: Sequence[VersionRow]) -> list[str]:
@@ -64,4 +65,8 @@ def _notes(results: Results, searched: Sequence[VersionRow]) -> list[str]:
     ]:
         notes.append(f"Searched {', '.join(pairs[:6])}.")
     cited = {hit.source for hit in results.hits}
-    return notes + wording.incomplete(row for row in searched if row.source in cited or not cited) + [*results.notes]
+    return (
+        notes
+        + wording.incomplete(row for row in searched if row.source in cited or not cited)
+        + [*map(quoting.harmless, results.notes)]
+    )

@@ -1,6 +1,7 @@
 """The tools that `--allow-fetch` adds. Each runs the command of the same purpose and sums up its report."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from docspider.config.tables import checked_value
 from docspider.errors import ConfigError, DocspiderError, FetchError
 from docspider.knowledge import Knowledge
 from docspider.terminal import byte_size, count
-from mcp_frontend import wording
+from mcp_frontend import quoting, wording
+
+logger = logging.getLogger(__name__)
 
 ReportProgress = Callable[[float, float | None], Awaitable[None]]
 
@@ -34,11 +37,11 @@ class FetchTools:
         url = checked_value(url, values.url, "url")
         [page] = (await self._run(progress, "fetch", *self._name(name, "pages"), "--", url))["pages"]
         if page["status"] == "failed":
-            raise FetchError(wording.short(f"Cannot fetch {url}: {page['error']}", 600))
+            raise FetchError(f"Cannot fetch {wording.short(url, 300)}:\n{wording.short(page['error'], 300)}")
         self._knowledge.catalog.include(page["source"])
         done = {"stored": "Stored", "unchanged": "Unchanged:", "cached": "Already cached:"}[page["status"]]
         where = wording.label(page["source"], page["version"])
-        return f"{done} {page['stored_url']} ({byte_size(page['size_bytes'])}) in {where}. {_NEXT}"
+        return f"{done} {quoting.address(page['stored_url'])} ({byte_size(page['size_bytes'])}) in {where}. {_NEXT}"
 
     async def fetch_sitemap(
         self, progress: ReportProgress, *, url: str, name: str, include: str, exclude: str, max_pages: int | None
@@ -92,13 +95,14 @@ class FetchTools:
             try:
                 return await anyio.to_thread.run_sync(child.report, abandon_on_cancel=True, limiter=self._threads)
             finally:
-                relaying.cancel()
+                if not relaying.cancel() and not relaying.cancelled():
+                    logger.error("Reporting progress failed", exc_info=relaying.exception())
                 if child.running:
                     with anyio.CancelScope(shield=True):
                         await anyio.to_thread.run_sync(child.stop, limiter=self._threads)
 
     def _summary(self, report: dict[str, Any]) -> str:
-        lines = []
+        lines, details = [], []  # the details can repeat what a site said
         for source in report["sources"]:
             self._knowledge.catalog.include(source["source"])
             kinds = ("added", "changed", "unchanged", "cached", "removed")
@@ -108,7 +112,7 @@ class FetchTools:
             lines.append(f"{where} has {count(source['pages'], 'page')}: {', '.join(counts)}.")
             notes = source["error"], *source["limits"], *source["warnings"][:3]
             failures = [f"- {page['url']}: {page['reason']}" for page in source["failed"] + source["dead"]]
-            lines += [wording.short(line, 300) for line in (*notes, *failures[:5]) if line]
+            details += [wording.short(line, 300) for line in (*notes, *failures[:5]) if line]
         if not any(source["pages"] for source in report["sources"]):
-            raise DocspiderError("\n".join(["Nothing was stored.", *lines]))
-        return "\n".join([*lines, _NEXT])
+            raise DocspiderError("\n".join([" ".join(["Nothing was stored.", *lines]), *details]))
+        return "\n".join([*lines, *([quoting.quoted("\n".join(details))] if details else []), _NEXT])

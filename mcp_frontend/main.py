@@ -115,7 +115,9 @@ def _claim_stdout() -> IO[str]:
 def main() -> None:
     if isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.reconfigure(encoding="utf-8", errors="replace")
-    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logs.TextFormatter())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("mcp_frontend").setLevel(logging.INFO)
     try:
         serve(prog_name="docspider-mcp")

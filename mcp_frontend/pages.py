@@ -7,7 +7,7 @@ from docspider.errors import ConfigError
 from docspider.knowledge import Knowledge, Page
 from docspider.markup import rewrite_links
 from docspider.search import Cache
-from mcp_frontend import wording
+from mcp_frontend import quoting, wording
 from mcp_frontend.chunks import Chunker
 from mcp_frontend.wording import CHARACTERS_PER_TOKEN
 
@@ -30,13 +30,16 @@ class PageReader:
         chunker = self._texts.get(key, lambda: Chunker(_with_useful_links(page)))
         length, stamp = len(chunker.text), page.content_hash[-4:]
         start = _offset(cursor, stamp, length)
-        head = f"{page.url} ({wording.provenance(page.source, page.version, page.fetched_at, stale=page.stale)})"
-        head += f"\nIt could not be refreshed: {wording.short(why_stale, 200)}" if why_stale else ""
+        about = wording.provenance(page.source, page.version, page.fetched_at, stale=page.stale)
+        head = f"{quoting.address(page.url)} ({about})"
+        head += (
+            f"\nIt could not be refreshed: {quoting.quoted_inline(wording.short(why_stale, 200))}" if why_stale else ""
+        )
         above = f"**{wording.heading_path(page.title, page.headings)}**\n" if len(page.headings) > 1 else ""
         room = max(max_tokens * CHARACTERS_PER_TOKEN - len(head) - len(above) - _FRAME, 80)
         outline = _outline(page, room // 4) if not start and length > room else ""
         text, end = chunker.take(start, room - len(outline))
-        parts = [f"{head}\n{wording.quoted(above + text)}", outline]
+        parts = [f"{head}\n{quoting.quoted(above + text)}", outline]
         if end < length:
             left = (length - end) // CHARACTERS_PER_TOKEN
             parts.append(f'Cut: about {left:,} tokens remain. To continue, call read_page with cursor="{end}-{stamp}".')
@@ -81,4 +84,4 @@ def _outline(page: Page, room: int) -> str:
     if not (kept := wording.trimmed_outline([*lines.values()], room - 140)):
         return ""
     extent = f" ({len(kept)} of {len(lines)} sections)" if len(kept) < len(lines) else ""
-    return f"Outline{extent}; add an anchor to the page's URL to read that section:\n" + wording.quoted("\n".join(kept))
+    return f"Outline{extent}; add an anchor to the page's URL to read that section:\n" + quoting.quoted("\n".join(kept))

@@ -13,7 +13,7 @@ from mcp.server import Server, ServerRequestContext
 from docspider._version import __version__
 from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError
 from docspider.knowledge import Knowledge
-from mcp_frontend import changes, excerpts, sources, wording
+from mcp_frontend import changes, excerpts, quoting, sources
 from mcp_frontend.background import BackgroundTasks
 from mcp_frontend.fetching import FetchTools
 from mcp_frontend.pages import PageReader
@@ -78,7 +78,7 @@ class DocsServer(Server[Any]):
             text, failed = await self._answer(context, tool, tool.checked(call.arguments or {})), False
         except DocspiderError as error:
             message, _, details = str(error)[:_LONGEST_ERROR].partition("\n")  # further lines hold text from the sites
-            text, failed = f"{message}\n{wording.quoted(details)}" if details else message, True
+            text, failed = quoting.harmless(message) + (f"\n{quoting.quoted(details)}" if details else ""), True
             if isinstance(error, NoIndexError | UnknownSourceError) and self._background.crawling:
                 text += " A crawl is under way: try again shortly."
         except Exception as error:

@@ -1,26 +1,19 @@
-"""Helpers that all answers use to keep to a size, and to mark a site's text apart from the server's."""
+"""Helpers that all answers use to name things and to keep to a size."""
 
 import re
 import time
 from collections.abc import Iterable, Sequence
 
 from docspider.store.rows import VersionRow
-from docspider.terminal import printable, span
+from docspider.terminal import span
+from mcp_frontend.quoting import harmless
 
 CHARACTERS_PER_TOKEN = 4
-TAG = "quoted-docs"
-
-_FORGED_TAG = re.compile(rf"<(?=\s*/?\s*{TAG})", re.IGNORECASE)
-
-
-def quoted(text: str) -> str:
-    """Wrap a site's text in tags. Tags within it are escaped, so that it cannot pose as the server's words."""
-    return f"<{TAG}>\n{_FORGED_TAG.sub('&lt;', text).strip(chr(10))}\n</{TAG}>"
 
 
 def short(text: str, most: int = 80) -> str:
     """One line of at most `most` characters."""
-    line = _FORGED_TAG.sub("&lt;", " ".join(printable(text[: most * 4]).split()))
+    line = " ".join(harmless(text[: most * 4]).split())
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
@@ -31,12 +24,17 @@ def heading_path(title: str, headings: Sequence[str]) -> str:
     return " > ".join([*(short(heading, 60) for heading in path[:-1]), short(path[-1], 240)])
 
 
+def version_name(name: str, most: int = 40) -> str:
+    """A version's name, which a site may have chosen, without the punctuation that could end its place in a line."""
+    return re.sub(r"[^\w .+/@~…-]|(?<=\.) ", "_", short(name, most))
+
+
 def label(source: str, version: str) -> str:
-    return source if version == "latest" else f"{source} {short(version, 40)}"
+    return source if version == "latest" else f"{source} {version_name(version)}"
 
 
 def provenance(source: str, version: str, fetched_at: float, *, stale: bool) -> str:
-    return f"{source} {short(version, 40)}" + (f", stale: {span(time.time() - fetched_at)} old" if stale else "")
+    return f"{source} {version_name(version)}" + (f", stale: {span(time.time() - fetched_at)} old" if stale else "")
 
 
 def incomplete(versions: Iterable[VersionRow]) -> list[str]:

@@ -17,7 +17,7 @@ from wsproto import ConnectionType, WSConnection, events
 
 from docspider.config import Source
 from docspider.watching import feed, messages, scores, transports
-from docspider.watching.endpoint import FeedEndpoint
+from docspider.watching.endpoint import FeedEndpoint, explained
 from docspider.watching.scores import TransportScores
 
 SITE = "https://docs.example/manual/"
@@ -146,6 +146,28 @@ def test_after_an_outage_the_feed_is_heard_again_and_reports_the_gap(nchan, home
         assert all(record["success"] == 1 for record in json.loads((home / "transports.json").read_text()).values())
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize(("path", "transport"), [("sse", "sse"), ("page", "polling")])
+def test_an_outage_is_reported_although_the_feed_could_resume(nchan, home, caplog, monkeypatch, path, transport):
+    monkeypatch.setattr(transports, "POLL_SECONDS", 0.05)
+
+    async def scenario():
+        nchan.publish("first")
+        async with following(f"{nchan.origin}/{path}", home) as heard:
+            await until(lambda: heard and f"listening by {transport}" in caplog.text)
+            assert "" not in heard
+            nchan.stop()
+            await until(lambda: "unavailable" in caplog.text)
+            nchan.start()
+            await until(lambda: "" in heard)
+
+    asyncio.run(scenario())
+
+
+def test_a_fault_is_not_hidden_behind_a_broken_connection():
+    with pytest.raises(ExceptionGroup), explained():
+        raise ExceptionGroup("tasks", [OSError(), KeyError()])
 
 
 def test_a_transport_that_fails_is_left_and_avoided_after_a_restart(site, home, caplog):

@@ -1,5 +1,6 @@
 """Batches requests for pages into a few `docspider fetch` commands."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterable
@@ -9,6 +10,8 @@ from dataclasses import dataclass, field
 from docspider import urls
 from docspider.errors import DocspiderError
 from docspider.knowledge.subprocesses import CommandRunner
+
+logger = logging.getLogger(__name__)
 
 CRAWLS_AT_ONCE = 3
 REMEMBERED_SECONDS = 60  # how long a finished download can answer a request
@@ -93,8 +96,11 @@ class Fetcher:
         while batch := self._next_batch():
             try:
                 outcomes = self._crawl([download.request for download in batch])
-            except Exception as error:  # noqa: BLE001 (whoever waits for these pages gets it)
-                outcomes = [FetchResult(str(error) if isinstance(error, DocspiderError) else repr(error))] * len(batch)
+            except DocspiderError as error:
+                outcomes = [FetchResult(str(error))] * len(batch)
+            except Exception as error:
+                logger.exception("Fetching failed unexpectedly")  # nobody waits for a refresh in the background
+                outcomes = [FetchResult(repr(error))] * len(batch)
             for download, outcome in zip(batch, outcomes, strict=True):
                 download.ended = time.monotonic()
                 download.outcome.set_result(outcome)

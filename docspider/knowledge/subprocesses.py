@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -15,9 +16,12 @@ from docspider import telemetry
 from docspider.config import Config
 from docspider.errors import ConfigError, DocspiderError, StoreError
 
+logger = logging.getLogger(__name__)
+
 PageProgress = Callable[[int, int], None]  # pages done, pages known
 
 _GRACE_SECONDS = 1.5
+_TRACEBACK_LINES = 200
 
 
 class Subprocess:
@@ -76,6 +80,7 @@ class Subprocess:
 
     def _listen(self, on_progress: PageProgress | None) -> None:
         assert self._process.stderr
+        fault: collections.deque[str] = collections.deque(maxlen=_TRACEBACK_LINES)
         with self._process.stderr as stderr:
             for line in filter(None, map(str.strip, stderr)):
                 try:
@@ -83,9 +88,13 @@ class Subprocess:
                     done, total = int(progress["done"]), int(progress["total"])
                 except (ValueError, KeyError, TypeError):
                     self._messages.append(line)
+                    if fault or "Traceback (most recent call last)" in line:
+                        fault.append(line)
                     continue
                 if on_progress:
                     on_progress(done, total)
+        if fault:  # nobody else sees the command's stderr
+            logger.error("A docspider command met an unexpected error:\n%s", "\n".join(fault))
 
 
 class CommandRunner:

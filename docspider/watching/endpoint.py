@@ -92,12 +92,17 @@ def explained() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause: BaseException = error
-        while isinstance(cause, ExceptionGroup):  # the WebSocket client runs tasks, whose errors arrive in groups
-            cause = cause.exceptions[0]
-        if failure := _explain(cause):
-            raise failure from None
+        failures = [_explain(cause) for cause in _causes(error)]
+        if failures[0] and all(failures):
+            raise failures[0] from None
         raise
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    """The WebSocket client runs tasks, whose errors arrive in groups."""
+    if isinstance(error, ExceptionGroup):
+        return [cause for part in error.exceptions for cause in _causes(part)]
+    return [error]
 
 
 def _explain(error: BaseException) -> FetchError | None:

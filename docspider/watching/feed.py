@@ -22,6 +22,7 @@ RECONNECT_SECONDS = 1.0  # between the starts of two connections
 OUTAGE_SECONDS = 2.0  # between attempts while the server is down
 REFUSED_SECONDS = 60.0  # the longest pause between attempts while the server refuses every transport
 REVIEW_SECONDS = 600.0  # how long to poll before trying the better transports again
+BREAK_SECONDS = 600.0  # the least time between two refreshes for connections that broke and came back at once
 HEARTBEAT_SECONDS = 120.0  # an empty message this soon after another is taken for a heartbeat
 CHANCES = 2  # connections that a transport may lose early before the next one is tried
 
@@ -40,18 +41,19 @@ class Feed:
         self._announced = ""
         self._failed: dict[str, FetchError] = {}  # the transports that failed since one last opened
         self._interrupted = False
-        self._began, self._last_empty = 0.0, -math.inf
+        self._began, self._last_empty, self._last_break = 0.0, -math.inf, -math.inf
         self._open = self._got_message = False
         self._deadline = asyncio.timeout(None)
 
-    async def follow(self) -> None:
-        """Listen until cancelled, reconnecting after every failure."""
-        pause = OUTAGE_SECONDS
+    async def follow(self, *, after_gap: bool = False) -> None:
+        """Listen until cancelled, reconnecting after every failure. `after_gap` says that an earlier listener died."""
+        pause, self._interrupted = OUTAGE_SECONDS, after_gap
+        is_first_failure = True
         while True:
             if not await self._try_transports():
                 continue
-            if not self._interrupted or self._announced:  # log each outage once
-                pause = OUTAGE_SECONDS
+            if is_first_failure or self._announced:  # log each outage once
+                pause, is_first_failure = OUTAGE_SECONDS, False
                 self._log(logging.WARNING, "the feed is unavailable: %s", next(iter(self._failed.values())))
             self._interrupted, self._announced = True, ""
             permanent = all(error.cause in ("status", "login", "tls") for error in self._failed.values())
@@ -94,11 +96,16 @@ class Feed:
                 async with asyncio.timeout(OPENING_SECONDS) as self._deadline:
                     await TRANSPORTS[transport](self._endpoint, self._cursor, self)
         except FetchError:
+            if self._open and self._deadline.expired():  # polling has reached its review
+                return
             if not self._open:
                 failure = telemetry.Exchange(transport, seconds=time.monotonic() - self._began, failed=True)
                 telemetry.note_request(self._source, failure)
                 raise
-            self._interrupted |= transport == "websocket"  # the socket may have been dead since its last ping
+            # A broken connection may be a quick restart. But some proxies cut every stream after a minute, so
+            # only a WebSocket, which has no cursor and may have been dead since its last ping, counts each time.
+            if transport == "websocket" or time.monotonic() - self._last_break > BREAK_SECONDS:
+                self._interrupted, self._last_break = True, time.monotonic()
 
     def opened(self) -> None:
         if self._open or self._deadline.expired():
@@ -115,8 +122,7 @@ class Feed:
         telemetry.note_request(self._source, telemetry.Exchange(transport, seconds=latency))
         if self._announced != transport:
             self._log(logging.INFO, "listening by %s", transport)
-        resumes = transport == "polling" or (transport == "sse" and self._cursor.event_id)
-        if self._interrupted and not resumes:
+        if self._interrupted:  # even if the feed resumes from a cursor, since a server that restarts may lose its queue
             self._on_message("")
         self._announced, self._interrupted = transport, False
 

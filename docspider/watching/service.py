@@ -65,7 +65,7 @@ class Service:
         finally:
             for task in self._tasks.values():
                 task.cancel()
-            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+            await asyncio.gather(*self._tasks.values(), return_exceptions=True)  # `_log_failure` has the errors
             self._commands.stop()
             self._index.close()
 
@@ -86,7 +86,8 @@ class Service:
             refresher.period = period(sources, config)
             wanted[name] = refresher.run
             for source in filter(lambda source: source.changes, sources):
-                wanted[source_to_json(source)] = functools.partial(self._listen, source, refresher)
+                key = source_to_json(source)
+                wanted[key] = functools.partial(self._listen, source, refresher, after_gap=key in self._tasks)
         for key in self._tasks.keys() - wanted.keys():
             self._tasks.pop(key).cancel()
         for key, work in wanted.items():
@@ -100,7 +101,7 @@ class Service:
         async with self._hosts[host], self._crawls:
             yield
 
-    async def _listen(self, source: Source, refresher: Refresher) -> None:
+    async def _listen(self, source: Source, refresher: Refresher, *, after_gap: bool) -> None:
         from docspider.watching.endpoint import FeedEndpoint
         from docspider.watching.feed import Feed
 
@@ -109,7 +110,8 @@ class Service:
         except ConfigError as error:
             raise ConfigError(f"{source.name}: its feed is not in use: {error}") from None
         async with endpoint:
-            await Feed(endpoint, self._scores, functools.partial(refresher.on_message, source)).follow()
+            feed = Feed(endpoint, self._scores, functools.partial(refresher.on_message, source))
+            await feed.follow(after_gap=after_gap)
 
 
 def _log_failure(task: asyncio.Task[None]) -> None:
