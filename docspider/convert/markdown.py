@@ -132,6 +132,8 @@ def _link_definition(state: StateBlock, start: int, end: int, silent: bool) -> b
 
 
 class _Source:
+    """The lines of a Markdown source, and which of them are code."""
+
     def __init__(self, text: str, tokens: Sequence[Token], definitions: Sequence[list[int]], links: Links) -> None:
         self.links = links
         self.lines = text.split("\n")

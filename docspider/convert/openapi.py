@@ -29,6 +29,8 @@ def convert_openapi(body: bytes, *, url: str, section_words: int = 800) -> Docum
 
 
 class _Writer:
+    """Writes the parts of an API description into an outline."""
+
     def __init__(self, api: Description, outline: Outline, url: str) -> None:
         self.api, self.outline, self.url = api, outline, url
         self.links = Links(url, url, {}, {})

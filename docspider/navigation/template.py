@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+UNKNOWN = b"?"  # in place of the traits of a page that was converted elsewhere
 FEWEST = 3  # pages that must agree on a rule
 _SOME, _HALF, _MOST, _NEARLY_ALL = 0.2, 0.5, 0.7, 0.9
 _RECORD = struct.Struct("<BII")
@@ -66,7 +67,7 @@ def is_outdated(packed: bytes, template: Collection[int]) -> bool:
 
 def learn(packed: Iterable[bytes]) -> tuple[int, ...]:
     """The rules that the pages' traits support. Copies of one page count once."""
-    pages = [_unpack(traits) for traits in {traits[_STAMP:]: traits for traits in packed if traits}.values()]
+    pages = [_unpack(traits) for traits in {traits[_STAMP:]: traits for traits in packed if traits[_STAMP:]}.values()]
     counts = Counter(rule for page in pages for rule in {trait.rule for trait in page})
     shares = {Kind.BUTTON: _HALF, Kind.AFFIX: _MOST, Kind.NAME: _SOME, Kind.OPENING: 0.0}
     rules = {

@@ -13,6 +13,7 @@ from docspider.crawling import removal
 from docspider.crawling.report import Report
 from docspider.embeddings import files as model_files
 from docspider.embeddings import models
+from docspider.navigation import template
 from docspider.records import Document
 from docspider.sharing import records, sources
 from docspider.sharing.container import PackError
@@ -158,7 +159,7 @@ class _VersionMerge:
             self._inbound[old.id] = page.inbound
             self.merged.unchanged += 1
             return
-        content = Content.of(packed.fetched, Document(page.title, page.markdown, page.sections))
+        content = Content.of(packed.fetched, Document(page.title, page.markdown, page.sections, template.UNKNOWN))
         is_file = page.url.startswith("file:")
         via = "text" if is_file else page.via  # crawls never refresh "text" pages, and the file is not on this machine
         change = writer.put_page(
