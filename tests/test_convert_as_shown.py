@@ -148,6 +148,8 @@ def test_state_without_words_is_written_out(shown, said):
         ("<div><button><span>get</span><span>/lamps/{id}</span><svg></svg></button></div>", "get /lamps/{id}"),
         ("<button><strong>200</strong><div><p>The lamp.</p></div></button>", "**200**\n\nThe lamp."),
         ('<button aria-expanded="false">Open a new lamp</button>', "Open a new lamp"),
+        ('<a href="javascript:void(0)"><img alt="Closed">Show the steps</a>', "Show the steps"),
+        ('<div><a href="javascript:void(0)">Copy</a><a href="#">Expand all</a></div>', ""),
         ("<button>Advanced settings</button>", "Advanced settings"),
         ("<p>Press <button>Close</button> twice.</p>", "Press Close twice."),
         ("<div><button>Copy</button><button>Expand all</button><button>&times;</button></div>", ""),

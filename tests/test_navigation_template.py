@@ -189,3 +189,8 @@ def test_a_footer_is_the_same_footer_whatever_its_date():
         page(name, f'<h1>{{name}}</h1>{OWN}<p class="f">Baked {day} May 2031</p>') for day, name in enumerate(NAMES)
     ]
     assert not any("Baked" in it.markdown for it in converted(pages))
+
+
+def test_a_footer_with_a_heading_goes_if_it_stands_apart_from_the_text():
+    footer = '<div class="b"><h4>About us</h4><p>We make kettles.</p><ul><li>Since long ago</li></ul></div>'
+    assert site(f'<div class="a"><h1>{{name}}</h1>{OWN}</div>{footer}')[0].markdown == "# Cups\n\nRinse the Cups.\n"

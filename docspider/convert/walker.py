@@ -20,7 +20,8 @@ _MAX_DEPTH = 80  # levels of recursion; Python allows 1,000 frames, and a level 
 _BALANCED = re.compile(r"[^][]*+(?:\[[^][]*+\][^][]*+)*+")
 _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
 _TO_TOP = re.compile(r"\W*((back|go|return) )?(to )?(the )?top( of (the )?page)?\W*", re.IGNORECASE)
-_TO_SOURCE = re.compile(r"\s*(\[(source|src)\]|view source)\s*", re.IGNORECASE)
+_TO_SOURCE = re.compile(r"\[(source|src)\]|view source", re.IGNORECASE)
+_CHORE = re.compile(r"copy( code| to clipboard| link)?|print|(expand|collapse|show|hide) all", re.IGNORECASE)
 _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "↩", "↩︎", "\uf0c1"})
 
 
@@ -131,7 +132,7 @@ class Walker:
             self.spaced(element)
 
     def image(self, element: HtmlElement) -> None:
-        if alt := meaningful_alt(element.get("alt", "")):
+        if (alt := meaningful_alt(element.get("alt", ""))) and not _is_handle(element):
             self._run.append(f" {escape(alt)} ")
 
     def math(self, element: HtmlElement) -> None:
@@ -203,7 +204,7 @@ class Walker:
                 return
         if href and href[0] == "#" and _leads_to_top(element):
             return
-        if href and len(element) < 2 and not (element.tail or "").strip() and _TO_SOURCE.fullmatch(raw_text(element)):
+        if href and len(element) < 3 and not (element.tail or "").strip() and _is_chore(element, href):
             return
         address = href and not (href[0] == "#" and "#" in self.styles) and absolute(self.base, href)
         if not address or "a" in self.styles:
@@ -251,6 +252,18 @@ class Walker:
                 run[start - 1] = last[:-1] + "\\!"  # or the link would be an image
         run[start:] = [*before, tag, *core, Tag(tag.name, False), *after]
         self._marked_up = True
+
+
+def _is_handle(image: HtmlElement) -> bool:
+    """Whether a picture is the arrow, called "Closed" or the like, of a link that opens a part of the page."""
+    link = image.getparent()
+    return link is not None and link.get("href", "").startswith("javascript:") and bool(text_of(link))
+
+
+def _is_chore(link: HtmlElement, href: str) -> bool:
+    """Whether a link leads to source code, or is a button in all but its tag."""
+    is_button = href == "#" or href.startswith("javascript:")
+    return (_CHORE if is_button else _TO_SOURCE).fullmatch(raw_text(link).strip()) is not None
 
 
 def _leads_to_top(link: HtmlElement) -> bool:

@@ -24,6 +24,7 @@ _NOTICE = re.compile(r"\W*(note|warning|caution|important|danger|attention|tip|d
 _BOX_NAMES = frozenset(
     {"feedback", "rating", "comments", "noprint", "print", "share", "social", "newsletter", "cookie"}
 )
+_HEADERS = frozenset({"header", "hgroup", "head", "title", "titlepage", "heading", "intro", "hero", "section"})
 _YEAR = re.compile(r"\b(19|20)\d\d\b")
 _DATE_PARTS = re.compile(
     r"\d+|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun|[AP]M)\w*"
@@ -51,6 +52,7 @@ class OwnText:
         self._title_line = next((line for line in top if line.element is shown), None)
         self._last_of_top = top[-1] if top and bottom else None
         self._lines = [*top, *bottom]
+        self._is_known = layout.known
         self._is_chosen = bool(source.selectors.content)  # the user has said what the content is
         if not self._is_chosen:
             has_credits = not (layout.known or layout.has_main)
@@ -115,16 +117,29 @@ class OwnText:
         ):
             return Kind.OWN
         if (line.tag in ("ul", "ol", "dl") and not line.links) or (line.tag == "table" and line.unlinked):
-            return Kind.OWN
+            return Kind.TEXT if self._is_apart(line) else Kind.OWN
         if self._boxes and not self._boxes.isdisjoint(islice(line.lineage(), 4)):
             return Kind.BOXED
         if line.tag in HEADINGS:
-            return Kind.HEADING
+            return Kind.TEXT if self._is_apart(line) else Kind.HEADING
         if not line.links or line.unlinked:
             return Kind.TEXT
         targets = self._page.resolve_all(link.get("href", "") for link in line.links)
         is_local = all(urls.same_host(url, self._page.url) for url in targets)
         return Kind.STEPS if is_local and 0 < len(targets) <= 3 else Kind.LINKS
+
+    def _is_apart(self, line: Line) -> bool:
+        """Whether a line stands outside the wrapper of the page's title and text, as a footer's heading does."""
+        return self._article is not None and all(it is not self._article for it in line.lineage())
+
+    @cached_property
+    def _article(self) -> Element | None:
+        """The smallest wrapper of the title and the line after it, unless that is only a header."""
+        if self._is_known or self._title_line is None or self._title_line is self._lines[-1]:
+            return None
+        following = set(self._lines[self._lines.index(self._title_line) + 1].lineage())
+        wrappers = (it for it in self._title_line.lineage() if it in following and names_of(it).isdisjoint(_HEADERS))
+        return next(wrappers, None)
 
     @cached_property
     def _boxes(self) -> set[Element]:

@@ -21,7 +21,7 @@ _WRAPPERS = frozenset(
 _BLOCKS = _LEAVES | _WRAPPERS
 _UNSEEN = frozenset({"script", "style", "noscript", "template", "svg", "select"})
 _NOT_ALNUM = re.compile(r"[\W_]+")
-_MOST_LINES = 24  # at each edge
+_MOST_LINES = 32  # at each edge
 _LONG = 1200  # characters, more than a legal notice has
 _TOP, _BOTTOM = 600, 1200  # characters, after which an edge has been passed
 
@@ -107,7 +107,7 @@ def _identity(line: Line) -> tuple[Element, Element | None, bool]:
 def _edge(lines: Iterator[Line], size: int) -> Iterator[Line]:
     for line in islice(lines, _MOST_LINES):
         yield line
-        size -= SHORT if line.is_long else min(len(line.text), SHORT)
+        size -= SHORT if line.is_long else min(len(line.unlinked if line.links else line.text), SHORT)
         if size < 0:
             return
 
