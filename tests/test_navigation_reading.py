@@ -243,7 +243,8 @@ def test_furniture_without_names_is_learnt_from_what_repeats():
 def test_an_index_that_repeats_its_chapters_teaches_no_furniture():
     chapters = {name: f"<div><p>How {name} are washed.</p></div>" for name in ("cups", "lids", "pots")}
     samples = [page("".join(chapters.values())), *(page(text, name) for name, text in chapters.items())]
-    assert learn(profile_site(samples[0], SOURCE), [*samples, samples[0], samples[0]], SOURCE).furniture == ()
+    profile = learn(profile_site(samples[0], SOURCE), [*samples, samples[0], samples[0]], SOURCE)
+    assert read(samples[0], profile, SOURCE, offline=True).document.markdown.count("are washed") == 3
 
 
 @pytest.mark.parametrize("prefix", ["/manual/", "../"])

@@ -117,7 +117,10 @@ def test_a_profile_of_the_first_format_loads():
         ('<div class="breadcrumb"><div>Care</div><div>Dishes</div></div>', ""),
         ("", '<div><a href="a"><span>← Previous Page</span> Pots</a> <a href="b" rel="next">Lids</a></div>'),
         ("", '<div><b>Parent topic:</b> <a href="care">Care</a></div>'),
-        ("", '<div><h3>Your view</h3><p>Was this page helpful?</p><a href="y">Yes</a> <a href="n">No</a></div>'),
+        (
+            "",
+            '<div><h3>Your view</h3><p class="feedback-q">Was this helpful?</p><a href="y">Yes</a></div>',
+        ),
         ("", '<p><a href="edit">Edit this page</a></p><p>Last updated on 3 May</p>'),
     ],
 )

@@ -115,7 +115,7 @@ class StartPage:
             facts,
             profile=profile,
             listings=tuple(dict.fromkeys(listings)),
-            fallback=await self._fallback(facts),
+            fallback=await self.fallback(facts),
             has_markdown=None if self._job.force else before.has_markdown,
             converted_with=before.converted_with,
         )
@@ -164,6 +164,8 @@ class StartPage:
         if profile.wants_samples:
             samples = await asyncio.gather(*map(self._sample, found[: profile.wants_samples]))
             profile = await worker.call("learn", profile, [start.fetched, *filter(None, samples)], self._source)
+        if self._stored:  # which were converted with the template that the whole site showed
+            profile = dataclasses.replace(profile, template=self._before.profile.template)
         facts = SiteFacts(profile=profile, start=start.fetched.url, validators=validators, leads_on=bool(found))
         is_same = profile.scope.inferred and profile.scope.prefixes[:1] == self._before.profile.scope.prefixes[:1]
         return facts.widened(self._before.added) if is_same else facts
@@ -191,7 +193,7 @@ class StartPage:
                 return page.fetched if page.analysis.reading.kind == "page" else None
         return None
 
-    async def _fallback(self, facts: SiteFacts) -> str:
+    async def fallback(self, facts: SiteFacts) -> str:
         """Ask for a page that cannot exist, to recognise a site that answers 200 to everything."""
         folder = facts.base if facts.base.endswith("/") else urls.resolve(facts.start, "./")
         if "#" in facts.start or not folder or not urls.same_host(folder, facts.start):

@@ -37,6 +37,11 @@ def analyse(fetched: Fetched, site: bytes, *, section_words: int, convert: bool)
     )
 
 
+def convert_stored(fetched: Fetched, site: bytes, section_words: int) -> Content | None:
+    document = navigation.read(fetched, *_unpickle(site), section_words=section_words, offline=True).document
+    return Content.of(fetched, document) if document else None
+
+
 def is_markdown(body: bytes, content_type: str) -> bool:
     return not convert.is_binary(body) and convert.looks_like_markdown(convert.decode(body, content_type))
 
@@ -45,6 +50,7 @@ TASKS: dict[str, Callable[..., object]] = {
     task.__name__: task
     for task in (
         analyse,
+        convert_stored,
         is_markdown,
         navigation.profile_site,
         navigation.learn,

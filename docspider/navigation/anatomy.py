@@ -9,10 +9,11 @@ from lxml import etree
 
 from docspider.config.model import Source
 from docspider.navigation import menus, registry, verdicts
+from docspider.navigation.chores import STEP_TEXT
 from docspider.navigation.content import OwnText, own_title
 from docspider.navigation.contents import Contents, find_contents, is_side_menu
 from docspider.navigation.generator import Generator
-from docspider.navigation.layout import STEP_TEXT, Layout, find_layout
+from docspider.navigation.layout import Layout, find_layout
 from docspider.navigation.menus import Entries
 from docspider.navigation.model import GENERIC, Profile
 from docspider.navigation.page import (

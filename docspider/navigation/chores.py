@@ -28,7 +28,7 @@ _QUESTION = re.compile(
 _STEP_LABELS = re.compile(r"((previous|prev|next|parent|up|home)(page|chapter|section|topic|article)?)+", re.IGNORECASE)
 _TRAIL_MARK = re.compile(r"\s[>/»›→|]\s|[»›]")
 _OUTLINE = re.compile(r"\W*((table of )?contents|(on|in) this (page|article|topic|section))\W*", re.IGNORECASE)
-CONTROLS = "button, input, textarea, [role=button], [onclick], a[href^='javascript:']"
+_CONTROLS = "button, input, textarea, [role=button], [onclick], a[href^='javascript:']"
 
 
 def find(lines: Sequence[Line], title: Line | None, stated: str, *, has_credits: bool) -> Iterator[Line]:
@@ -103,11 +103,13 @@ def _is_language_bar(line: Line) -> bool:
 
 def _feedback_box(question: Line, title: Line | None) -> Element | None:
     """The smallest box around a question that has the means to answer it, with the wrappers that are named for it."""
-    box = None
+    box, is_complete = None, False
     around_title = set(title.lineage()) if title else set()
     for element in islice(question.lineage(), 6):
         if element in around_title or element.tag == "body" or is_longer([element], 2 * SHORT) or has(element, "pre"):
             break
-        if "feedback" in names_of(element) or (box is None and (has(element, "a") or select(element, CONTROLS))):
+        is_named, answers = "feedback" in names_of(element), has(element, "a") or bool(select(element, _CONTROLS))
+        if is_named or (answers and not is_complete):
             box = element
+        is_complete = answers
     return box

@@ -14,7 +14,6 @@ from docspider import urls
 from docspider.navigation import regions
 from docspider.navigation.blocks import SHORT, Block, is_landmark, names_of
 from docspider.navigation.chores import CHORE, CREDITS
-from docspider.navigation.chores import STEP_TEXT as STEP_TEXT
 from docspider.navigation.lines import is_data
 from docspider.navigation.page import (
     Element,

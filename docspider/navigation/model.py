@@ -33,7 +33,6 @@ class Profile:
     has_menu: bool = True  # a menu was found for the start page, or its generator writes none
     root_stated: bool = False  # the generator says where the doc set begins
     style: tuple[str, ...] = ()  # the start page's style sheets
-    furniture: tuple[tuple[str, str], ...] = ()  # the XPath and the text of repeated blocks; no text means any
     template: tuple[int, ...] = ()  # what the site repeats around each page's own text; see template.py
 
     def to_json(self) -> str:

@@ -8,6 +8,7 @@ from docspider.config.model import UNVERSIONED
 from docspider.crawling import removal
 from docspider.crawling.frontier import Tier
 from docspider.crawling.listings import Listings, spellings
+from docspider.crawling.relearning import relearn
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.crawling.start_page import SiteFacts, reading_rules
@@ -45,7 +46,7 @@ class WalkedKind(SourceKind):
 
     async def learn(self) -> SiteFacts:
         """What holds for the whole doc set. Raises FetchError or ConversionError if the start page is of no use."""
-        profile = Profile(scope=Scope.for_source(self.source))
+        profile = Profile(scope=Scope.for_source(self.source), template=self.before.profile.template)
         return dataclasses.replace(self.before, profile=profile, start=self.source.url, listings=())
 
     def version_name(self, facts: SiteFacts) -> str:
@@ -117,6 +118,7 @@ class WalkedKind(SourceKind):
                 frontier.add(page.url, 0, Tier.LISTING, via=page.via)
         await walk.run()
         await walk.finish()
+        await relearn(walk, unreached if saw_all else [])
         with self.writer.transaction():
             pages = self._remove_what_is_gone(walk, unreached if saw_all else [])
             if saw_all and not self.report.error:
