@@ -1,11 +1,12 @@
 """Converting the stored bodies again, without the network."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from docspider import navigation
 from docspider.crawling.start_page import SiteFacts
 from docspider.errors import ConversionError, NotStoredError, StoreError
+from docspider.navigation import template
 from docspider.store import files, fulltext, locks, vectors
 from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow
@@ -32,13 +33,7 @@ def reindex(writer: Writer, versions: Sequence[VersionRow], on_progress: Callabl
     for version in versions:
         try:
             with locks.crawling(writer.settings, version.source):
-                profile = SiteFacts.from_json(writer.profile(version.id)).profile
-                pages = writer.pages(version.id)
-                for start in range(0, len(pages), BATCH):
-                    _convert_batch(writer, version, profile, pages[start : start + BATCH], rebuilt)
-                    on_progress(f"{version.source} {version.name}", min(start + BATCH, len(pages)), len(pages))
-                with writer.transaction():
-                    fulltext.tidy(writer.connection)
+                _convert_version(writer, version, rebuilt, on_progress)
         except locks.BusyError:
             rebuilt.failed[version.source] = "skipped, since another process is crawling it. Try again later."
     with writer.transaction():
@@ -47,9 +42,39 @@ def reindex(writer: Writer, versions: Sequence[VersionRow], on_progress: Callabl
     return rebuilt
 
 
+def _convert_version(
+    writer: Writer, version: VersionRow, rebuilt: Rebuilt, on_progress: Callable[[str, int, int], None]
+) -> None:
+    """Convert every page, learn the site's template from all of them, and convert again those that it touches."""
+
+    def convert(pages: list[PageRow], profile: navigation.Profile) -> set[int]:
+        done = set()
+        for start in range(0, len(pages), BATCH):
+            done |= _convert_batch(writer, version, profile, pages[start : start + BATCH], rebuilt)
+            on_progress(f"{version.source} {version.name}", min(start + BATCH, len(pages)), len(pages))
+        return done
+
+    facts, before = SiteFacts.from_json(writer.profile(version.id)), writer.pages(version.id)
+    done = convert(before, facts.profile)
+    traits = writer.traits(version.id)
+    if (rules := template.learn(traits.values())) != facts.profile.template:
+        facts = replace(facts, profile=replace(facts.profile, template=rules))
+        with writer.transaction():
+            writer.set_profile(version.id, facts.to_json())
+        touched = {page_id for page_id in done if template.is_outdated(traits.get(page_id, b""), rules)}
+        convert([page for page in writer.pages(version.id) if page.id in touched], facts.profile)
+    hashes = {page.id: page.content_hash for page in writer.pages(version.id)}
+    rebuilt.pages += len(done)
+    rebuilt.changed += sum(hashes.get(page.id) != page.content_hash for page in before if page.id in done)
+    with writer.transaction():
+        fulltext.tidy(writer.connection)
+
+
 def _convert_batch(
     writer: Writer, version: VersionRow, profile: navigation.Profile, pages: list[PageRow], rebuilt: Rebuilt
-) -> None:
+) -> set[int]:
+    """Returns the ids of the pages that were converted."""
+    done = set()
     contents: dict[PageRow, Content | None] = {}
     for page in pages:
         try:
@@ -73,5 +98,5 @@ def _convert_batch(
                 writer.force_download(page)
                 continue
             writer.reconvert_page(page, content)
-            rebuilt.pages += 1
-            rebuilt.changed += content.content_hash != page.content_hash
+            done.add(page.id)
+    return done
