@@ -51,6 +51,7 @@ def test_a_stopped_crawl_keeps_its_pages_and_the_next_continues(site, stalling, 
     with start("crawl", address, "--delay", "0") as process:
         wait_for(lambda: (home / "index.db").exists() and pages_stored() == 16)
         children = psutil.Process(process.pid).children(recursive=True)
+        assert ask("status", "--json")["sources"][0]["running"]
         process.send_signal(getattr(signal, blow))
         out, err = process.communicate(timeout=30)
     assert process.returncode == (-9 if blow == "SIGKILL" else 1)
@@ -58,6 +59,7 @@ def test_a_stopped_crawl_keeps_its_pages_and_the_next_continues(site, stalling, 
     assert b"Traceback" not in err
     wait_for(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
     assert "has not finished" in ask("status")
+    assert "interrupted" in ask("status", "--check", code=1)
     assert found("word3x")
     gate.set()
     site.take_paths()
@@ -69,6 +71,7 @@ def test_a_stopped_crawl_keeps_its_pages_and_the_next_continues(site, stalling, 
         f"/manual/p{n}.html" for n in range(15, 20)
     }
     assert len(stored()) == 21
+    ask("status", "--check")
     ask("doctor")
 
 
