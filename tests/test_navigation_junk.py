@@ -103,3 +103,9 @@ def test_a_link_that_opens_a_page_in_a_frame_leads_to_that_page():
     assert reading_of('<h1>Lids</h1><p>See <a href="index.html?use/a.html">this</a>.</p>').links == (
         ROOT + "use/a.html",
     )
+
+
+@pytest.mark.parametrize(("canonical", "kind"), [("lids/2.0/a.html", "skipped"), ("lids/1.0/a.html", "page")])
+def test_an_older_version_deep_in_the_scope_is_known_by_its_canonical_address(canonical, kind):
+    head = f'<link rel="canonical" href="{ROOT}{canonical}">'
+    assert reading_of(f"<h1>Lids</h1>{PROSE}", "lids/1.0/a.html", head=head).kind == kind

@@ -23,7 +23,7 @@ from docspider.navigation.page import (
     outermost,
     size_of,
 )
-from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NOT_A_PAGE, PLAYER
+from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NOT_A_PAGE, OTHER_VERSION, PLAYER
 from docspider.records import Document, Fetched, Menu
 
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
@@ -74,6 +74,8 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
 
     if "#" in page.url and not anatomy.has_routes:
         return Reading(kind="redirect", redirect=page.url.partition("#")[0])
+    if verdicts.is_older_version(page, anatomy.profile.scope):
+        return Reading(kind="skipped", reason=OTHER_VERSION)
     if target := verdicts.find_original(page, anatomy.profile.scope):
         return Reading(kind="redirect", redirect=target)
     reading = _ways_on(anatomy)

@@ -16,7 +16,8 @@ PRINT = "print view"
 MENU_FRAME = "menu frame"
 PLAYER = "embedded player"
 TAGS = "tag page"
-JUNK = frozenset({INDEX, LISTING, SEARCH, PRINT, MENU_FRAME, PLAYER, TAGS})
+OTHER_VERSION = "other version"
+JUNK = frozenset({OTHER_VERSION, INDEX, LISTING, SEARCH, PRINT, MENU_FRAME, PLAYER, TAGS})
 NOT_A_PAGE = "not a page"
 OUTSIDE = "outside the scope"
 

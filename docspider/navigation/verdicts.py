@@ -3,6 +3,7 @@
 import re
 
 from docspider import urls
+from docspider.navigation import addresses
 from docspider.navigation.model import Reading
 from docspider.navigation.page import Element, Page, has, is_longer, pieces_of, select, text_of
 from docspider.navigation.scope import Scope
@@ -44,6 +45,16 @@ def find_redirect(page: Page) -> str:
     if not target or _CONDITION.search(page.script, 0, target.start()) or len(page.script) > _NOTICE:
         return ""
     return "" if has(page.body, "form", "pre", "nav", "button") else _elsewhere(page, target[1])
+
+
+def is_older_version(page: Page, scope: Scope) -> bool:
+    """Whether a page names as canonical its namesake in another version's folder, and the scope holds both."""
+    targets = page.resolve_all(link.get("href", "") for link in page.related("canonical"))
+    if not (targets and scope.start) or scope.include or page.offline or scope.rejects(targets[0]):
+        return False
+    ours, theirs = (urls.page_key(url).split("/") for url in (page.url, targets[0]))
+    own_folders = set(ours[:-1]) - set(theirs) - set(urls.page_key(scope.start).split("/"))
+    return ours[-1] == theirs[-1] != "" and len(own_folders) == 1 and addresses.is_version(own_folders.pop())
 
 
 def find_original(page: Page, scope: Scope) -> str:
