@@ -111,6 +111,19 @@ def test_a_table_by_role_or_style_keeps_its_cells_apart(table, row, head, cell):
     assert cells(f"<div {table}>{rows}</div>")[-2:] == [[["Key"], ["Default"]], [["port"], ["80"]]]
 
 
+def test_the_marks_that_a_script_puts_into_a_name_are_filled_in():
+    script = '<script>AddLanguageSpecificTextSet("L1?cpp=::|nu=.");</script>'
+    html = f'<p>List<span data-languageSpecificText="cs=[]|vb=()"></span><span id="L1"></span>{script}Count</p>'
+    assert markdown(html) == "List[].Count"
+
+
+def test_tabs_that_a_script_switches_by_style_keep_their_labels():
+    strip = "".join(f'<div class="sampleTab"><a href="#">{name}</a></div>' for name in "AB")
+    panels = '<div>Bar</div><div style="display: block">one</div><div style="display: none">two</div>'
+    html = f'<div class="sampleTabs">{strip}</div><div>{panels}</div>'
+    assert markdown(html).split() == ["Bar", "**A**", "one", "**B**", "two"]
+
+
 def test_a_picture_beside_a_line_is_no_table():
     assert markdown('<table><tr><td><img alt="toggle_arrow0"></td><td>Features</td></tr></table>') == "Features"
 

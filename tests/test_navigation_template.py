@@ -60,6 +60,11 @@ def test_what_a_site_puts_around_short_pages_goes(wrapper, above, below):
     assert [it.markdown for it in documents] == [f"# {name}\n\nRinse the {name}.\n" for name in NAMES]
 
 
+def test_a_tagline_beside_every_title_goes():
+    body = f'<div><h1>{{name}}</h1><p class="v">Shed Works</p></div>{OWN}'
+    assert site(body)[0].markdown == "# Cups\n\nRinse the Cups.\n"
+
+
 def test_a_label_that_most_pages_have_on_a_button_goes():
     [first, *_] = site(f"<main><h1>{{name}}</h1>{OWN}<div><button>Vergrößern</button></div><p>Dry {{name}}.</p></main>")
     assert first.markdown == "# Cups\n\nRinse the Cups.\n\nDry Cups.\n"
@@ -77,6 +82,7 @@ def test_a_label_that_most_pages_have_on_a_button_goes():
         OWN + "<ul><li>Precious</li></ul>",
         OWN + '<p class="l">See also</p><div class="s"><a href="{after}">Precious {after}</a></div>',
         "<p>Wear Precious gloves.</p>" + OWN,
+        '<div class="draft">This Precious text may change.</div>' + OWN,
         OWN + '<p class="m">Precious</p><p>Dry the {name}.</p>',
         '<p class="in">Package <a href="p">org.kettle.Precious</a></p>' + OWN,
     ],
@@ -114,6 +120,7 @@ def test_a_profile_of_the_first_format_loads():
     ("above", "below"),
     [
         ('<p>You are in: <a href="/">Home</a> &gt; <a href="care">Care</a></p>', ""),
+        ('<table><tr><th>Shed Manual</th></tr><tr><td><a accesskey="N" href="b">Vor</a></td></tr></table>', ""),
         ('<div class="breadcrumb"><div>Care</div><div>Dishes</div></div>', ""),
         ("", '<div><a href="a"><span>← Previous Page</span> Pots</a> <a href="b" rel="next">Lids</a></div>'),
         ("", '<div><b>Parent topic:</b> <a href="care">Care</a></div>'),

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from lxml.html import HtmlElement
 
 from docspider.convert.disguises import named_code
-from docspider.convert.dom import HEADINGS, become, children, classes, first, make, raw_text, text_of
+from docspider.convert.dom import HEADINGS, become, children, classes, first, make, raw_text, text_of, words_in
 from docspider.convert.roles import NOTE_KINDS, role_of
 
 _PANEL_TAGS = ("div", "section", "pre", "figure")
@@ -45,7 +45,7 @@ def tabs(strip: HtmlElement) -> None:
     if len(strip) == 1 and strip[0].tag == "ul":
         strip = strip[0]
     inside = [it for it in children(strip) if it.tag != "input"]
-    labels = list(takewhile(lambda it: it.tag in ("label", "li", "button", "a") or it.get("role") == "tab", inside))
+    labels = list(takewhile(_is_tab, inside))
     if not labels or not (panels := _panels(strip, inside[len(labels) :], labels)):
         return
     for label, panel in zip(labels, panels, strict=False):
@@ -72,7 +72,16 @@ def _panels(strip: HtmlElement, rest: list[HtmlElement], labels: list[HtmlElemen
     return next((it for it in fitting if switched or any("hidden" in panel.attrib for panel in it)), [])
 
 
+def _is_tab(element: HtmlElement) -> bool:
+    if element.tag in ("label", "li", "button", "a") or element.get("role") == "tab":
+        return True
+    is_plain = first(element, "p", "pre", "div", "ul", "table") is None and len(raw_text(element).split()) < 5
+    return is_plain and "tab" in words_in(element.get("class", ""))
+
+
 def _is_panel(element: HtmlElement) -> bool:
+    if element.tag == "div" and re.match(r"display: ?(none|block)", element.get("style", "")):
+        return True
     return element.get("role") == "tabpanel" or not _PANEL_CLASSES.isdisjoint(classes(element))
 
 

@@ -1,5 +1,6 @@
 """Making a parsed page what a browser would show, where scripts or the browser itself only move or decode text."""
 
+import html
 import re
 from typing import cast
 
@@ -9,6 +10,7 @@ from lxml.html import HtmlElement
 from docspider.invisible import has_invisible, visible
 
 _PAIR = re.compile(r"""\(\s*["']([^"'\s]{1,40})["']\s*,\s*["']([^"'\s]{1,40})["']""")
+_LANGUAGE_MARK = re.compile(r'LanguageSpecificTextSet\("(\w+)\?([^"]*)"')
 _PROTECTED = "/cdn-cgi/l/email-protection#"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -20,6 +22,8 @@ def restore(root: HtmlElement, data: bytes) -> None:
         _open_shadow_roots(root)
     if b"data-cfemail" in data or _PROTECTED.encode() in data:
         _decode_addresses(root)
+    if b"anguageSpecificText" in data:
+        _fill_language_marks(root)
     if has_invisible(etree.tostring(root, method="text", encoding="unicode")):
         _drop_invisible(root)
 
@@ -109,6 +113,15 @@ def _decoded(digits: str) -> str:
     except ValueError:
         return ""
     return _NOT_XML.sub("", bytes(byte ^ key for byte in rest).decode(errors="replace"))
+
+
+def _fill_language_marks(root: HtmlElement) -> None:
+    """Sandcastle leaves the dots and brackets of .NET names to a script, which writes them as C# does by default."""
+    choices = dict(pair for script in root.iter("script") for pair in _LANGUAGE_MARK.findall(script.text or ""))
+    for span in root.iter("span"):
+        if not span.text and (listed := span.get("data-languagespecifictext") or choices.get(span.get("id", ""))):
+            marks = {name: mark for name, _, mark in (it.partition("=") for it in html.unescape(listed).split("|"))}
+            span.text = _NOT_XML.sub("", marks.get("cs", marks.get("nu", "")))
 
 
 def _drop_invisible(root: HtmlElement) -> None:

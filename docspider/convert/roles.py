@@ -57,7 +57,7 @@ _BY_CLASS = tuple(
         ("div", r"summary-table", "grid"),
         ("table", r"memberdecls", "declarations"),
         ("div", r"colist", "callouts"),
-        ("div ul", r"tabbed-labels|tablist|tabs|nav-tabs", "tabs"),
+        ("div ul", r"tabbed-labels|tablist|(?:[\w-]+[-_])?tabs|\w+Tabs", "tabs"),
         (
             "div aside section p",
             rf"admonition(?:block)?|theme-admonition|custom-block|[\w]+-aside|markdown-alert|{'|'.join(NOTE_KINDS)}",
@@ -70,7 +70,7 @@ _BY_CLASS = tuple(
         ),
         ("div", r"codeBlockTitle\w*|(?:code-block-)?caption|(?:sd-)?card-title", "label"),
         ("label span", r"filename|(?:sd-)?tab-label", "label"),
-        ("span", r"mlabel|sig-keyword|classifier|VPBadge|badge", "spaced"),
+        ("span", r"mlabel|sig-keyword|classifier|VPBadge|badge|\w*[pP]opupBody|tooltip-?(?:text|content)", "spaced"),
     )
 )
 

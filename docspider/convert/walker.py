@@ -21,7 +21,7 @@ _BALANCED = re.compile(r"[^][]*+(?:\[[^][]*+\][^][]*+)*+")
 _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s": "del", "strike": "del"}
 _TO_TOP = re.compile(r"\W*((back|go|return) )?(to )?(the )?top( of (the )?page)?\W*", re.IGNORECASE)
 _TO_SOURCE = re.compile(r"\[(source|src)\]|view source", re.IGNORECASE)
-_CHORE = re.compile(r"copy( code| to clipboard| link)?|print|(expand|collapse|show|hide) all", re.IGNORECASE)
+_CHORE = re.compile(r"copy( code| to clipboard| link)?|print|(show|hide) all|(expand|collapse)( all)?", re.IGNORECASE)
 _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "↩", "↩︎", "\uf0c1"})
 
 
@@ -132,8 +132,8 @@ class Walker:
             self.spaced(element)
 
     def image(self, element: HtmlElement) -> None:
-        if (alt := meaningful_alt(element.get("alt", ""))) and not _is_handle(element):
-            self._run.append(f" {escape(alt)} ")
+        if alt := meaningful_alt(element.get("alt", "")):
+            self._run.append(" " if _is_handle(element) else f" {escape(alt)} ")
 
     def math(self, element: HtmlElement) -> None:
         is_wrapper = element.tag in ("span", "div", "p") and first(element, "math", "script", "img", "svg") is None
@@ -206,7 +206,8 @@ class Walker:
             return
         if href and len(element) < 3 and not (element.tail or "").strip() and _is_chore(element, href):
             return
-        address = href and not (href[0] == "#" and "#" in self.styles) and absolute(self.base, href)
+        is_idle = href == "#" or (href and href[0] == "#" and "#" in self.styles)
+        address = href and not is_idle and absolute(self.base, href)
         if not address or "a" in self.styles:
             self.content(element)
             return
@@ -254,16 +255,19 @@ class Walker:
         self._marked_up = True
 
 
+def _is_button(href: str) -> bool:
+    return href == "#" or href.startswith("javascript:")
+
+
 def _is_handle(image: HtmlElement) -> bool:
     """Whether a picture is the arrow, called "Closed" or the like, of a link that opens a part of the page."""
     link = image.getparent()
-    return link is not None and link.get("href", "").startswith("javascript:") and bool(text_of(link))
+    return link is not None and _is_button(link.get("href", "")) and bool(text_of(link))
 
 
 def _is_chore(link: HtmlElement, href: str) -> bool:
     """Whether a link leads to source code, or is a button in all but its tag."""
-    is_button = href == "#" or href.startswith("javascript:")
-    return (_CHORE if is_button else _TO_SOURCE).fullmatch(raw_text(link).strip()) is not None
+    return (_CHORE if _is_button(href) else _TO_SOURCE).fullmatch(raw_text(link).strip()) is not None
 
 
 def _leads_to_top(link: HtmlElement) -> bool:

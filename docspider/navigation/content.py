@@ -123,7 +123,7 @@ class OwnText:
         if line.tag in HEADINGS:
             return Kind.TEXT if self._is_apart(line) else Kind.HEADING
         if not line.links or line.unlinked:
-            return Kind.TEXT
+            return Kind.BYLINE if self._header is not None and self._header in line.lineage() else Kind.TEXT
         targets = self._page.resolve_all(link.get("href", "") for link in line.links)
         is_local = all(urls.same_host(url, self._page.url) for url in targets)
         return Kind.STEPS if is_local and 0 < len(targets) <= 3 else Kind.LINKS
@@ -131,6 +131,15 @@ class OwnText:
     def _is_apart(self, line: Line) -> bool:
         """Whether a line stands outside the wrapper of the page's title and text, as a footer's heading does."""
         return self._article is not None and all(it is not self._article for it in line.lineage())
+
+    @cached_property
+    def _header(self) -> Element | None:
+        """The wrapper that the title shares with the line after it and with no further one."""
+        at = self._lines.index(self._title_line) if self._title_line else len(self._lines)
+        if len(self._lines) < at + 3:
+            return None
+        title, second, third = (list(line.lineage()) for line in self._lines[at : at + 3])
+        return next((it for it in title if it in second and it not in third), None)
 
     @cached_property
     def _article(self) -> Element | None:

@@ -41,7 +41,7 @@ _NAMES = SIDEBAR | NAVBAR | _PAGER | _TRAIL | _FOOTER | _WIDGET
 NOTICES = {"footnote", "footnotes", "citation", "note", "tip", "warning", "admonition", "admonitionblock", "callout"}
 NOTICES |= {"caution", "important", "danger", "alert", "notice", "deprecated", "hint"}
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
-_STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n]"
+_STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n], a[accesskey=P], a[accesskey=N]"
 _SEQUEL = etree.XPath("following::*[self::h2 or self::h3 or self::table or self::dl]")
 _CONTENT = re.compile(r"(main|page|docs?|body|md|markdown|primary)?[-_]?(content|contents|main|body|article)(-area)?")
 

@@ -19,7 +19,7 @@ _STAMP = 4  # bytes before the records: a hash of the rules with which the page 
 
 
 class Kind(IntEnum):
-    """What a trait stands for. The first seven are lines, in the order of the page."""
+    """What a trait stands for. The first eight are lines, in the order of the page."""
 
     OWN = 0  # code, a notice, a data table or a long text, which is never furniture
     TITLE = 1
@@ -28,10 +28,11 @@ class Kind(IntEnum):
     LINKS = 4  # nothing but links
     STEPS = 5  # a few links to pages of the site, as in a pager or a breadcrumb trail
     BOXED = 6  # a line in a small box that has controls
-    BUTTON = 7  # a button's label, anywhere in the content
-    AFFIX = 8  # one of the parts of <title>
-    NAME = 9  # a text that may be the page's title
-    OPENING = 10  # a first heading that disagrees with <title>
+    BYLINE = 7  # text that shares a small header with the title
+    BUTTON = 8  # a button's label, anywhere in the content
+    AFFIX = 9  # one of the parts of <title>
+    NAME = 10  # a text that may be the page's title
+    OPENING = 11  # a first heading that disagrees with <title>
 
 
 class Trait(NamedTuple):
@@ -107,9 +108,9 @@ def _line_rules(pages: list[list[Trait]], counts: Counter[int]) -> Iterator[int]
         if line.slot not in slots:
             is_furniture = apart > FEWEST and enough(apart, _NEARLY_ALL)
         elif line.kind == Kind.TEXT:
-            is_furniture = enough(apart, _MOST) or enough(anywhere, _NEARLY_ALL)
+            is_furniture = enough(apart, _MOST)
         else:
-            is_furniture = enough(anywhere, _SOME if line.kind == Kind.BOXED else _HALF)
+            is_furniture = enough(anywhere, {Kind.BOXED: _SOME, Kind.BYLINE: _NEARLY_ALL}.get(Kind(line.kind), _HALF))
         if is_furniture:
             yield line.rule
 

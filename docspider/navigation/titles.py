@@ -75,7 +75,7 @@ class Titles:
         main = next((line.element for line in stacked if line.tag == "h1" and line.element in shown), None)
 
         yield from (title for title in agreeing if title.element is first and not (is_late and plain))
-        if main is not None and re.sub(r"\W", "", stated) == shown[main] != stated:  # a style sheet parts its words
+        if main is not None and _is_glued(shown[main], stated):
             yield Title(stated, main, differs=True)
         if main is not None and _overlaps(shown[main], stated) and not named:
             yield Title(shown[main], main)
@@ -107,6 +107,12 @@ def _stands_above(upper: Title, lower: Title, lines: Sequence[Line]) -> bool:
     wrapper = None if upper.element is None else upper.element.getparent()
     is_apart = lower.element is not None and all(it is not wrapper for it in lower.element.iterancestors())
     return is_close and is_apart and lower.text not in upper.text and upper.text not in lower.text
+
+
+def _is_glued(heading: str, title: str) -> bool:
+    """Whether a heading has the title's letters in fewer words, because only a style sheet or a script parts them."""
+    ours, theirs = re.findall(r"\w+", heading), re.findall(r"\w+", title)
+    return len(ours) < len(theirs) and "".join(ours) == "".join(theirs)
 
 
 def _has_peer(heading: Element) -> bool:
