@@ -4,6 +4,7 @@ nav:
   - Using it:
       - crawling.md
       - freshness.md
+      - recovery.md
       - access.md
       - search.md
       - versions.md

@@ -74,6 +74,10 @@ def test_under_a_key_the_commands_and_the_server_work_and_write_no_plain_text(si
     assert ask("reindex", "--json")["pages"] == 3
     assert "problem" not in {row["state"] for row in ask("doctor", "--json") if row["check"] != "browser"}
     assert ask("export", "demo", "--output", "demo.pack", "--json")["encrypted"]
+    store({url: "# Replaced"}, version="2.0")
+    assert ask("undo", "demo", "--json")["versions"][0]["changed"] == 1
+    ask("backup", "backup")
+    ask("restore", "backup", "--yes")
     ask("remove", "demo", "--yes")
     ask("import", "demo.pack")
     ask("prune")
@@ -157,10 +161,9 @@ def test_pruned_text_leaves_every_file_even_while_a_reader_is_connected(home):
     reader.close()
 
 
-def test_prune_erases_what_was_removed_earlier(home):
+def test_remove_leaves_no_trace(home):
     store({SITE: f"# Plain\n\n{SECRET}"})
     ask("remove", "demo", "--yes")
-    ask("prune")
     assert not holding(home, SECRET[1:].encode())
 
 

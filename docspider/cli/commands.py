@@ -24,7 +24,10 @@ GROUPS = {
         ("check", "check", "Check that the docs still say what you rely on."),
     ],
     "Upkeep": [
-        ("remove", "upkeep", "Forget a source or one of its versions."),
+        ("undo", "recovery", "Take back the last crawl that changed a source."),
+        ("backup", "recovery", "Copy the whole index to one file."),
+        ("restore", "recovery", "Replace the index with a backup."),
+        ("remove", "prune", "Forget a source or one of its versions."),
         ("reindex", "upkeep", "Rebuild everything from the stored pages."),
         ("doctor", "upkeep", "Check the database, files, browser and model."),
         ("prune", "prune", "Drop expired pages and old history."),

@@ -1,14 +1,17 @@
-"""`prune`."""
+"""`remove` and `prune`, which erase for good."""
 
 import contextlib
+import sys
 import time
 
 import click
 
 from docspider.cli.output import current_config, json_option, say, say_json
-from docspider.config import Config
-from docspider.errors import NoIndexError
+from docspider.cli.targets import resolve_target
+from docspider.config import Config, Source
+from docspider.errors import NoIndexError, StoreError
 from docspider.sources import KINDS
+from docspider.sources.plan import Planner
 from docspider.store import files, locks, retention
 from docspider.store.reader import Index, Queries
 from docspider.store.rows import PageRow, VersionRow
@@ -18,6 +21,45 @@ from docspider.terminal import count, iso_time
 EXPIRED = "pages were pruned after going unconfirmed for longer than its retention"
 
 Expired = dict[VersionRow, list[PageRow]]
+
+
+@click.command("remove")
+@click.argument("target", metavar="NAME[@VERSION]")
+@click.option("--yes", is_flag=True, help="Do not ask, even in a terminal.")
+@json_option
+def remove_command(target: str, yes: bool, as_json: bool) -> None:
+    """Erase a source, or one of its versions, with its pages, files and old copies. This cannot be undone."""
+    config = current_config()
+    if not config.settings.database.exists():
+        raise NoIndexError.in_folder(config.settings.home)
+    with Writer(config.settings) as writer:
+        source, names = resolve_target(writer, target)
+        rows = [row for row in writer.versions() if row.source == source and row.name in names]
+        pages = sum(row.pages for row in rows)
+        what = f"{source} {', '.join(names)} ({count(pages, 'page')})"
+        if not yes and sys.stdin.isatty():
+            click.confirm(f"Remove {what}?", abort=True, err=True)
+        with locks.crawling(config.settings, source), writer.transaction():
+            for name in names:
+                if row := writer.version_named(source, name):
+                    writer.remove_version(row.id, erase=True)
+                writer.history.erase(source, name)
+        stuck = files.write_pending(writer)
+        try:
+            hindrance = "" if retention.purge_deleted_text(writer) else "A reader kept the database in use."
+        except StoreError as error:
+            hindrance = str(error)
+    if as_json:
+        say_json({"source": source, "versions": names, "pages": pages})
+    else:
+        say(f"Removed {what}.")
+    with contextlib.closing(Planner(config)) as planner:
+        if rows and (why := planner.brings_back(rows)):
+            say(f"{why}, so the next crawl may bring it back.", err=True)
+    for path, cause in stuck.items():
+        say(f"{path} could not be deleted: {cause}. The next crawl tries again.", err=True)
+    if hindrance:
+        say(f"{hindrance} Removed text may stay in the database's file until `docspider prune` has run.", err=True)
 
 
 @click.command("prune")
@@ -71,25 +113,32 @@ def _prune(writer: Writer, config: Config, now: float) -> tuple[Expired, int, li
                     expired[version] = pages
         except locks.BusyError as error:
             problems.append(f"{error} Prune again when that has finished.")
+    for copies in retention.versions_with_copies(writer.connection):
+        if 0 < (limit := _retention(copies.source, copies.version, copies.config, config)) < now - copies.oldest:
+            try:
+                with locks.crawling(config.settings, copies.source), writer.transaction():
+                    retention.expire_copies(writer, copies.source, copies.version, now - limit)
+            except locks.BusyError as error:
+                problems.append(f"{error} Prune again when that has finished.")
     with writer.transaction():
         crawls = writer.forget_history(now - HISTORY)
     problems += [f"{path} could not be deleted: {cause}." for path, cause in files.write_pending(writer).items()]
     if not retention.purge_deleted_text(writer):
         problems.append("A reader kept the database in use, so old text may still be in its file. Prune again.")
-    return expired, crawls, problems
+    return expired, crawls, list(dict.fromkeys(problems))
 
 
 def _expired(queries: Queries, version: VersionRow, config: Config, now: float) -> list[PageRow]:
-    limit = _retention(version, config)
+    limit = _retention(version.source, version.name, version.config, config)
     confirmed_at = KINDS[version.config.kind].confirmed_at
     return [page for page in queries.pages(version.id) if now - confirmed_at(page, version) > limit] if limit else []
 
 
-def _retention(version: VersionRow, config: Config) -> float:
+def _retention(name: str, version: str, last_crawled: Source, config: Config) -> float:
     """How long a version's pages are kept. The current configuration overrides the one from its last crawl."""
-    listed = [source for source in config.sources if source.name.lower() == version.source.lower()]
+    listed = [source for source in config.sources if source.name.lower() == name.lower()]
     for source in listed:
-        if source.version.lower() == version.name.lower() or (not source.version and source.url == version.config.url):
+        if source.version.lower() == version.lower() or (not source.version and source.url == last_crawled.url):
             return source.retention
     shared = listed[0].retention if len({source.retention for source in listed}) == 1 else 0.0
-    return shared or version.config.retention or float(config.defaults.get("retention", 0))
+    return shared or last_crawled.retention or float(config.defaults.get("retention", 0))

@@ -1,8 +1,6 @@
-"""`remove`, `reindex` and `doctor`."""
+"""`reindex` and `doctor`."""
 
-import contextlib
 import dataclasses
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -12,48 +10,13 @@ from docspider import embeddings, versions
 from docspider.cli.output import current_config, json_option, say, say_json
 from docspider.config import Settings
 from docspider.crawling import progress
-from docspider.errors import NoIndexError, StoreError, UnknownSourceError
-from docspider.store import files, locks
+from docspider.errors import NoIndexError, StoreError
 from docspider.store.rows import VersionRow
 from docspider.store.writer import Writer
 from docspider.terminal import count
 
 if TYPE_CHECKING:
     from docspider.maintenance.reindex import Rebuilt
-
-
-@click.command("remove")
-@click.argument("target", metavar="NAME[@VERSION]")
-@click.option("--yes", is_flag=True, help="Do not ask, even in a terminal.")
-@json_option
-def remove_command(target: str, yes: bool, as_json: bool) -> None:
-    """Forget a source, or one of its versions, with its pages and files."""
-    from docspider.sources.plan import Planner
-
-    config = current_config()
-    name, at, version = target.partition("@")
-    with _existing(config.settings) as writer:
-        rows = versions.of_source(writer.versions(), name)
-        source, known = rows[0].source, ", ".join(row.name for row in rows)
-        if at and not (rows := [row for row in rows if row.name.lower() == version.lower()]):
-            raise UnknownSourceError(f"{source} has no version {version!r}. It has {known}.")
-        pages = sum(row.pages for row in rows)
-        what = f"{source} {', '.join(row.name for row in rows)} ({count(pages, 'page')})"
-        if not yes and sys.stdin.isatty():
-            click.confirm(f"Remove {what}?", abort=True, err=True)
-        with locks.crawling(config.settings, source), writer.transaction():
-            for row in rows:
-                writer.remove_version(row.id)
-        stuck = files.write_pending(writer)
-    if as_json:
-        say_json({"source": source, "versions": [row.name for row in rows], "pages": pages})
-    else:
-        say(f"Removed {what}.")
-    with contextlib.closing(Planner(config)) as planner:
-        if why := planner.brings_back(rows):
-            say(f"{why}, so the next crawl may bring it back.", err=True)
-    for path, cause in stuck.items():
-        say(f"{path} could not be deleted: {cause}. The next crawl tries again.", err=True)
 
 
 @click.command("reindex")
@@ -88,6 +51,7 @@ def doctor_command(repair: bool, as_json: bool) -> None:
         state = "warning" if isinstance(error, NoIndexError) else "problem"
         detail = str(error).replace("Run `docspider doctor`.", doctor.RESTORE)
         diagnoses = [doctor.Diagnosis("database", state, detail), doctor.browser(settings)]
+    diagnoses += doctor.folder(settings)
     if as_json:
         say_json([dataclasses.asdict(diagnosis) for diagnosis in diagnoses])
     else:

@@ -9,6 +9,7 @@ from docspider import embeddings
 from docspider.config import Settings
 from docspider.errors import NotStoredError, StoreError
 from docspider.handlers import chromium
+from docspider.maintenance import shares
 from docspider.store import bodies, files, fulltext, integrity, names
 from docspider.store.connection import encrypted
 from docspider.store.rows import PageRow, VersionRow
@@ -16,7 +17,7 @@ from docspider.store.writer import Writer
 from docspider.terminal import count
 
 REPAIR = "Run `docspider doctor --repair`."
-RESTORE = "Restore index.db from a backup, or move it away and crawl again; the .md files are unaffected."
+RESTORE = "Run `docspider restore` on a backup, or move index.db away and crawl again; the .md files are unaffected."
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,13 @@ def browser(settings: Settings) -> Diagnosis:
     if settings.browser:
         return Diagnosis("browser", "problem", f"{settings.browser} is not a program. {chromium.ADVICE}")
     return Diagnosis("browser", "warning", f"None found; only sites built by script need one. {chromium.ADVICE}")
+
+
+def folder(settings: Settings) -> list[Diagnosis]:
+    if not (kind := shares.share_type(settings.home)):
+        return []
+    risk = "where SQLite's write-ahead log can corrupt the index. Set DOCSPIDER_HOME to a local disk"
+    return [Diagnosis("folder", "warning", f"{settings.home} is on a network share ({kind}), {risk}.")]
 
 
 def remove_orphan_files(writer: Writer) -> None:

@@ -95,7 +95,7 @@ class _VersionMerge:
         own = bool(old and old.remembered and same_site)
         source = sources.local_source(header.source, packed, old.config if old else None, config.defaults)
         if not self.merged.skipped:
-            version_id = imports.put_version(writer.connection, source, packed.name, header.title, keep_config=own)
+            version_id = imports.put_version(writer, source, packed.name, header.title, keep_config=own)
             imports.set_crawl_times(writer.connection, version_id, packed.started_at, packed.crawled_at)
             writer.set_profile(version_id, sources.local_facts(packed.survey).to_json())
             writer.set_toc(version_id, packed.toc)
@@ -130,6 +130,7 @@ class _VersionMerge:
             figures = {name: getattr(merged, name) for name in ("pages", "added", "changed", "unchanged", "removed")}
             report = Report(version.source, version.config.url, "import", version.name, size_bytes=size, **figures)
             writer.end_crawl(self._crawl_id, report.as_json())
+        writer.history.close(version.id)
         return merged
 
     @functools.cached_property

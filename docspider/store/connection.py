@@ -43,7 +43,11 @@ def connect(path: Path, *, write: bool = False) -> Connection:
     if not write and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
         mode += "&immutable=1"  # SQLite cannot create its WAL index in a read-only folder
     connection: Connection = module.connect(
-        f"{file_uri(path)}?mode={mode}", uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        f"{file_uri(path.absolute())}?mode={mode}",
+        uri=True,
+        timeout=BUSY_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
     )
     try:
         if encrypted():

@@ -1,4 +1,4 @@
-"""The writes that only the import of a pack needs."""
+"""The writes that only an import or an undo needs."""
 
 from docspider import urls
 from docspider.config.model import Source
@@ -6,6 +6,7 @@ from docspider.config.tables import source_to_json
 from docspider.store.connection import Connection
 from docspider.store.reader import Queries
 from docspider.store.rows import VersionRow
+from docspider.store.writer import Writer
 
 
 def version_named(queries: Queries, source: str, name: str) -> VersionRow | None:
@@ -15,11 +16,12 @@ def version_named(queries: Queries, source: str, name: str) -> VersionRow | None
     return next((version for version in queries.versions() if row and version.id == row[0]), None)
 
 
-def put_version(connection: Connection, source: Source, name: str, title: str, *, keep_config: bool) -> int:
+def put_version(writer: Writer, source: Source, name: str, title: str, *, keep_config: bool) -> int:
     """Create or update an imported version, and return its id.
 
     Unlike `Writer.put_version`, this never makes a version remembered and changes no other version.
     """
+    connection, before = writer.connection, writer.history.before(source.name, name)
     [(source_id,)] = connection.execute(
         """INSERT INTO sources (name, title) VALUES (?, ?)
            ON CONFLICT DO UPDATE SET title = iif(title = '', excluded.title, title) RETURNING id""",
@@ -31,6 +33,7 @@ def put_version(connection: Connection, source: Source, name: str, title: str, *
            RETURNING id""",
         (source_id, name, source_to_json(source), keep_config),
     ).fetchall()
+    writer.history.open(version_id, before)
     return int(version_id)
 
 

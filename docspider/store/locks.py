@@ -41,6 +41,14 @@ def _name_of(source: str) -> str:
     return f"source-{names.safe_name(source.lower())}"
 
 
+def require_no_crawl(settings: Settings) -> None:
+    """Raise BusyError if another process holds the lock of any source."""
+    for path in (settings.home / "locks").glob("source-*.lock"):
+        name = path.stem.removeprefix("source-")
+        with _held(settings, path.stem, f"{name} is being crawled. Try again when that has finished."):
+            pass
+
+
 def waiting(settings: Settings, name: str) -> contextlib.AbstractContextManager[None]:
     """Take the named lock, waiting for as long as another process holds it."""
     return _held(settings, name, "")

@@ -117,7 +117,7 @@ class Queries:
 
     def changes(self, since: float = 0) -> list[ChangeRow]:
         rows = self.connection.execute(
-            """SELECT version_id, at, change, url, title FROM changes JOIN crawls ON crawls.id = crawl_id
+            """SELECT version_id, at, change, url, title, crawl_id FROM changes JOIN crawls ON crawls.id = crawl_id
                WHERE at >= ? ORDER BY crawl_id, change, url""",
             (since,),
         )

@@ -86,3 +86,4 @@ class ChangeRow:
     change: Literal["added", "changed", "removed"]
     url: str
     title: str
+    crawl_id: int

@@ -15,6 +15,7 @@ from docspider.records import MenuEntry
 from docspider.store import fulltext, ids, names, vectors
 from docspider.store.connection import FORMAT, connect, driver, explained, format_of, transaction
 from docspider.store.content import Content
+from docspider.store.history import History
 from docspider.store.reader import Queries
 from docspider.store.rows import PageRow, VersionRow, Via
 
@@ -25,7 +26,7 @@ class Writer(Queries):
     """Writes to the database, which it creates or upgrades on opening.
 
     Call the methods that change it within `transaction()`. Changes to files are only queued here; `files.write_pending`
-    carries them out.
+    carries them out. Whatever they replace or remove goes to `history` first.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -34,13 +35,15 @@ class Writer(Queries):
             settings.home.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"Cannot make {settings.home}: {error.strerror}. Set DOCSPIDER_HOME.") from None
-        with explained(settings.database):
-            super().__init__(connect(settings.database, write=True))
+        with explained(settings.database), contextlib.ExitStack() as on_failure:
+            super().__init__(on_failure.enter_context(contextlib.closing(connect(settings.database, write=True))))
             self.connection.execute("PRAGMA foreign_keys = ON")
             self.connection.execute("PRAGMA synchronous = NORMAL")
             self.connection.execute("PRAGMA wal_autocheckpoint = 4000")
             if format_of(self.connection) < FORMAT:
                 self._migrate()
+            self.history, self._restores = History(self.connection), self._list_restores()
+            on_failure.pop_all()
 
     def _migrate(self) -> None:
         from docspider.store import locks, schema  # sqlite-utils is slow to import, and seldom needed
@@ -48,7 +51,7 @@ class Writer(Queries):
         # SQLite does not wait for a busy database when it changes the journal mode
         with locks.waiting(self.settings, "migration"):
             self.connection.execute("PRAGMA journal_mode = WAL")
-            with self.transaction():
+            with transaction(self.connection):
                 schema.migrate(self.connection)
 
     def __enter__(self) -> Self:
@@ -71,14 +74,19 @@ class Writer(Queries):
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         with explained(self.settings.database), transaction(self.connection):
+            if self._list_restores() != self._restores:  # the ids that the caller holds may now mean other rows
+                raise StoreError("A backup was restored meanwhile. Run the command again.")
             yield
+
+    def _list_restores(self) -> list[tuple[int]]:
+        return self.connection.execute("SELECT at FROM restores").fetchall()
 
     def put_version(self, source: Source, name: str, *, remembered: bool = False, title: str = "") -> VersionRow:
         """Create a version, or record the settings that it is now crawled with.
 
         `title` is used if the source has none.
         """
-        execute = self.connection.execute
+        execute, before = self.connection.execute, self.history.before(source.name, name)
         [(source_id,)] = execute(
             """INSERT INTO sources (name, title) VALUES (:name, iif(:given != '', :given, :found))
                ON CONFLICT DO UPDATE SET title = iif(:given != '' OR title = '', excluded.title, title) RETURNING id""",
@@ -99,6 +107,7 @@ class Writer(Queries):
                RETURNING id""",
             (source_id, name, config, remembered, time.time()),
         ).fetchall()
+        self.history.open(version_id, before)
         return next(version for version in self.versions() if version.id == version_id)
 
     def set_profile(self, version_id: int, profile: str) -> None:
@@ -140,15 +149,23 @@ class Writer(Queries):
         etag: str = "",
         last_modified: str = "",
         base: str = "",
+        path: str = "",
         crawl_id: int | None = None,
     ) -> str:
-        """Store a page, and return added, changed or unchanged. Its file is named after its address below `base`."""
+        """Store a page, and return added, changed or unchanged.
+
+        A new page's file takes `path` if that is free, and is otherwise named after its address below `base`.
+        """
         key = urls.page_key(url)
         old = self.page_by_key(version.id, key)
         page_id = old.id if old else self._next_page_id(version.id)
-        path = old.path if old else self._free_path(version, url, base)
+        path = old.path if old else self._free_path(version, url, base, path)
         change = "added" if old is None else "unchanged" if old.content_hash == content.content_hash else "changed"
         changed_at = old.changed_at if old and change == "unchanged" else fetched_at
+        differs = old is None or change == "changed" or old.url != url or self._sections_differ(page_id, content)
+        # Old links go with the old body and validators, or the site would confirm links that it no longer has.
+        if differs or (old and old.via != via) or self.history.kept_visit(version.id, url):
+            self.history.keep(version.id, key, old, changed=change != "unchanged")
         self.connection.execute(
             """INSERT INTO pages (id, version_id, key, path, path_key, url, title, via, etag, last_modified, body_hash,
                                   content_hash, text_hash, size, fetched_at, changed_at, ttl)
@@ -164,7 +181,7 @@ class Writer(Queries):
         )
         self.connection.execute("REPLACE INTO bodies VALUES (?, ?, ?)", (page_id, content.markdown, content.body))
         self.set_traits(page_id, content.traits)
-        if old is None or change == "changed" or old.url != url or self._sections_differ(page_id, content):
+        if differs:
             self.replace_sections(page_id, content, fresh=old is None)
         if change != "unchanged":
             self._note_change(crawl_id, change, url, content.title)
@@ -179,7 +196,12 @@ class Writer(Queries):
         ] != content.sections
 
     def reconvert_page(self, page: PageRow, content: Content) -> None:
-        """Replace a page's Markdown and sections after its stored body was converted again."""
+        """Replace a page's Markdown and sections after its stored body was converted again.
+
+        A crawl keeps the old ones. A reindex does not, because it changes neither the body nor the profile.
+        """
+        if self.history.is_open(page.version_id) and content.content_hash != page.content_hash:
+            self.history.keep(page.version_id, page.key, page)
         self.connection.execute(
             "UPDATE pages SET title = ?, content_hash = ?, text_hash = ?, size = ? WHERE id = ?",
             (content.title, content.content_hash, content.text_hash, content.size, page.id),
@@ -216,21 +238,30 @@ class Writer(Queries):
         """Set the TTL of pages. `ttls` is by page id."""
         self.connection.executemany("UPDATE pages SET ttl = ?2 WHERE id = ?1", ttls.items())
 
-    def remove_page(self, page: PageRow, *, crawl_id: int | None = None) -> None:
+    def remove_page(self, page: PageRow, *, crawl_id: int | None = None, keep: bool = True) -> None:
+        if keep:
+            self.history.keep(page.version_id, page.key, page)
         fulltext.delete(self.connection, page.id, page.id)
         self.connection.execute("DELETE FROM pages WHERE id = ?", (page.id,))
         self._note_change(crawl_id, "removed", page.url, page.title)
         self.note_file(page.path)
         self.touch(page.version_id)
 
-    def remove_version(self, version_id: int) -> None:
-        """Forget a version with all that belongs to it, and its source if it was the last."""
-        pages = ids.page_range(version_id)
+    def remove_version(self, version_id: int, *, erase: bool = False) -> None:
+        """Drop a version with all that belongs to it. With `erase`, no copy stays, old or new."""
+        pages, named = ids.page_range(version_id), self.history.names(version_id)
+        if not erase:
+            before = self.history.before(*named)
+            self.history.open(version_id, before)
+            for page in self.pages(version_id):
+                self.history.keep(version_id, page.key, page)
         execute = self.connection.execute
         execute("REPLACE INTO pending_files SELECT path, 1 FROM pages WHERE id BETWEEN ? AND ?", pages)
         fulltext.delete(self.connection, *pages)
         execute("DELETE FROM versions WHERE id = ?", (version_id,))
-        execute("DELETE FROM sources WHERE id NOT IN (SELECT source_id FROM versions)")
+        self.history.close(version_id)
+        if erase or not self.history.has_copies(*named):
+            self.history.erase(*named)
         vectors.collect_garbage(self.connection)
 
     def tidy(self) -> None:
@@ -245,23 +276,25 @@ class Writer(Queries):
             (path, markdown),
         )
 
-    def begin_crawl(self, version_id: int) -> int:
-        self.forget_history(time.time() - HISTORY)
-        inserted = self.connection.execute(
-            "INSERT INTO crawls (version_id, started_at) VALUES (?, ?)", (version_id, time.time())
-        )
-        return inserted.lastrowid or 0
+    def begin_crawl(self, version_id: int, *, forget: bool = True) -> int:
+        if forget:
+            self.forget_history(time.time() - HISTORY)
+        query = "INSERT INTO crawls (version_id, started_at) VALUES (?, ?)"
+        crawl_id = self.connection.execute(query, (version_id, time.time())).lastrowid or 0
+        self.history.attach(version_id, crawl_id)
+        return crawl_id
 
     def end_crawl(self, crawl_id: int, report: Mapping[str, object]) -> None:
-        self.connection.execute(
-            "UPDATE crawls SET finished_at = ?, report = ? WHERE id = ?", (time.time(), json.dumps(report), crawl_id)
-        )
+        query = "UPDATE crawls SET finished_at = ?, report = ? WHERE id = ? RETURNING version_id"
+        for (version_id,) in self.connection.execute(query, (time.time(), json.dumps(report), crawl_id)).fetchall():
+            self.history.close(version_id)
 
     def count_changes(self, crawl_id: int) -> dict[str, int]:
         query = "SELECT change, count(*) FROM changes WHERE crawl_id = ? GROUP BY change"
         return dict(self.connection.execute(query, (crawl_id,)).fetchall())
 
     def forget_history(self, before: float) -> int:
+        self.history.forget(before)
         return self.connection.execute("DELETE FROM crawls WHERE started_at < ?", (before,)).rowcount
 
     def _note_change(self, crawl_id: int | None, change: str, url: str, title: str) -> None:
@@ -277,10 +310,10 @@ class Writer(Queries):
         [(highest,)] = self.connection.execute("SELECT max(id) FROM pages WHERE id BETWEEN ? AND ?", (first, last))
         return int(highest or first) + 1
 
-    def _free_path(self, version: VersionRow, url: str, base: str) -> str:
+    def _free_path(self, version: VersionRow, url: str, base: str, wanted: str) -> str:
         folder = names.version_folder(version.source, version.name)
         room = names.LONGEST_PATH - len(str(self.settings.docs_dir)) - 1
-        path = names.page_path(folder, url, base=base, room=room)
+        path = wanted or names.page_path(folder, url, base=base, room=room)
         while self.connection.execute("SELECT 1 FROM pages WHERE path_key = ?", (names.path_key(path),)).fetchone():
             path = names.alternative(path, url)
         return path
