@@ -11,7 +11,7 @@ from docspider.crawling.frontier import Tier
 from docspider.crawling.walk import Walk
 from docspider.errors import ConversionError, FetchError
 from docspider.navigation import addresses
-from docspider.navigation.scope import OUTSIDE
+from docspider.navigation.scope import NO_CONTENT, OUTSIDE
 from docspider.records import Fetched
 from docspider.store.visits import Visit
 from docspider.terminal import count
@@ -138,7 +138,7 @@ class Audit:
     def _doubts_of_menus(self) -> Iterator[str]:
         frontier = self._walk.frontier
         visits = [entry.visit for entry in frontier.entries.values() if entry.visit and entry.tier == Tier.MENU]
-        dead = [visit.url for visit in visits if visit.outcome in ("dead", "missing")]
+        dead = [visit.url for visit in visits if visit.outcome in ("dead", "missing") or visit.detail == NO_CONTENT]
         if len(dead) >= max(SEVERAL, 0.15 * len(visits)):
             yield (
                 f"{len(dead):,} of {len(visits):,} menu entries lead to no page, such as {min(dead)}. "

@@ -11,7 +11,7 @@ from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import MAX_REDIRECTS, Download, Trail
-from docspider.navigation.scope import JUNK, NOT_A_PAGE
+from docspider.navigation.scope import JUNK, NO_CONTENT, NOT_A_PAGE
 from docspider.records import Fetched
 from docspider.store import bodies
 from docspider.store.content import Content
@@ -158,7 +158,7 @@ def answer_of(page: Assembled) -> Answer:
             return _answer(url, "skipped", reading.reason)
         case "needs_attachments":
             return _answer(url, "failed", _LACKS_FILES)
-    junk = reading.reason if reading.reason in JUNK else ""
+    junk = reading.reason if reading.reason in JUNK or reading.reason == NO_CONTENT else ""
     visit = Visit(url, "page" if analysis.content else "hub", junk, time.time(), reading.menu.digest, analysis.links)
     return Answer(visit, analysis.content, analysis.markdown)
 

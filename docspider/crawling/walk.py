@@ -12,7 +12,7 @@ from docspider.crawling.frontier import LOOP, MAX_QUERY_VARIANTS, Entry, Frontie
 from docspider.crawling.removal import Notices
 from docspider.crawling.start_page import SiteFacts, reading_rules
 from docspider.crawling.update import Update
-from docspider.navigation.scope import JUNK
+from docspider.navigation.scope import JUNK, NO_CONTENT
 from docspider.records import MenuEntry
 from docspider.store import visits
 from docspider.store.content import Content
@@ -207,7 +207,7 @@ class Walk:
                     report.dead[url] = why
                 case Visit(url=url, outcome="skipped" | "duplicate" as outcome, detail=why):
                     report.skipped[why if outcome == "skipped" else outcome].append(url)
-                case Visit(url=url, outcome="hub", detail=why) if why in JUNK:
+                case Visit(url=url, outcome="hub", detail=why) if why in JUNK or why == NO_CONTENT:
                     report.skipped[why].append(url)
         for url, reason in frontier.rejected.items():
             report.skipped[reason].append(url)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from docspider import convert, urls
-from docspider.navigation import addresses, datafiles, literals, menus
+from docspider.navigation import addresses, datafiles, literals, menus, verdicts
 from docspider.navigation.datafiles import Record
 from docspider.navigation.menus import Entries
 from docspider.navigation.page import Page, hrefs_in, size_of, words_in
@@ -47,8 +47,13 @@ class Contents:
 
 def is_side_menu(page: Page, parts: Iterable[Entries]) -> bool:
     """Whether menus list several other pages of the site, which an "on this page" list does not."""
-    others = {entry.url.partition("#/")[0] for part in parts for entry in part} - {"", page.url}
-    return sum(urls.same_host(url, page.url) for url in others) >= 2
+    others = set()
+    for url in (entry.url.partition("#/")[0] for part in parts for entry in part):
+        if url not in ("", page.url) and urls.same_host(url, page.url):
+            others.add(url)
+        if len(others) > 1:
+            return True
+    return False
 
 
 def find_contents(page: Page, *, guesses: bool) -> Contents:
@@ -124,7 +129,8 @@ def _candidates(page: Page, *, guesses: bool) -> list[str]:
     named = [url for url in (*_named_files(page), *frames) if urls.same_host(url, page.url)]
     scripts = page.resolve_all(script.get("src") or "#" for script in page.root.iter("script"))
     own = [url for url in scripts if url in named and not _SEARCH_NAME.search(_name(url))]
-    others = [*(url for url in frames if url in named), *own[-3:]] if guesses else []
+    onward = [url for url in (*frames, verdicts.find_redirect(page)) if url and urls.same_host(url, page.url)]
+    others = [*onward, *own[-3:]] if guesses else []
     return [*filter(_is_contents, named), *others]
 
 
@@ -213,7 +219,7 @@ def _front_pages(page: Page) -> Iterator[Page]:
     here, built = addresses.folders(page.url), build_folder(page)
     lowest = len(built) if built is not None and built != here else max(len(here) - 1, 0)
     is_htm = _name(page.url).endswith(".htm")
-    names = ["index.htm", "index.html", "default.htm"] if is_htm else ["index.html"] if "." in _name(page.url) else [""]
+    names = ["index.htm", "index.html", "Default.htm"] if is_htm else ["index.html"] if "." in _name(page.url) else [""]
     for end in sorted(range(lowest, len(here) + 1), key=lambda end: (built != here[:end], -end))[:3]:
         folder = addresses.folder_url(page.url, here[:end])
         fronts = [folder + name for name in names if urls.page_key(folder) not in urls.near_keys(page.url)]

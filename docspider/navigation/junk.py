@@ -57,6 +57,18 @@ def why_junk(page: Page, content: list[Element], *, in_menu: bool) -> str:
     return PLAYER if is_bare and has(page.body, "video", "audio", "object", "embed", "canvas", "applet") else ""
 
 
+def only_shows_topics(page: Page, content: list[Element], frames: Sequence[str]) -> bool:
+    """Whether a page has no more than labels beside its menu, whose entries open in a frame."""
+    has_frame = _default_target(page)[0] != "_" or any(urls.same_host(url, page.url) for url in frames)
+    return has_frame and not is_longer(content, _SHORT)
+
+
+def _default_target(page: Page) -> str:
+    """The frame that links open in. It begins with an underscore unless it is another than the page's own."""
+    target = next((base.get("target", "") for base in page.root.iter("base")), "")
+    return target.replace("_parent", "parent") or "_self"
+
+
 def _is_source_listing(page: Page, content: list[Element], *, in_menu: bool) -> bool:
     """One file's code and next to nothing else, with numbered lines or under the file's name."""
     blocks = [pre for block in content for pre in block.iter("pre")]
@@ -101,15 +113,18 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
     title = " ".join([heading, *(text_of(h1) for block in content for h1 in block.iter("h1")), page.title])
     of_members = bool(_MEMBERS_TITLE.search(title))
     is_titled = of_members or bool(_INDEX_TITLE.search(title))
-    if len(links) < (1 if is_titled else 10) or _has_prose(content):
+    to_places = {link for link in links if "#" in link.get("href", "")[1:]}
+    may_describe = is_titled and len(to_places) > max(30, 0.5 * len(links))  # each entry may come with its summary
+    if len(links) < (1 if is_titled else 10) or ((has_prose := _has_prose(content)) and not may_describe):
         return False
     marks = (mark.strip() for block in content for mark in cast("list[str]", _LETTERS(block)))
     letters = [mark.upper() for mark in marks if mark.isalpha()]
     ascents = sum(a < b for a, b in pairwise(letters))
-    if ascents >= max(2 if is_titled else 6, 0.7 * len(letters)):
+    if ascents >= max(2 if is_titled and not has_prose else 6, 0.7 * len(letters)):
         return is_titled or _linked_share(content) > 0.4
+    if has_prose:
+        return False
     # A table of contents may be called "Index" too, but it leads to whole pages, and is the front page.
-    to_places = {link for link in links if "#" in link.get("href", "")[1:]}
     rows = outermost(row for block in content for row in block.iter("li", "dt", "tr") if has(row, "a"))
     if not (is_titled and rows) or sum(not to_places.isdisjoint(row.iter("a")) for row in rows) < 0.6 * len(rows):
         return False
@@ -121,8 +136,8 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
 
 def _is_menu_frame(page: Page, content: list[Element], links: Sequence[Element]) -> bool:
     """A list of links that open in another frame."""
-    default = next((base.get("target", "") for base in page.root.iter("base")), "").replace("_parent", "parent")
-    framed = sum((link.get("target") or default or "_")[0] != "_" and ":" not in link.get("href", "") for link in links)
+    default = _default_target(page)
+    framed = sum((link.get("target") or default)[0] != "_" and ":" not in link.get("href", "") for link in links)
     if framed < max(2, 0.6 * len(links)):
         return False
     return _linked_share(content) > (0.6 if len(links) < 20 or _has_prose(content) else 0.2)

@@ -23,10 +23,11 @@ from docspider.navigation.page import (
     outermost,
     size_of,
 )
-from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NOT_A_PAGE, OTHER_VERSION, PLAYER
+from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NO_CONTENT, NOT_A_PAGE, OTHER_VERSION, PLAYER
 from docspider.records import Document, Fetched, Menu
 
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
+_LONG_MENU = 10  # entries, which is more than a breadcrumb trail has
 _FEWEST_CHAPTERS = 4
 _PAGE_ADDRESS = re.compile(r"\S+(\.html?|/)")
 _MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
@@ -102,10 +103,12 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
             return reading
     elif _is_empty(anatomy, content):
         leads_on = reading.menu.entries or reading.links or reading.sequence
-        return replace(reading, kind="hub" if leads_on else "skipped", reason="no content")
+        return replace(reading, kind="hub" if leads_on else "skipped", reason=NO_CONTENT)
     if not convert:
         return reading
     document = anatomy.text.convert(section_words)
+    if not document.markdown.strip():
+        return replace(reading, kind="hub", reason=NO_CONTENT)
     variant = _variant(anatomy, document, section_words)
     return replace(reading, document=variant or document, from_markdown=variant is not None)
 
@@ -128,6 +131,8 @@ def _why_junk(anatomy: Anatomy, content: list[Element], menu: Menu) -> str:
     if not scope.start or scope.include:
         return ""
     in_menu = any(entry.url == page.url and entry.region == "sidebar" for entry in menu.entries)
+    if not in_menu and len(menu.entries) > _LONG_MENU and junk.only_shows_topics(page, content, anatomy.frames):
+        return MENU_FRAME
     return junk.why_junk(page, content, in_menu=in_menu)
 
 
@@ -255,6 +260,9 @@ def _is_empty(anatomy: Anatomy, content: list[Element]) -> bool:
         return True
     if anatomy.known_content or any(has(block, "h1", "h2", "h3", "pre") for block in content):
         return False
+    links = anatomy.page.resolve_all(href for block in content for href in hrefs_in(block))
+    if anatomy.generator.is_static or 2 * sum(not urls.same_host(url, anatomy.page.url) for url in links) > len(links):
+        return False  # a help system's topic, or a list of places elsewhere
     return sum(size_of(block, linked=True) for block in content) >= 0.9 * sum(map(size_of, content))
 
 

@@ -19,6 +19,7 @@ TAGS = "tag page"
 OTHER_VERSION = "other version"
 JUNK = frozenset({OTHER_VERSION, INDEX, LISTING, SEARCH, PRINT, MENU_FRAME, PLAYER, TAGS})
 NOT_A_PAGE = "not a page"
+NO_CONTENT = "no content"
 OUTSIDE = "outside the scope"
 
 _BINARY = re.compile(

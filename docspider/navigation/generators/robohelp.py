@@ -4,11 +4,12 @@ import re
 
 from docspider.navigation import contents
 from docspider.navigation.generator import Generator
-from docspider.navigation.page import Page
+from docspider.navigation.page import Page, is_longer
 from docspider.navigation.scope import INDEX
 from docspider.records import MenuEntry
 
 _ROOT = re.compile(r"""\bgRootRelPath\s*=\s*["']([./]*)["']""")
+_LABELS = 500  # characters that a layout's buttons and tabs may have
 _CONTENTS = ("toc.new.js", "toc.js", "whtoc.xml")  # from the newest output to classic WebHelp
 
 
@@ -29,8 +30,9 @@ class RoboHelpNavigation(Generator):
 
     def is_hub(self, page: Page) -> bool:
         """The layout's own pages lie in the root. They have no topic, or only a frame for one."""
-        is_topic = "gTopicId" in page.script or page.select("div#rh-topic, script[src$='whtopic.js']")
-        return not is_topic and not self.signed(page) and self.root(page) == page.resolve("./")
+        if "gTopicId" in page.script or self.signed(page) or is_longer([page.body], _LABELS):
+            return False
+        return self.root(page) == page.resolve("./") and not page.select("div#rh-topic, script[src$='whtopic.js']")
 
     def entries(self, page: Page) -> list[MenuEntry]:
         if not (page.leads or self.is_hub(page)) or not (root := self.root(page)):
