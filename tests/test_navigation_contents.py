@@ -177,3 +177,12 @@ def test_any_text_can_be_read_as_data(text):
         url = datafiles.resolve(ROOT, record.href)
         assert not url or url.startswith("http")
         record.title.encode()
+
+
+def test_each_part_of_a_site_may_name_a_menu_of_its_own():
+    head = '<meta name="parts" content="../toc.html"><meta name="pages" content="toc.html">'
+    parts = '<ul><li><a href="use/boil.html">Use</a></li><li><a href="care/index.html">Care</a></li></ul>'
+    profile, _ = start(head, {"toc.html": parts, "use/toc.html": LIST.replace("use/", "").replace("care/index", "dry")})
+    assert profile.scope.prefixes == (ROOT,)
+    care = Fetched(ROOT + "care/index.html", f"{head}<h1>Care</h1><p>Dry it.</p>".encode())
+    assert ROOT + "care/toc.html" in read(care, profile, Source(name="kettle", url=START)).sequence

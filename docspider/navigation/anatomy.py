@@ -34,6 +34,8 @@ _MARKED_STEPS = etree.XPath("descendant::a[@rel='prev' or @rel='next' or @rel='u
 
 @dataclass
 class Anatomy:
+    """The menus, frames and content of one page, each found when it is first asked for."""
+
     page: Page
     source: Source
     profile: Profile

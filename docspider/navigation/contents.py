@@ -27,6 +27,7 @@ _LEVELS = 1000  # leaves room for the depths within one file
 _CONTENTS_NAME = re.compile(
     r"(?<![a-z])(?:wh|web|hm|help)?(?:toc|contents?|nav|menu|tree|sidebar)|navigation|tableofcontents", re.IGNORECASE
 )
+_CONTENTS_PAGE = re.compile(r"^[\w./-]*\b(?:toc|nav|menu)\.html?$")
 _SEARCH_NAME = re.compile(r"search|lunr|fuse|fuzzy|pageinfo|fileinfo", re.IGNORECASE)
 _DATA_NAME = re.compile(r"data|index|db|list|content|documents|store|pageinfo|^search\.json", re.IGNORECASE)
 _LIBRARY = re.compile(
@@ -82,6 +83,12 @@ def read_contents(page: Page, url: str, base: str) -> list[MenuEntry]:
     return _entries(_with_branches(page, url, _records(url, page.attachments(url)[0], "")), base)
 
 
+def menu_pages(page: Page) -> list[str]:
+    """The pages that a page's <meta> elements name as its menus. Each part of a site may have its own."""
+    values = (meta.get("content", "") for meta in page.root.iter("meta"))
+    return page.resolve_all(value for value in values if _CONTENTS_PAGE.search(value))
+
+
 def search_indexes(page: Page) -> list[str]:
     """The files that a page names for its search box, which list every page of the site."""
     names = ((url, _name(url)) for url in _named_files(page))
@@ -98,7 +105,7 @@ def build_folder(page: Page) -> addresses.Folders | None:
 
 
 def _search(start: Page, page: Page, known: Sequence[str], *, guesses: bool) -> Entries:
-    """The largest table of contents among the nearest files that a page leads to."""
+    """The tables of contents among the nearest files that a page leads to, the largest first."""
     found = [_as_contents(start, page.url, page.script.encode(), known)]
     waiting, seen = _candidates(page, guesses=guesses), {start.url, page.url}
     for _ in range(_MOST_STEPS):
@@ -118,8 +125,8 @@ def _search(start: Page, page: Page, known: Sequence[str], *, guesses: bool) -> 
                 waiting += [place for name in names for place in _places(page, url, name)]
         if page is not start:
             found = [entries for entries in found if _lists(entries, known)]
-        if best := max(found, key=len, default=()):
-            return best
+        if any(found):
+            return menus.join(sorted(found, key=len, reverse=True)).entries
     return ()
 
 
@@ -165,7 +172,7 @@ def _menu_of(frame: Page) -> Entries:
     if size_of(frame.body, linked=True) < 0.7 * size_of(frame.body):
         return ()
     entries = menus.read_entries(frame, frame.body, "sidebar")
-    return entries if sum(bool(entry.url) for entry in entries) >= FEWEST_ENTRIES else ()
+    return entries if sum(bool(entry.url) for entry in entries) > 1 else ()
 
 
 def _as_contents(start: Page, url: str, body: bytes, known: Sequence[str]) -> Entries:

@@ -60,7 +60,7 @@ def why_junk(page: Page, content: list[Element], *, in_menu: bool) -> str:
 def only_shows_topics(page: Page, content: list[Element], frames: Sequence[str]) -> bool:
     """Whether a page has no more than labels beside its menu, whose entries open in a frame."""
     has_frame = _default_target(page)[0] != "_" or any(urls.same_host(url, page.url) for url in frames)
-    return has_frame and not is_longer(content, _SHORT)
+    return has_frame and not is_longer(content, _SHORT + sum(map(size_of, page.body.iter("noscript"))))
 
 
 def _default_target(page: Page) -> str:

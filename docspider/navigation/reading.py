@@ -2,16 +2,16 @@
 
 import re
 from dataclasses import replace
-from urllib.parse import urlsplit
 
 from docspider import convert as converter
 from docspider import urls
 from docspider.config.model import Source
-from docspider.navigation import junk, menus, verdicts
+from docspider.navigation import junk, verdicts
 from docspider.navigation.anatomy import Anatomy, dissect
 from docspider.navigation.contents import is_side_menu, scripts_name_pages
 from docspider.navigation.files import format_of, links_in, read_file
 from docspider.navigation.generator import MissingPageError
+from docspider.navigation.leads import menu_of, ways_on, with_own_contents
 from docspider.navigation.model import GENERIC, Profile, Reading
 from docspider.navigation.page import (
     AttachmentsNeededError,
@@ -20,7 +20,6 @@ from docspider.navigation.page import (
     has,
     hrefs_in,
     is_longer,
-    outermost,
     size_of,
 )
 from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NO_CONTENT, NOT_A_PAGE, OTHER_VERSION, PLAYER
@@ -28,8 +27,6 @@ from docspider.records import Document, Fetched, Menu
 
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
 _LONG_MENU = 10  # entries, which is more than a breadcrumb trail has
-_FEWEST_CHAPTERS = 4
-_PAGE_ADDRESS = re.compile(r"\S+(\.html?|/)")
 _MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
 
 
@@ -71,7 +68,7 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
         return Reading(kind="redirect", redirect=target)
     if document := generator.document(page, section_words):
         links = tuple(url for url in links_in(document.markdown, page.url) if not url.endswith(".md"))
-        return Reading(kind="page", document=document, menu=_menu(anatomy), links=links, shell=True)
+        return Reading(kind="page", document=document, menu=menu_of(anatomy), links=links, shell=True)
 
     if "#" in page.url and not anatomy.has_routes:
         return Reading(kind="redirect", redirect=page.url.partition("#")[0])
@@ -79,7 +76,7 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
         return Reading(kind="skipped", reason=OTHER_VERSION)
     if target := verdicts.find_original(page, anatomy.profile.scope):
         return Reading(kind="redirect", redirect=target)
-    reading = _ways_on(anatomy)
+    reading = ways_on(anatomy)
     if reason := _why_only_a_hub(anatomy):
         return replace(reading, kind="hub", reason=reason)
     has_menu = sum(map(len, (*anatomy.sidebars, *anatomy.navbars))) > 1
@@ -94,7 +91,7 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
     if reason in (LISTING, PLAYER) and not page.leads:
         return Reading(kind="skipped", reason=reason)
     if reason in ("", MENU_FRAME):
-        reading = _with_own_contents(anatomy, content, reading)
+        reading = with_own_contents(anatomy, content, reading)
     if reason:
         return replace(reading, kind="hub", reason=reason)
     if unfinished := _why_unfinished(anatomy, content, reading):
@@ -130,95 +127,12 @@ def _why_junk(anatomy: Anatomy, content: list[Element], menu: Menu) -> str:
     page, scope = anatomy.page, anatomy.profile.scope
     if not scope.start or scope.include:
         return ""
-    in_menu = any(entry.url == page.url and entry.region == "sidebar" for entry in menu.entries)
+    bare = page.url.removesuffix("index.html").removesuffix(".html")
+    spellings = {page.url, bare, bare.rstrip("/"), f"{bare}index.html", f"{bare}.html"}
+    in_menu = any(entry.url in spellings and entry.region == "sidebar" for entry in menu.entries)
     if not in_menu and len(menu.entries) > _LONG_MENU and junk.only_shows_topics(page, content, anatomy.frames):
         return MENU_FRAME
     return junk.why_junk(page, content, in_menu=in_menu)
-
-
-def _with_own_contents(anatomy: Anatomy, content: list[Element], reading: Reading) -> Reading:
-    """On a site without a side menu, a page that is mostly lists of links is a table of contents."""
-    page = anatomy.page
-    if len(reading.links) < _FEWEST_CHAPTERS or anatomy.source.navigation != "auto" or anatomy.generator.contents:
-        return reading
-    if is_side_menu(page, anatomy.sidebars) or not any(has(block, "ul", "ol", "dl") for block in content):
-        return reading
-    if sum(size_of(block, linked=True) for block in content) < 0.6 * sum(map(size_of, content)):
-        return reading
-    lists = outermost(found for block in content for found in block.iter("ul", "ol", "dl"))
-    entries = tuple(entry for found in lists for entry in menus.read_entries(page, found, "sidebar"))
-    if len(entries) < _FEWEST_CHAPTERS:
-        return reading
-    return replace(reading, menu=menus.join([menus.under(page, anatomy.title, entries), reading.menu.entries]))
-
-
-def _menu(anatomy: Anatomy) -> Menu:
-    mode = "auto" if anatomy.profile.follows_links or anatomy.source.selectors.menu else anatomy.source.navigation
-    sidebars, navbars = anatomy.sidebars if mode != "navbar" else [], anatomy.navbars if mode != "sidebar" else []
-    parts, own = [*sidebars, *navbars], anatomy.page.url + "#"
-    may_have_routes = b"#/" in anatomy.page.fetched.body or b"#!/" in anatomy.page.fetched.body
-    if may_have_routes and any(e.url.startswith(own) for part in parts for e in part) and not anatomy.has_routes:
-        parts = [menus.tidy(entry for entry in part if not entry.url.startswith(own)) for part in parts]
-    return menus.join(parts)
-
-
-def _ways_on(anatomy: Anatomy) -> Reading:
-    """Everything but the verdict and the document."""
-    page, menu = anatomy.page, _menu(anatomy)
-    own = urls.split_anchor(page.url)[0]
-    frames = anatomy.frames
-    if anatomy.source.navigation != "navbar":
-        anatomy.drop_long_menus()
-    sequence = [
-        url for url in dict.fromkeys([*frames, *anatomy.steps, anatomy.contents.front_page]) if url not in ("", own)
-    ]
-    choices = (option.get("value", "") for option in page.body.iter("option"))  # a drop-down that a script follows
-    links = page.resolve_all([*hrefs_in(page.body), *filter(_PAGE_ADDRESS.fullmatch, choices)])
-    if any(url.startswith(f"{own}#") for url in links) and not anatomy.has_routes:
-        links = [url for url in links if not url.startswith(f"{own}#")]  # `#/definitions/size` is an anchor here
-    sequence += _front_page(anatomy, [*sequence, *links], menu) if page.leads else []
-    if links:
-        listed = {own, *sequence, *(entry.url for entry in menu.entries)}
-        links = [url for url in links if url not in listed]
-    alternates = [link for link in page.related("alternate") if "markdown" in link.get("type", "")]
-    declared = page.resolve_all(link.get("href", "") for link in alternates)
-    return Reading(
-        kind="page",
-        menu=menu,
-        sequence=tuple(sequence),
-        links=tuple(links),
-        shell=page.fetched.rendered or anatomy.reads_contents_files,
-        markdown_urls=tuple(dict.fromkeys([*declared, *_markdown_urls(own)])),
-        markdown_declared=bool(declared),
-    )
-
-
-def _front_page(anatomy: Anatomy, links: list[str], menu: Menu) -> list[str]:
-    """The front pages above a start page that has no menu, or from which no link leads to the guides beside its own."""
-    page, scope = anatomy.page, anatomy.profile.scope
-    folder = page.resolve("./")
-    if not scope.inferred or not folder.startswith(top := scope.prefixes[0]):
-        return []
-    linked = [url for url in (*links, *(entry.url for entry in menu.entries)) if url and not scope.rejects(url)]
-    name = "index.html" if page.url.endswith(".html") else ""
-    above = [folder[: at + 1] for at in range(len(top) - 1, len(folder) - 1) if folder[at] == "/"]
-    if not above or not all(url.startswith(folder) for url in linked):
-        above = [top] if name and not menu.entries and not anatomy.generator.root(page) else []
-    known = set(map(urls.page_key, (page.url, *linked)))
-    return [place + name for place in above if urls.page_key(place) not in known]
-
-
-def _markdown_urls(url: str) -> list[str]:
-    path = urlsplit(url).path
-    if "#" in url or "?" in url or not url.startswith("http") or path.endswith(".md"):
-        return []
-    if path in ("", "/"):
-        return [f"{url.rstrip('/')}/index.md"]
-    if path.endswith("/"):
-        return [f"{url}index.md", f"{url[:-1]}.md"]
-    if path.endswith((".html", ".htm")):
-        return [f"{url.rpartition('.')[0]}.md", f"{url}.md"]
-    return [f"{url}.md", f"{url}/index.md"]
 
 
 def _why_unfinished(anatomy: Anatomy, content: list[Element], reading: Reading) -> str:
