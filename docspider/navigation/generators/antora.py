@@ -6,6 +6,8 @@ from docspider.navigation.page import Page
 
 
 class AntoraNavigation(Generator):
+    """Reads the component and the version that an Antora page states."""
+
     name = "antora"
     signature = r"\bAntora\b"
     marker = "div.nav-container[data-component]"

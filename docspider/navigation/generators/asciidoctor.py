@@ -14,6 +14,8 @@ _ADDED = (  # what Asciidoctor does not write there
 
 
 class AsciidoctorNavigation(Generator):
+    """Finds the content that Asciidoctor wrote within a publisher's template."""
+
     name = "asciidoctor"
     signature = r"\bAsciidoc"
     marker = "div#content > div.sect1 > div.sectionbody"

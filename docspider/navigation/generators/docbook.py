@@ -11,6 +11,8 @@ _VERSION = re.compile(r"(?<=[^\W\d] )v?(\d+(?:\.\d+)+)(?![\w.-])")
 
 
 class DocBookNavigation(Generator):
+    """Reads a DocBook manual by its tables of contents and its home link."""
+
     name = "docbook"
     signature = r"DocBook"
     marker = "div.navheader ~ div.navfooter"

@@ -22,6 +22,8 @@ _MENUS: dict[MenuRegion, str] = {"sidebar": "loadSidebar", "navbar": "loadNavbar
 
 
 class DocsifyNavigation(Generator):
+    """Reads the Markdown files that a docsify shell would show."""
+
     name = "docsify"
     content = ("article.markdown-section",)
     sidebar = "div.sidebar-nav"

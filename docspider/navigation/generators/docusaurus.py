@@ -7,6 +7,8 @@ from docspider.navigation.scope import INDEX
 
 
 class DocusaurusNavigation(Generator):
+    """Finds the documentation within a Docusaurus site."""
+
     name = "docusaurus"
     signature = r"\bDocusaurus\b"
     marker = "div#__docusaurus"

@@ -15,6 +15,8 @@ _LISTS = re.compile(r"annotated_dup|namespaces(_dup)?|topics|modules|concepts|ex
 
 
 class DoxygenNavigation(Generator):
+    """Reads a Doxygen reference by its menu's data files."""
+
     name = "doxygen"
     signature = r"^Doxygen"
     marker = "div.headertitle > div.title"  # a custom header may leave the signature out

@@ -13,6 +13,8 @@ _MOST_CHUNKS = 200
 
 
 class FlareNavigation(Generator):
+    """Reads a Flare help system's root and contents files."""
+
     name = "flare"
     is_static = True
     skips = ((r"^(MicroContent|Skins?)/", NOT_A_PAGE),)  # micro content is snippets for the search box

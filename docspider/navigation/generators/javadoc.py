@@ -11,6 +11,8 @@ _TITLE = re.compile(r".*\((.+?)(?: v?(\d[\w.-]*))?(?: API)?\)")
 
 
 class JavadocNavigation(Generator):
+    """Reads a Javadoc reference by its tables of packages and classes."""
+
     name = "javadoc"
     signature = r"^javadoc"
     marker = "a[name='navbar.top'], a[id='navbar.top'], a[name=navbar_top]"

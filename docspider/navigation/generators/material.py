@@ -4,6 +4,8 @@ from docspider.navigation.generators.mkdocs import MkDocsNavigation
 
 
 class MaterialNavigation(MkDocsNavigation):
+    """Names the parts of a page in the Material theme."""
+
     name = "mkdocs-material"
     signature = r"mkdocs-material|zensical"
     marker = "div.md-content[data-md-component]"

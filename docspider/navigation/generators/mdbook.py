@@ -12,6 +12,8 @@ _ROOT = re.compile(r"""\bpath_to_root\s*=\s*["']([^"']*)["']""")
 
 
 class MdBookNavigation(Generator):
+    """Reads an mdBook's root and menu."""
+
     name = "mdbook"
     marker = "nav.sidebar .sidebar-scrollbox"
     content = ("main",)

@@ -11,6 +11,8 @@ _BASE = re.compile(r"""(?:\bbase_url\s*=|"base"\s*:)\s*["']([^"']*)["']""")
 
 
 class MkDocsNavigation(Generator):
+    """Reads a MkDocs site's root and its list of versions."""
+
     name = "mkdocs"
     signature = r"\bmkdocs\b"
     marker = "div#mkdocs_search_modal, div#mkdocs_keyboard_modal, footer a[href*='mkdocs.org']"

@@ -4,6 +4,8 @@ from docspider.navigation.generator import Generator
 
 
 class OxygenNavigation(Generator):
+    """Names the root and the search index of Oxygen's WebHelp."""
+
     name = "oxygen"
     marker = "meta[name=wh-path2root], link[href*='oxygen-webhelp/'], script[src*='oxygen-webhelp/']"
     is_static = True

@@ -14,6 +14,8 @@ _CONTENTS = ("toc.new.js", "toc.js", "whtoc.xml")  # from the newest output to c
 
 
 class RoboHelpNavigation(Generator):
+    """Reads a RoboHelp system's root and contents files."""
+
     name = "robohelp"
     signature = r"\bRoboHelp\b"
     marker = "meta[name=rh-version], script[src$='whver.js'], script[src$='whxdata/projectsettings.js']"

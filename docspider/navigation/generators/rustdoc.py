@@ -6,6 +6,8 @@ from docspider.navigation.scope import INDEX
 
 
 class RustdocNavigation(Generator):
+    """Reads one crate's reference by its tables of items."""
+
     name = "rustdoc"
     signature = r"^rustdoc$"
     content = ("section#main-content, section#main",)

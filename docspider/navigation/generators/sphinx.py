@@ -10,6 +10,8 @@ _TITLE = re.compile(r"(?:.* [—–-] |Search within )?(.+?)(?: v?(\d[\w.+-]*))?
 
 
 class SphinxNavigation(Generator):
+    """Reads a Sphinx project's root, toctrees and version."""
+
     name = "sphinx"
     signature = r"\bsphinx\b"
     marker = "script[src*='documentation_options.js'], script[src*='_static/doctools.js'], div.sphinxsidebar"

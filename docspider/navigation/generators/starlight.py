@@ -4,6 +4,8 @@ from docspider.navigation.generator import Generator
 
 
 class StarlightNavigation(Generator):
+    """Names the parts of a Starlight page."""
+
     name = "starlight"
     signature = r"\bStarlight\b"
     marker = "div.sl-markdown-content"

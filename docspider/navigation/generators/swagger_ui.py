@@ -20,6 +20,8 @@ _MOST_DESCRIPTIONS = 20
 
 
 class SwaggerUINavigation(Generator):
+    """Reads the OpenAPI descriptions that a Swagger UI would show."""
+
     name = "swagger-ui"
     marker = "body > div#swagger-ui"
     has_menus = False

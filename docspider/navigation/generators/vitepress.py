@@ -5,6 +5,8 @@ from docspider.navigation.page import Page
 
 
 class VitePressNavigation(Generator):
+    """Names the parts of a VitePress page."""
+
     name = "vitepress"
     signature = r"\bVitePress\b"
     marker = "div#VPContent"
