@@ -91,6 +91,10 @@ def test_real_text_that_every_page_shares_stays(body):
     assert all("Precious" in it.markdown for it in site(f"<main><h1>{{name}}</h1>{body}</main>"))
 
 
+def test_a_paragraph_that_is_styled_as_a_heading_stays_on_pages_without_a_title():
+    assert all("Overview" in it.markdown for it in site(f'<p class="p_Heading2">Overview</p>{OWN}'))
+
+
 def test_a_closing_line_that_only_some_pages_share_stays():
     closing = '<p class="c">Restart afterwards.</p>'
     pages = [page(name, f"<h1>{{name}}</h1>{OWN}{closing * (at % 2)}") for at, name in enumerate(NAMES)]
@@ -123,6 +127,7 @@ def test_a_profile_of_the_first_format_loads():
         ('<table><tr><th>Shed Manual</th></tr><tr><td><a accesskey="N" href="b">Vor</a></td></tr></table>', ""),
         ('<div class="breadcrumb"><div>Care</div><div>Dishes</div></div>', ""),
         ("", '<div><a href="a"><span>← Previous Page</span> Pots</a> <a href="b" rel="next">Lids</a></div>'),
+        ("", '<ul><li><a accesskey="p" href="a">Zurück</a></li><li><a href="#">Hoch</a></li></ul>'),
         ("", '<div><b>Parent topic:</b> <a href="care">Care</a></div>'),
         (
             "",
@@ -164,12 +169,18 @@ def test_text_that_only_sounds_like_it_stays(line):
             "Shed {after}s (1.2) - {name}",
             f"<div><h1>Shed {{after}}s</h1>Version 1.2</div><div><h2>{{name}}</h2>{OWN}</div>",
         ),
+        ("{name}", f"<div><h1>Shed</h1></div><div><h4>{{name}}</h4>{OWN}</div>"),
         ("{name} - Shed", f"<h1>Shed</h1><h2>{{name}}</h2>{OWN}"),
         ("About {after}", f'<h1>{{name}}<a class="headerlink" href="#t">¶</a></h1>{OWN}<h2>About {{after}}</h2>{OWN}'),
     ],
 )
 def test_a_pages_title_is_its_own(title, body):
     assert [it.title for it in site(body, title)] == NAMES
+
+
+def test_a_title_that_the_file_is_named_after_outranks_another_heading():
+    topic = replace(page("Cups", f"<h1>Before you begin</h1>{OWN}", "Washing up"), url=f"{SOURCE.url}Washing_up.htm")
+    assert converted([topic])[0].title == "Washing up"
 
 
 def test_links_in_the_text_stay_although_the_first_h1_comes_late():

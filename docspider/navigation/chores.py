@@ -64,7 +64,11 @@ def _is_pager(line: Line) -> bool:
     """Whether the line has only links to the previous and next pages, and their labels."""
     if not 0 < len(line.links) <= 8:
         return False
-    if line.tag == "table" and len(line.text) < SHORT and any(it.get("accesskey", "-") in "pnPN" for it in line.links):
+    if (
+        line.tag != "p"
+        and len(line.text) < SHORT
+        and any(it.get("accesskey") in ("p", "n", "P", "N") for it in line.links)
+    ):
         return True
     if line.unlinked:
         return _STEP_LABELS.fullmatch(line.unlinked) is not None

@@ -25,6 +25,7 @@ _BOX_NAMES = frozenset(
     {"feedback", "rating", "comments", "noprint", "print", "share", "social", "newsletter", "cookie"}
 )
 _HEADERS = frozenset({"header", "hgroup", "head", "title", "titlepage", "heading", "intro", "hero", "section"})
+_AS_HEADING = frozenset({"heading", "header", "head", "subhead", "subheading", "rubric"})
 _YEAR = re.compile(r"\b(19|20)\d\d\b")
 _DATE_PARTS = re.compile(
     r"\d+|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun|[AP]M)\w*"
@@ -120,7 +121,7 @@ class OwnText:
             return Kind.TEXT if self._is_apart(line) else Kind.OWN
         if self._boxes and not self._boxes.isdisjoint(islice(line.lineage(), 4)):
             return Kind.BOXED
-        if line.tag in HEADINGS:
+        if line.tag in HEADINGS or (line.tag == "p" and not line.links and names_of(line.element) & _AS_HEADING):
             return Kind.TEXT if self._is_apart(line) else Kind.HEADING
         if not line.links or line.unlinked:
             return Kind.BYLINE if self._header is not None and self._header in line.lineage() else Kind.TEXT

@@ -106,7 +106,7 @@ def _line_rules(pages: list[list[Trait]], counts: Counter[int]) -> Iterator[int]
     for line in outside | under_title:
         apart, anywhere = outside[line], outside[line] + under_title[line]
         if line.slot not in slots:
-            is_furniture = apart > FEWEST and enough(apart, _NEARLY_ALL)
+            is_furniture = apart > FEWEST and enough(apart, _MOST) and enough(counts[line.rule], _NEARLY_ALL)
         elif line.kind == Kind.TEXT:
             is_furniture = enough(apart, _MOST)
         else:

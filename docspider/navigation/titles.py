@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import dropwhile, islice, takewhile
+from urllib.parse import unquote
 
 from docspider import convert
 from docspider.navigation.blocks import CAPTION, SHORT, names_of
@@ -34,6 +35,10 @@ class Titles:
         """`lines` open the content, and `beside` has the texts of the page's <h1> elements that lie outside it."""
         self._whole, self._site = page.title, site
         self._stated = without_site(page.title, site)
+        # A help system names a topic's file after its title, which it states without the name of the site.
+        file_name = unquote(page.url.rpartition("/")[2]).rpartition(".")[0]
+        is_own = " " in page.title and "_" not in page.title and len(_parts(page.title)) == 1
+        self._names_file = is_own and _overlaps(file_name.replace("_", " "), page.title)
         self.candidates = list(dict.fromkeys(it for it in self._find(lines, beside) if it.text)) or [Title("")]
 
     def traits(self) -> Iterator[Trait]:
@@ -64,8 +69,10 @@ class Titles:
         agreeing = [Title(text, it) for it, text in shown.items() if convert.names_page(text, stated)]
         if any(title.text != self._site for title in agreeing):  # the site's name may stand above the page's
             shown = {it: text for it, text in shown.items() if text != self._site}
-        if len(agreeing) > 1 and _stands_above(agreeing[0], agreeing[1], lines) and agreeing[1].text != self._site:
-            shown = {it: text for it, text in shown.items() if it is not agreeing[0].element}
+        upper = next((Title(text, it) for it, text in shown.items()), Title(""))
+        lower = next((it for it in agreeing if it.element is not upper.element and it.text != self._site), None)
+        if lower and lower.element in shown and _stands_above(upper, lower, lines):
+            shown = dict(dropwhile(lambda pair: pair[0] is not lower.element, shown.items()))
         opening = list(takewhile(lambda line: line.element not in shown, lines))
         plain = [line for line in opening[:8] if line.text in (stated, self._whole) and not line.links]
         named = [line for line in plain if _TITLE_NAMES & names_of(line.element)]
@@ -81,6 +88,8 @@ class Titles:
             yield Title(shown[main], main)
         yield from map(_shown_by, named[-1:])
         yield from (Title(text) for text in beside if text in (stated, self._whole))
+        if self._names_file:
+            yield Title(stated)
         if main is not None and not is_late and not _has_peer(main) and not _FIRST_PART.match(shown[main]):
             yield Title(shown[main], main, Kind.NAME if _overlaps(shown[main], stated) else Kind.OPENING)
         yield from map(_shown_by, plain[-1:])
