@@ -26,7 +26,8 @@ _BLOCK_START = re.compile(
 )
 _BACKTICKS = re.compile(r"`+")
 _IDLE_ALT = re.compile(
-    r"(?:.* )?(?:logo|icon|badge)|(?:image|img|picture|screenshot|figure) ?\d*|\S+\.\w{3,4}|\w+_\w+|[ -~]?|[ -/:-@[-`{-~]*",
+    r"(?:.* )?(?:logo|icon|badge)|(?:image|img|picture|screenshot|figure) ?\d*"
+    r"|\S+\.\w{3,4}|\w+_\w+|[ -~]?|[ -/:-@[-`{-~]*",
     re.I,
 )
 _INLINE_MARKUP = re.compile(r"\\([^\w\s]|_)|(`+)(.+?)(?<!`)\2(?!`)|(<br>)|</?su[bp]>|~~|(?<!\s)\*+|\*+(?!\s)")

@@ -8,6 +8,7 @@ import os
 import pickle
 import signal
 import sys
+import traceback
 from collections.abc import Callable
 
 from docspider import convert, navigation
@@ -74,7 +75,9 @@ def main() -> None:
             except DocspiderError as error:
                 result = error
             except Exception as error:  # noqa: BLE001 (a fault that one page brings out must cost only that page)
-                result = ConversionError(f"it could not be converted ({type(error).__name__}: {str(error)[:200]})")
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                cause = f"{type(error).__name__} in {place.name}, line {place.lineno}: {str(error)[:200]}"
+                result = ConversionError(f"it could not be converted ({cause})")
             results.write(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
             results.flush()
     os._exit(0)

@@ -166,7 +166,8 @@ class Rendering:
 
     def _stop_loading(self, *others: asyncio.Task[None]) -> None:
         for task in (*self._loading, *others):
-            task.cancel()
+            if not task.done():  # cancelling one that has failed would keep asyncio from logging its error
+                task.cancel()
 
 
 def _content_type(download: Download) -> str:

@@ -76,7 +76,7 @@ def learn(packed: Iterable[bytes]) -> tuple[int, ...]:
         for page in pages
         for trait in page
         if trait.kind >= Kind.BUTTON
-        and counts[trait.rule] >= max(FEWEST + (trait.kind == Kind.NAME), shares[Kind(trait.kind)] * len(pages))
+        and counts[trait.rule] >= max(FEWEST + 2 * (trait.kind == Kind.NAME), shares[Kind(trait.kind)] * len(pages))
     }
     return tuple(sorted(rules.union(_line_rules(pages, counts))))
 

@@ -46,18 +46,21 @@ class Titles:
         in_first = _parts(first.text) if self._is_stated(first) else [first.text]
         if len(parts := _parts(self._whole)) > 1:
             yield from (_trait(Kind.AFFIX, part, rank=part not in in_first) for part in parts)
-        for rank, title in enumerate(self.candidates):
-            if rank == 0 or title.element is None:  # later headings may be shared, and are no titles anyway
-                yield _trait(title.kind, title.text, rank=rank)
+        yield from self._counted()
 
     def best(self, template: Collection[int]) -> Title:
         """The first candidate that is not shared by many pages, without the parts that most titles have."""
-        for title in self.candidates:
-            if not _trait(title.kind, title.text).matches(template):
-                affixes = [part for part in _parts(self._whole) if _trait(Kind.AFFIX, part).matches(template)]
-                text = _without(title.text, affixes) if self._is_stated(title) else title.text
-                return Title(text, title.element, differs=title.differs or text != title.text)
-        return self.candidates[0]
+        shared = {trait.text for trait in self._counted() if trait.matches(template)}
+        title = next((it for it in self.candidates if _trait(it.kind, it.text).text not in shared), self.candidates[0])
+        affixes = [part for part in _parts(self._whole) if _trait(Kind.AFFIX, part).matches(template)]
+        text = _without(title.text, affixes) if self._is_stated(title) else title.text
+        return Title(text, title.element, differs=title.differs or text != title.text)
+
+    def _counted(self) -> Iterator[Trait]:
+        """Later headings are not counted, since a section's heading may well be shared."""
+        for rank, title in enumerate(self.candidates):
+            if rank == 0 or title.element is None:
+                yield _trait(title.kind, title.text, rank=rank)
 
     def _is_stated(self, title: Title) -> bool:
         return title.text in (self._stated, self._whole)
