@@ -147,7 +147,7 @@ def test_a_bad_backup_is_named_and_the_index_stays(home, message):
     assert stored() == before and not list(home.glob("*.restoring*"))
 
 
-def test_backup_overwrites_nothing_but_a_backup(home):
+def test_backup_overwrites_nothing_but_a_backup(home, monkeypatch, tmp_path):
     assert "docspider crawl" in ask("backup", "backup", code=1)
     store(PAGES)
     Path("notes").write_text("Mine.")
@@ -157,6 +157,9 @@ def test_backup_overwrites_nothing_but_a_backup(home):
     for command in ("backup", "restore"):
         assert "the index itself" in ask(command, home / "index.db", code=2)
     assert Path("notes").read_text() == "Mine." and found("heron")
+    monkeypatch.setenv("DOCSPIDER_HOME", str(tmp_path / "other"))
+    store({C: "# C\n\nThe gannet."})
+    assert "is no backup" in ask("backup", home / "index.db", code=2)
 
 
 def test_plain_and_encrypted_do_not_mix(monkeypatch, home, tmp_path):

@@ -225,6 +225,15 @@ def test_a_version_that_took_anothers_place_gives_it_back():
     assert state() == before
 
 
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_crawl_that_stored_no_page_does_not_hide_the_one_before(killed):
+    crawled({"a": "Old."})
+    crawled({"a": "New."})
+    crawled({}, version="empty", killed=killed)
+    crawled({"a": "New."}, killed=killed)
+    assert [(it["version"], it["changed"]) for it in ask("undo", "demo", "--json")["versions"]] == [("latest", 1)]
+
+
 def test_undo_names_what_stands_in_its_way(home):
     assert "docspider crawl" in ask("undo", "demo", code=1) and not home.exists()
     crawled({"a": "One."})

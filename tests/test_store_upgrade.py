@@ -47,6 +47,7 @@ def format_at(path):
 def test_every_reader_opens_it_and_changes_nothing(released):
     before = released.read_bytes()
     [url] = found("heron")
+    assert found("ภาษาไทยอ่านง่าย") == [url]
     assert "wades" in ask("read", url)
     assert len(ask("pages", "--json")) == ask("status", "--json")["sources"][0]["pages"] == 4
     assert "No old copy is kept" in ask("changes", "--diff", "--since", "2000-01-01")
@@ -77,6 +78,8 @@ def test_a_running_server_answers_before_and_after_the_first_writer_upgrades_it(
             assert format_at(released) == FORMAT
             assert "gannet dives" in await answer(client, "query_knowledge", query="gannet")
             ask("undo", "demo")
+            with contextlib.closing(Index(released)) as index, index.snapshot() as snapshot:
+                assert not snapshot.traits(1)  # so the next crawl reads them from the body
             assert "heron wades" in await answer(client, "read_page", url=url)
             assert url in await answer(client, "query_knowledge", query="ไทย")
 

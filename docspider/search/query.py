@@ -79,7 +79,8 @@ def clean(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
-def parse(text: str, stemmer: Stemmer) -> Query:
+def parse(text: str, stemmer: Stemmer, has_letters: bool = True) -> Query:
+    """Without `has_letters`, a run of an alphabet without spaces is sought whole, as format 1 indexed it."""
     stemmer.lines([text, text.lower()])  # stems all new words in one call, which is faster
     chunks = _CHUNK.findall(text)
     content = [chunk for chunk in chunks if not _is_stop_word(chunk, all_capitals=text.isupper())]
@@ -89,7 +90,7 @@ def parse(text: str, stemmer: Stemmer) -> Query:
     idiom = [text.split()] if len(content) < len(chunks) == len(text.split()) == 2 else []  # `yield from`
     terms: dict[tuple[str, ...], Term] = {}
     for term in itertools.chain(
-        (term for chunk in content or chunks for term in _terms(chunk, stemmer)),
+        (term for chunk in content or chunks for term in _terms(chunk, stemmer, has_letters)),
         (_term(text, [words], stemmer, PART_WEIGHT) for words in idiom),
         (Term(operator, (tokens.operator_mark(operator), tokens.mark(operator)), ()) for operator in operators),
     ):
@@ -137,7 +138,10 @@ def _operators(chunk: str) -> list[str]:
     return [] if tokens.words(chunk) else tokens.operators(chunk.strip("`'\"(),"))
 
 
-def _terms(chunk: str, stemmer: Stemmer) -> Iterator[Term]:
+def _terms(chunk: str, stemmer: Stemmer, has_letters: bool) -> Iterator[Term]:
+    if not has_letters and chunk[0] in tokens.UNSPACED_LETTERS:
+        yield _term(chunk, [[chunk]], stemmer)
+        return
     if _UNSPACED.match(chunk):  # without a dictionary, any two ideographs or three letters may be a word
         letters = [letter for word in tokens.words(chunk) for letter in tokens.parts(word)]
         size = 3 if chunk[0] in tokens.UNSPACED_LETTERS else 2

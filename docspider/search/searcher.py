@@ -127,7 +127,7 @@ class Searcher:
 
     def _analyse(self, text: str, named: set[int], matcher: Matcher, state: object) -> tuple[AnalysedQuery, list[Term]]:
         """Parse a query and weight its terms. Also returns the terms that occur nowhere in the docs."""
-        query, size = queries.parse(text, self._stemmer), self._sizes.get(state, matcher.size)
+        query, size = queries.parse(text, self._stemmer, matcher.has_letters), self._sizes.get(state, matcher.size)
         known, unknown = [], []
         for term in query.terms:
             frequency = self._frequencies.get(

@@ -26,7 +26,7 @@ STATEMENTS = (
     "CREATE INDEX undo_points_version ON undo_points (source_id, version)",
     "CREATE INDEX undo_points_crawl ON undo_points (crawl_id)",
     "CREATE INDEX undo_points_at ON undo_points (at)",
-    """CREATE TABLE old_pages (                -- the nullable columns are NULL if there was no such page
+    """CREATE TABLE old_pages (                -- `page` is NULL if there was no such page
         point_id INTEGER NOT NULL REFERENCES undo_points ON DELETE CASCADE,
         key TEXT NOT NULL,
         confirmed_at REAL,
@@ -36,7 +36,7 @@ STATEMENTS = (
         body BLOB,
         UNIQUE (point_id, key)
     ) STRICT""",
-    """CREATE TABLE old_visits (               -- likewise
+    """CREATE TABLE old_visits (               -- `outcome` is NULL if there was no such visit
         point_id INTEGER NOT NULL REFERENCES undo_points ON DELETE CASCADE,
         url TEXT NOT NULL,
         outcome TEXT,

@@ -31,6 +31,7 @@ def back_up(settings: Settings, file: Path) -> tuple[VersionRow, ...]:
             shutil.copymode(settings.database, partial)
             partial.chmod(partial.stat().st_mode | 0o600)
             with explained(file), contextlib.closing(connect(partial, write=True)) as copy:
+                copy.execute("PRAGMA locking_mode = EXCLUSIVE")  # needs no shared memory, which a share may lack
                 _copy(snapshot.connection, copy)
                 if damage := integrity.file_problems(copy):
                     raise StoreError(f"The index is damaged ({damage[0]}), so no backup was written. Restore one.")
@@ -137,8 +138,9 @@ def _explain_backup(file: Path) -> Iterator[None]:
 
 
 def _is_backup(file: Path) -> bool:
-    with contextlib.suppress(StoreError, ConfigError), _open_backup(file):
-        return True
+    """Another data folder's index is no backup, and its write-ahead log gives it away."""
+    with contextlib.suppress(StoreError, ConfigError), _open_backup(file) as backup:
+        return bool(backup.execute("PRAGMA journal_mode").fetchone()[0] != "wal")
     return False
 
 

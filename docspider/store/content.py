@@ -18,7 +18,7 @@ class Content:
     text_hash: str
     size: int
     sections: fulltext.Prepared
-    traits: bytes = b""
+    traits: bytes | None = None  # None for a page that was stored in format 1
 
     @classmethod
     def of(cls, fetched: Fetched, document: Document) -> "Content":

@@ -52,7 +52,7 @@ class OldPage(NamedTuple):
     content: Content
 
     @classmethod
-    def unpack(cls, page: bytes, markdown: bytes, body: bytes, traits: bytes) -> "OldPage":
+    def unpack(cls, page: bytes, markdown: bytes, body: bytes, traits: bytes | None) -> "OldPage":
         fields, sections = bodies.unpack_json(page)
         row = PageRow(**fields)
         hashes = row.body_hash, row.content_hash, row.text_hash
@@ -97,8 +97,8 @@ class History:
         keeps = existed or self.has_copies(*names)
         point = self._execute(
             """INSERT INTO undo_points (source_id, version, run, at, existed, changed, state)
-               SELECT source_id, name, ?, ?, ?, ?, ? FROM versions WHERE id = ?""",
-            (self.run, time.time(), existed, not keeps, bodies.pack_json(state), version_id),
+               SELECT source_id, name, ?, ?, ?, 0, ? FROM versions WHERE id = ?""",
+            (self.run, time.time(), existed, bodies.pack_json(state), version_id),
         )
         self._execute("INSERT INTO open_points VALUES (?, ?, ?)", (version_id, point.lastrowid, keeps))
 
@@ -136,10 +136,10 @@ class History:
             self.open(version_id)
             found = self._execute(query, (version_id,)).fetchone()
         point_id, keeps = found
-        if not keeps:
-            return
         if changed:
             self._execute("UPDATE undo_points SET changed = 1 WHERE id = ? AND NOT changed", (point_id,))
+        if not keeps:
+            return
         if page is None:
             self._execute("INSERT OR IGNORE INTO old_pages (point_id, key) VALUES (?, ?)", (point_id, key))
             return
@@ -147,7 +147,7 @@ class History:
         packed = bodies.pack_json([dataclasses.asdict(page), [row[1:] for row in sections]])
         confirmed_at = time.time() if page.url.startswith("file:") else page.fetched_at  # a load confirms its files
         self._execute(
-            """INSERT OR IGNORE INTO old_pages SELECT ?, ?, ?, ?, ifnull(traits, x''), markdown, body
+            """INSERT OR IGNORE INTO old_pages SELECT ?, ?, ?, ?, traits, markdown, body
                FROM bodies LEFT JOIN traits USING (page_id) WHERE page_id = ?""",
             (point_id, key, confirmed_at, packed, page.id),
         )

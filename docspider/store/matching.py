@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from docspider.store import fulltext, ids, tokens
-from docspider.store.connection import Connection
+from docspider.store.connection import Connection, format_of
 
 _WEIGHTS = "5, 2, 5, 1, 1, 2"  # title, parents, heading, text, hidden words, marks
 _VERSION = f"(rowid >> {ids.SECTION_BITS + ids.PAGE_BITS})"
@@ -67,6 +67,7 @@ class Matcher:
     def __init__(self, connection: Connection, version_ids: Collection[int]) -> None:
         self._execute = connection.execute
         self.version_ids = version_ids
+        self.has_letters = format_of(connection) > 1  # format 1 did not split Thai and its like into letters
         first, last = ids.section_range(ids.page_range(min(version_ids))[0], ids.page_range(max(version_ids))[1])
         self._matching = f"FROM sections_fts WHERE sections_fts MATCH :query AND rowid BETWEEN {first} AND {last}"
         if len(version_ids) <= max(version_ids) - min(version_ids):

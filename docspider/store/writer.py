@@ -198,7 +198,7 @@ class Writer(Queries):
     def reconvert_page(self, page: PageRow, content: Content) -> None:
         """Replace a page's Markdown and sections after its stored body was converted again.
 
-        A crawl keeps the old ones. A reindex does not, because it changes neither the body nor the profile.
+        A crawl keeps the old ones. A reindex does not, because no crawl is open and the body stays.
         """
         if self.history.is_open(page.version_id) and content.content_hash != page.content_hash:
             self.history.keep(page.version_id, page.key, page)
@@ -211,8 +211,11 @@ class Writer(Queries):
         self.replace_sections(page.id, content)
         self.note_file(page.path)
 
-    def set_traits(self, page_id: int, traits: bytes) -> None:
-        self.connection.execute("REPLACE INTO traits VALUES (?, ?)", (page_id, traits))
+    def set_traits(self, page_id: int, traits: bytes | None) -> None:
+        if traits is None:
+            self.connection.execute("DELETE FROM traits WHERE page_id = ?", (page_id,))
+        else:
+            self.connection.execute("REPLACE INTO traits VALUES (?, ?)", (page_id, traits))
 
     def force_download(self, page: PageRow) -> None:
         """Make the next crawl download a page in full. Its sections stay until then."""
