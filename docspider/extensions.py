@@ -15,7 +15,7 @@ _NEVER = {
     ("ROBOTSTXT_",): "use a source's obey_robots and user_agent",
     ("DOWNLOAD_VERIFY_", "DOWNLOAD_TLS_", "DOWNLOADER_CLIENT"): "certificates are always verified; see ca_file",
     ("HTTPPROXY_", "HTTPX_", "HTTP2_"): "use a source's proxy and http2",
-    ("COOKIES_",): "use a source's cookies_env",
+    ("COOKIES_",): "a source's cookies are always kept within a run",
     ("DOWNLOAD_DELAY_JITTER", "RANDOMIZE_"): "requests keep an even pace",
     ("PLAYWRIGHT_",): "use a source's render, and browser under [settings]",
     ("DNS", "COMPRESSION_", "DOWNLOAD_BIND_", "DOWNLOAD_FAIL_", "DOWNLOAD_WARN"): "docspider has its own HTTP handler",

@@ -65,7 +65,7 @@ EXTENSIONS_BASE = {
     "docspider.extensions.CloseWhenDrained": 0,
 }
 
-COOKIES_ENABLED = False  # Scrapy's cookie middleware would contact publicsuffix.org
+COOKIES_ENABLED = False  # CredentialsMiddleware keeps them; Scrapy's own would contact publicsuffix.org
 DOWNLOAD_VERIFY_CERTIFICATES = True
 
 LOG_LEVEL = "WARNING"

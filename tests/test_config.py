@@ -133,7 +133,12 @@ def test_a_source_survives_the_database():
 
 
 def test_every_key_is_a_field_and_is_documented():
-    assert set(SOURCE_KEYS) == {field.name for field in dataclasses.fields(Source)} - {"kind", "root", "stated"}
+    assert set(SOURCE_KEYS) == {field.name for field in dataclasses.fields(Source)} - {
+        "kind",
+        "root",
+        "stated",
+        "secret_query",
+    }
     assert set(SETTING_KEYS) == {field.name for field in dataclasses.fields(Settings)} - {"home"}
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/configuration.md").read_text("utf-8")))
     assert {*SOURCE_KEYS, *SETTING_KEYS} <= documented

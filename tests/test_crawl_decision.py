@@ -27,8 +27,8 @@ def seen(outcome="page", hours=0.0):
     return Visit(URL, outcome, visited_at=NOW - hours * HOUR, menu="menu", links=b"links")
 
 
-def case(stored=None, last=None, *, rules_changed=False, left_out=False, **switches):
-    facts = {"rules_changed": rules_changed, "left_out": left_out, "fallback": "fallback"}
+def case(stored=None, last=None, *, rules_changed=False, left_out=False, is_refresh=False, **switches):
+    facts = {"rules_changed": rules_changed, "left_out": left_out, "is_refresh": is_refresh, "fallback": "fallback"}
     return Case(job=Job(source=SOURCE, **switches), url=URL, now=NOW, page=stored, last_visit=last, **facts)
 
 
@@ -75,6 +75,12 @@ STORED = case(page(), seen())
 DECISIONS = {
     "new page": (case(), shown(), ("page", False, Write.PAGE)),
     "new short page": (case(), shown(10), ("page", False, Write.PAGE)),
+    "new short page in a refresh": (case(is_refresh=True), shown(10), Step.WAIT),
+    "a hub that is refused": (case(None, seen("hub")), said("refused"), ("refused", True, Write.NOTHING)),
+    "a hub that is empty": (case(None, seen("hub")), said("skipped"), Step.WAIT),
+    "a hub that is away for now": (case(None, seen("hub")), said("redirect", temporary=True), Step.WAIT),
+    "a hub that is gone": (case(None, seen("hub")), said("dead"), ("dead", False, Write.VISIT)),
+    "a hub as it was": (case(None, seen("hub")), Answer(seen("hub")), ("hub", True, Write.VISIT)),
     "changed": (STORED, shown(), ("page", False, Write.PAGE)),
     "unchanged": (STORED, said("page"), ("page", True, Write.CONFIRMATION)),
     "unchanged, under older rules": (case(page(), seen(), rules_changed=True), said("page"), Step.RECONVERT),
@@ -108,6 +114,8 @@ def test_what_an_answer_leads_to(given, answer, expected):
     assert result == expected
 
 
-@pytest.mark.parametrize(("is_notice", "outcome"), [(True, "failed"), (False, "page")])
-def test_a_short_page_is_settled_once_it_is_known_whether_it_is_a_notice(is_notice, outcome):
-    assert decide(STORED, shown(10), is_notice=is_notice).outcome == outcome
+@pytest.mark.parametrize(("doubt", "outcome", "keeps_links"), [("a notice", "failed", True), ("", "page", False)])
+@pytest.mark.parametrize("given", [STORED, case(None, seen("hub"), is_refresh=True)], ids=["page", "hub"])
+def test_a_suspect_answer_is_settled_once_it_is_known_whether_to_doubt_it(given, doubt, outcome, keeps_links):
+    visit = decide(given, shown(10), doubt=doubt)
+    assert (visit.outcome, visit.links == b"links") == (outcome, keeps_links)

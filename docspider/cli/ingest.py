@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from docspider import globs, urls
+from docspider import globs, urls, volatile
 from docspider.cli import options
 from docspider.cli.output import json_option, say, say_json
 from docspider.config import Config
@@ -94,7 +94,7 @@ def _run_for_receipts(config: Config, jobs: Sequence[Job], addresses: Sequence[s
     pages = []
     for address in dict.fromkeys(addresses):
         lost = Receipt(address, "failed", error=unfinished.error)
-        report, receipt = found.get(urls.resolve("", address) or "", (unfinished, lost))
+        report, receipt = found.get(volatile.stable(urls.resolve("", address) or ""), (unfinished, lost))
         pages.append(vars(receipt) | {"url": address, "source": report.source, "version": report.version})
         if as_json:
             continue

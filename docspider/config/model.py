@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from docspider import urls
+from docspider import urls, volatile
 from docspider._version import __version__
 
 HOUR = 3600.0
@@ -74,7 +74,13 @@ class Source:
     headers_env: Mapping[str, str] = field(default_factory=dict)  # header name → environment variable
     cookies_env: str = ""  # the variable holds a Cookie header's value
     basic_auth_env: str = ""  # the variable holds user:password
+    secret_query: str = field(default="", repr=False, compare=False)  # taken out of `url`, and never stored
     stated: tuple[str, ...] = field(default=(), compare=False)  # the keys that a user gave, see `states`
+
+    def __post_init__(self) -> None:
+        if self.url.startswith(("https://", "http://")) and (stable := volatile.stable(self.url)) != self.url:
+            object.__setattr__(self, "secret_query", volatile.secrets_in(self.url) or self.secret_query)
+            object.__setattr__(self, "url", stable)
 
     def with_keys(self, **keys: Any) -> Self:
         """A copy with values that a user gave, in a table or by flags."""
@@ -85,7 +91,7 @@ class Source:
         return key in self.stated or getattr(self, key) != getattr(Source, key)
 
     def without_credentials(self) -> Self:
-        return replace(self, headers_env={}, cookies_env="", basic_auth_env="")
+        return replace(self, headers_env={}, cookies_env="", basic_auth_env="", secret_query="")
 
     @property
     def is_loose(self) -> bool:

@@ -102,7 +102,7 @@ def _advice(key: str, keys: Mapping[str, values.Validator]) -> str:
 
 
 def source_to_json(source: Source) -> str:
-    return json.dumps(dataclasses.asdict(source), ensure_ascii=False)
+    return json.dumps(dataclasses.asdict(source) | {"secret_query": ""}, ensure_ascii=False)
 
 
 def source_from_json(stored: str) -> Source:

@@ -12,9 +12,10 @@ from docspider.store.content import Content
 from docspider.store.rows import PageRow, due
 from docspider.store.visits import Visit
 
-LONGEST_NOTICE = 1500  # bytes of Markdown
+LONGEST_NOTICE = 2500  # bytes of Markdown
 IF_RIGHT = "if that is right, run again with --allow-removals"
 LEFT_OUT = "left out by include or exclude"
+DENIED = "HTTP 403, as the site answers for any missing page"
 DISALLOWED = "disallowed by robots.txt"
 
 
@@ -27,6 +28,7 @@ class Case:
     now: float
     page: PageRow | None = None  # the stored copy
     last_visit: Visit | None = None  # what the address answered in an earlier crawl
+    is_refresh: bool = False  # an earlier crawl of the version has succeeded
     rules_changed: bool = False  # stored bodies would now be read differently
     fallback: str = ""  # the text hash of the site's page for unknown paths; empty for its home page
     left_out: bool = False  # a start page that include or exclude rules out, and that only leads the way
@@ -61,7 +63,7 @@ class Step(Enum):
 
     ASK = auto()  # the site
     RECONVERT = auto()  # the stored body
-    WAIT = auto()  # for the other pages, which show whether this one is a notice
+    WAIT = auto()  # for the other pages, which show whether this answer can be believed
 
 
 class Write(Enum):
@@ -86,26 +88,27 @@ def first_step(case: Case) -> Step | Visit:
     return known or Visit(case.url, "page")
 
 
-def decide(case: Case, answer: Answer, *, is_notice: bool | None = None) -> Step | Visit:
-    """The visit to record for an answer, or a further step. After Step.WAIT, call it again with `is_notice`."""
+def decide(case: Case, answer: Answer, *, doubt: str | None = None) -> Step | Visit:
+    """The visit to record for an answer, or a further step.
+
+    After Step.WAIT, call it again with the reason to doubt the answer, which is empty if there is none.
+    """
     job, page, known, visit, content = case.job, case.page, case.known, answer.visit, answer.content
     if page and not content and visit.outcome == "page":
         if case.rules_changed or not known:
             return Step.RECONVERT
         visit = replace(known, visited_at=case.now)
-    elif page and content and not (job.allow_removals or (job.pages and job.force)):
+    elif not (job.allow_removals or (job.pages and job.force)):
         if_right = "if that is right, run `docspider fetch --force` on it" if job.pages else IF_RIGHT
-        if answer.withheld:
-            visit = Visit(case.url, "failed", f"{answer.withheld}; {if_right}")
-        elif is_notice:
-            visit = Visit(case.url, "failed", f"it shows only a notice, {content.title[:80]!r}; {if_right}")
-        elif is_notice is None and _may_be_notice(page, content):
+        if why := answer.withheld or doubt:
+            visit = Visit(case.url, "failed", f"{why}; {if_right}")
+        elif doubt is None and _is_suspect(case, answer):
             return Step.WAIT
     if visit.outcome == "page" and content and content.text_hash == case.fallback:
         visit = Visit(case.url, "missing", "the site shows its page for unknown paths", visit.visited_at)
     elif visit.outcome == "page" and case.left_out and (not page or page.via == "crawl"):
         visit = replace(visit, outcome="hub", detail=LEFT_OUT)
-    if page and known and (visit.outcome in ("failed", "refused", "missing") or visit.temporary):
+    if known and (visit.outcome in ("failed", "refused") or (page and (visit.outcome == "missing" or visit.temporary))):
         visit = replace(visit, menu=known.menu, links=known.links)  # the pages behind it must still be reached
     return visit
 
@@ -124,7 +127,15 @@ def _is_due(case: Case, confirmed_at: float) -> bool:
     return job.refresh or job.force or due(confirmed_at, ttl, case.now)
 
 
-def _may_be_notice(page: PageRow, content: Content) -> bool:
-    return (
-        content.size <= LONGEST_NOTICE and content.text_hash != page.text_hash and content.body_hash != page.body_hash
-    )
+def _is_suspect(case: Case, answer: Answer) -> bool:
+    """Whether the answer could be a notice in a page's place, or could cut off the pages behind a hub."""
+    page, known, visit, content = case.page, case.known, answer.visit, answer.content
+    if content and page:
+        is_same = content.text_hash == page.text_hash or content.body_hash == page.body_hash
+        return content.size <= LONGEST_NOTICE and not is_same
+    if content:
+        return content.size <= LONGEST_NOTICE and case.is_refresh
+    if page or not known or known.outcome not in ("hub", "redirect", "duplicate"):
+        return False
+    is_unclear = visit.outcome in ("hub", "skipped", "missing") or visit.temporary
+    return is_unclear and (visit.menu, visit.links, visit.detail) != (known.menu, known.links, known.detail)

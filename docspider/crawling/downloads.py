@@ -5,11 +5,11 @@ import contextlib
 import dataclasses
 import functools
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
-from docspider import telemetry
+from docspider import telemetry, urls, volatile
 from docspider.crawling.report import Traffic
 from docspider.crawling.run import Job, Run
 from docspider.errors import FetchError
@@ -24,7 +24,10 @@ BLOCKED = "blocked by a check for bots"
 FETCH_TIMEOUT = 3.5  # seconds, so that a single page which cannot be had fails within five of the command's start
 
 _MARKDOWN_FIRST = "text/markdown,text/html;q=0.9,application/xhtml+xml;q=0.9,*/*;q=0.8"
-_LOGIN_ADDRESS = re.compile(r"\b(?:log[io]n|sign[-_]?in|sso|o?auth2?|authorize|saml2?|openid|3dpassport)\b", re.I)
+_NOT_HTML = re.compile(r"\.(md|markdown|txt|json|ya?ml|xml|pdf)$", re.IGNORECASE)
+_NOT_TEXT = re.compile(r"image/|video/|audio/|font/|application/(pdf|zip|json)")
+_TAG = re.compile(rb"<\0?[!?]|<\0?h\0?[te]|<(body|title|meta|div|script)\b|\A\s*<", re.IGNORECASE)
+_LOGIN_WORD = re.compile(r"\b(?:log[io]n|sign[-_]?in|sso|o?auth2?|authorize|saml2?|openid|3dpassport)\b", re.I)
 
 
 class Downloads:
@@ -35,32 +38,59 @@ class Downloads:
         self._rendered_as = dataclasses.replace(source, retries=0) if job.pages else source
         if job.pages:  # somebody is waiting, so each page gets one short attempt
             self.source = dataclasses.replace(source, retries=0, timeout=min(source.timeout, FETCH_TIMEOUT))
+        self._unclear_statuses = (*GONE, 400, 405, 406, 415, *(() if job.pages else (403, 500, 501)))
         self.holding = False  # keep the pages downloaded meanwhile, for the walk that comes to them later
+        self.serves_markdown = False  # the site has answered a request for Markdown with it
         self._run, self._traffic, self._client = run, traffic, Client(run.crawler)
-        self._held: dict[tuple[str, str], Download] = {}
+        self._held: dict[str, tuple[Download, bytes]] = {}
+        self._held_rendered: dict[str, Download] = {}
         self._shared: dict[str, asyncio.Future[Download]] = {}
+        self._as_redirected: dict[str, str] = {}  # address → itself with the session id or token that a redirect gave
 
-    async def page(self, url: str, stored: PageRow | None, trail: Trail = (), *, markdown: bool = False) -> Download:
-        """With `stored`, the answer may be 304. `markdown` asks for that by content negotiation."""
+    async def page(
+        self, url: str, stored: PageRow | None, trail: Trail = (), *, markdown: bool = True
+    ) -> tuple[Download, bytes]:
+        """A page, and its Markdown if `markdown` and the site offers that. With `stored`, the answer may be 304."""
         if "#" in url:
             self._traffic.requests += 1  # for the share that may fail, a route counts as any page does
-            return await self.shared(url.partition("#")[0])
-        accept = _MARKDOWN_FIRST if markdown else ""
-        if (held := self._held.get((url, accept))) and held.status == 304 and not stored:
-            del self._held[url, accept]
+            return await self.shared(url.partition("#")[0]), b""
+        found = self._held.pop(url, None)
+        if not found or (found[0].status == 304 and not stored):
+            found = await self._negotiate(url, stored, trail, markdown and self.source.markdown)
+        if self.holding and not (found[0].sets_cookie and found[0].location):  # the next answer would differ
+            self._held[url] = found
+            if found[0].status == 200 and "html" in found[0].content_type:  # hash routes may share this page
+                self._shared[url] = asyncio.get_running_loop().create_future()
+                self._shared[url].set_result(found[0])
+        return found
+
+    async def _negotiate(
+        self, url: str, stored: PageRow | None, trail: Trail, markdown: bool
+    ) -> tuple[Download, bytes]:
+        """Asking for Markdown must cost no page and no menu, so any answer but HTML is checked without it."""
+        address = self._as_redirected.pop(url, url)
         protocol = "h2" if self.source.http2 and url.startswith("https:") else "http/1.1"
-        download = await self._counted((url, accept), protocol, lambda: self.get(url, trail, accept, stored))
-        if self.holding and download.status == 200 and "html" in download.content_type:  # perhaps the routes' shell
-            self._shared[url] = asyncio.get_running_loop().create_future()
-            self._shared[url].set_result(download)
-        return download
+        if not markdown or _NOT_HTML.search(urlsplit(url).path):
+            return await self._counted(url, protocol, self.get(address, trail, "", stored)), b""
+        first = await self._counted(url, protocol, self.get(address, trail, _MARKDOWN_FIRST, stored), negotiated=True)
+        if not self._asks_again(first) or (self.source.is_loose and first.status == 200):
+            return first, b""
+        second = await self._counted(url, protocol, self.get(address, trail, "", stored))
+        if first.status != 200 or first.body == second.body:
+            return second, b""
+        self.serves_markdown = True
+        return (first, b"") if second.status in (*GONE, 406) else (second, first.body)
 
     async def rendered(self, url: str, shell: Download) -> Download:
         """What the browser makes of a downloaded page, or of one of its routes."""
-        shell = dataclasses.replace(shell, url=url)
-        return await self._counted(
-            (url, "browser"), "browser", lambda: self._run.browser.render(shell, self._rendered_as)
-        )
+        if not (download := self._held_rendered.pop(url, None)):
+            download = await self._counted(url, "browser", self._render(dataclasses.replace(shell, url=url)))
+        if self.holding:
+            self._held_rendered[url] = download
+        return download
+
+    async def _render(self, shell: Download) -> Download:
+        return await self._run.browser.render(shell, self._rendered_as)
 
     async def shared(self, url: str) -> Download:
         """A file that many pages need, after its redirects."""
@@ -79,28 +109,46 @@ class Downloads:
         """One request, which counts in no statistic of the report."""
         await self._run.wait_for_engine()
         etag, date = (stored.etag, stored.last_modified) if stored else ("", "")
-        return await self._client.get(url, self.source, accept, etag=etag, last_modified=date, probe=probe, trail=trail)
+        got = await self._client.get(url, self.source, accept, etag=etag, last_modified=date, probe=probe, trail=trail)
+        return self._without_volatile_parts(got)
 
-    async def _counted(self, key: tuple[str, str], protocol: str, get: Callable[[], Awaitable[Download]]) -> Download:
-        if (download := self._held.pop(key, None)) is None:
-            self._run.worker.start()  # it loads its parsers while the site answers
-            self._traffic.requests += 1
-            with telemetry.fetching(self.source.name, protocol) as exchange:
-                download = await get()
-                failed = download.challenged or (download.status >= 400 and download.status not in GONE)
-                exchange.answered(download.protocol, len(download.body), download.seconds, failed=failed)
-            self._traffic.bytes += len(download.body)
-            self._traffic.seconds.append(download.seconds)
-        if self.holding:
-            self._held[key] = download
+    def _without_volatile_parts(self, download: Download) -> Download:
+        download.url = volatile.stable(download.url, stamps=False)
+        download.body = volatile.with_stable_links(download.body, download.url, self.source.secret_query)
         return download
+
+    async def _counted(
+        self, url: str, protocol: str, get: Awaitable[Download], *, negotiated: bool = False
+    ) -> Download:
+        """A request for a page, which counts in the report."""
+        self._run.worker.start()  # it loads its parsers while the site answers
+        self._traffic.requests += 1
+        with telemetry.fetching(self.source.name, protocol) as exchange:
+            download = self._without_volatile_parts(await get) if protocol == "browser" else await get
+            failed = download.challenged or (download.status >= 400 and download.status not in GONE)
+            failed &= not (negotiated and self._asks_again(download))  # the second answer counts instead
+            exchange.answered(download.protocol, len(download.body), download.seconds, failed=failed)
+        self._traffic.bytes += len(download.body)
+        self._traffic.seconds.append(download.seconds)
+        if (target := volatile.stable(download.location)) != download.location:
+            self._as_redirected[target] = download.location
+        return dataclasses.replace(download, url=download.url if download.rendered else url, location=target)
+
+    def _asks_again(self, download: Download) -> bool:
+        """Whether the server might have answered otherwise if it had not been asked for Markdown."""
+        if target := download.location:
+            return target.endswith(".md") or urls.page_key(volatile.stable(target)) not in urls.near_keys(download.url)
+        if download.status == 200:
+            is_html = "html" in (download.content_type or "html") and _TAG.search(download.body, 0, 4096)
+            return bool(download.body.strip()) and not is_html and not _NOT_TEXT.match(download.content_type)
+        return download.status in self._unclear_statuses and not download.challenged
 
 
 def refusal(download: Download) -> FetchError:
     """Why an answer that is no success is of no use."""
     if download.challenged:
         return FetchError(BLOCKED, "blocked")
-    if download.status in (401, 407) or (download.location and leads_to_login(download.location)):
+    if download.status in (401, 407) or leads_to_login(download):
         return FetchError(LOGIN_REQUIRED, "login")
     status = f"HTTP {download.status}"
     with contextlib.suppress(ValueError):
@@ -109,6 +157,12 @@ def refusal(download: Download) -> FetchError:
     return FetchError(status, "status" if lasting else "unreachable")
 
 
-def leads_to_login(url: str) -> bool:
-    parts = urlsplit(url)
-    return _LOGIN_ADDRESS.search(f"{parts.netloc}{parts.path}") is not None
+def leads_to_login(download: Download) -> bool:
+    """Whether a redirect's address alone shows a login wall. A folder called `auth` in a manual does not."""
+    parts, is_temporary = urlsplit(download.location), download.status not in MOVED
+    if parts.query and _LOGIN_WORD.search(f"{parts.netloc}{parts.path}"):  # the query says where to come back to
+        return True
+    last = parts.path.rstrip("/").rpartition("/")[2].partition(".")[0]
+    return is_temporary and bool(
+        _LOGIN_WORD.search(parts.netloc) or _LOGIN_WORD.fullmatch(re.sub(r"^\w+_(?!in)", "", last))
+    )

@@ -1,16 +1,21 @@
 """From one address to one answer: asking the site, and saying what it showed."""
 
+import asyncio
+import contextlib
 import dataclasses
+import hashlib
+import re
 import time
 
-from docspider import urls
+from docspider import urls, volatile
 from docspider.crawling.assembler import Assembled, Assembler
-from docspider.crawling.decision import DISALLOWED, Answer, Case
+from docspider.crawling.decision import DENIED, DISALLOWED, Answer, Case
 from docspider.crawling.downloads import BLOCKED, GONE, LOGIN_REQUIRED, MOVED, Downloads, leads_to_login, refusal
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import MAX_REDIRECTS, Download, Trail
+from docspider.middlewares.credentials import credential_names
 from docspider.navigation.scope import JUNK, NO_CONTENT, NOT_A_PAGE
 from docspider.records import Fetched
 from docspider.store import bodies
@@ -31,14 +36,33 @@ class Fetcher:
         self.downloads = Downloads(run, job, report.traffic)
         self.assembler = Assembler(run, self.downloads, report)
         self._login_places: dict[str, bool] = {}  # address outside the scope → whether it asks for a login
+        self._probing = asyncio.Lock()
+        self._unknown_path: Download | None = None  # what the site answers for a path that it cannot have
+        self._open_at = 0.0  # when the start page was last seen to answer
 
-    async def ask(self, case: Case, trail: Trail = ()) -> Answer:
-        """A page that has not changed is neither downloaded, if the site can tell, nor converted."""
+    async def ask(self, case: Case, trail: Trail = (), *, is_listed: bool = True) -> Answer:
+        """A page that has not changed is neither downloaded, if the site can tell, nor converted.
+
+        A link that no menu lists may well be dead. It is asked for HTML alone, which saves the second request.
+        """
+        answer = await self._answer_of_site(case, trail, is_listed or bool(case.page) or self.downloads.serves_markdown)
+        if answer.visit.outcome == "refused" and urls.origin(case.url) == urls.origin(self.job.source.url):
+            return _answer(case.url, "refused", self.naming_credentials(answer.visit.detail))
+        return answer
+
+    def naming_credentials(self, refusal: str) -> str:
+        """A refusal that says which credentials were sent, if any were."""
+        if not (names := " and ".join(credential_names(self.job.source))):
+            return refusal
+        refused = f"the site refused {names}; check or renew that"
+        return f"{refusal}: {refused}" if refusal.startswith("HTTP 403") else refusal.replace(LOGIN_REQUIRED, refused)
+
+    async def _answer_of_site(self, case: Case, trail: Trail, markdown: bool) -> Answer:
         url, source = case.url, self.job.source
         try:
             # A loose page's links are not needed, so its Markdown is enough.
             own = await self._own_markdown(url, case.comparable) if source.is_loose and source.markdown else None
-            answer = own or await self._ask(url, case.comparable, trail)
+            answer = own or await self._ask(url, case.comparable, trail, markdown)
         except FetchError as error:
             if error.cause in ("robots", "ignored"):
                 return _answer(url, "skipped", DISALLOWED if error.cause == "robots" else str(error))
@@ -76,14 +100,6 @@ class Fetcher:
             raise ConversionError(answer.visit.detail or "it has no text")
         return answer.content
 
-    async def download(self, url: str, stored: PageRow | None, trail: Trail = ()) -> tuple[Download, bytes]:
-        """A page, and its Markdown if the site offers that by content negotiation. Asking costs no request."""
-        negotiate = self.job.source.markdown and not url.endswith(".md")
-        download = await self.downloads.page(url, stored, trail, markdown=negotiate)
-        if negotiate and "text/markdown" in download.content_type and not self.job.source.is_loose:
-            return await self.downloads.page(url, stored, trail), download.body
-        return download, b""
-
     async def _own_markdown(self, url: str, stored: PageRow | None) -> Answer | None:
         if not (address := urls.markdown_twin(url)):
             return None
@@ -105,14 +121,16 @@ class Fetcher:
         self.report.traffic.requests += 1
         return await self._read(url, download, stored)
 
-    async def _ask(self, url: str, stored: PageRow | None, trail: Trail) -> Answer:
-        download, variant = await self.download(url, stored, trail)
+    async def _ask(self, url: str, stored: PageRow | None, trail: Trail, markdown: bool) -> Answer:
+        download, variant = await self.downloads.page(url, stored, trail, markdown=markdown)
+        if download.location and await self._leads_back(url, download):
+            download, variant = await self.downloads.page(url, stored, trail, markdown=markdown)
         if (target := download.location) and not download.challenged:
-            if self.assembler.profile.scope.rejects(target) and await self._asks_login(url, target):
-                raise FetchError(LOGIN_REQUIRED, "login")
             return Answer(Visit(url, "redirect", target, time.time(), temporary=download.status not in MOVED))
         if download.status in GONE:
             return _answer(url, "dead", str(refusal(download)))
+        if download.status == 403 and not download.challenged and await self._means_missing(download):
+            return _answer(url, "dead", DENIED)
         return await self._read(url, download, stored, variant)
 
     async def _read(self, url: str, download: Download, stored: PageRow | None, variant: bytes = b"") -> Answer:
@@ -128,20 +146,48 @@ class Fetcher:
                 return answer  # an unchanged shell would say nothing about what its scripts load
         return dataclasses.replace(answer, etag=etag, last_modified=last_modified)
 
-    async def _asks_login(self, url: str, target: str) -> bool:
-        """Whether a redirect out of the doc set is a login wall. Other sites are judged by address alone."""
-        if leads_to_login(target):
-            return True
-        place = target.partition("?")[0]
-        if place not in self._login_places and urls.same_host(url, target) and len(self._login_places) < MAX_REDIRECTS:
-            self._login_places[place] = False
-            try:
-                download = await self.downloads.file(target)
-            except FetchError:
-                return False
-            page = await self.assembler.analyse(Fetched(target, download.body, download.content_type), convert=False)
-            self._login_places[place] = page.analysis.reading.kind == "login" or refusal(download).cause == "login"
-        return self._login_places.get(place, False)
+    async def _leads_back(self, url: str, redirect: Download) -> bool:
+        """Whether a redirect only sets a cookie and returns. Raises FetchError if it leads to a login wall.
+
+        Only one that leaves the doc set is followed here, and one to another site is judged by its address alone.
+        """
+        target, place = redirect.location, redirect.location.partition("?")[0]
+        if target == url or redirect.challenged or not self.assembler.profile.scope.rejects(target):
+            return target == url
+        may_look = urls.same_host(url, target) and len(self._login_places) < MAX_REDIRECTS
+        if may_look and place not in self._login_places:
+            with contextlib.suppress(FetchError):
+                if (end := await self.downloads.file(target)).url == url and not end.location:
+                    return True
+                page = await self.assembler.analyse(Fetched(target, end.body, end.content_type), convert=False)
+                self._login_places[place] = page.analysis.reading.kind == "login" or refusal(end).cause == "login"
+        if self._login_places.get(place) or leads_to_login(redirect):
+            raise FetchError(LOGIN_REQUIRED, "login")
+        return False
+
+    async def _means_missing(self, denial: Download) -> bool:
+        """Whether a 403 is what the site says of any unknown path, as S3 does, and the site is still open."""
+        start, arrived = self.assembler.profile.scope.start or self.job.source.url, time.monotonic()
+        async with self._probing:
+            with contextlib.suppress(FetchError):
+                self._unknown_path = self._unknown_path or await self.downloads.get(impossible_path(start), probe=True)
+                if _kind_of_error(self._unknown_path) != _kind_of_error(denial):
+                    return False
+                if self._open_at < arrived:
+                    asked = time.monotonic()
+                    self._open_at = asked if (await self.downloads.file(start)).status == 200 else 0.0
+        return self._open_at >= arrived
+
+
+def impossible_path(beside: str) -> str:
+    """An address in the same folder that no site has."""
+    folder = urls.resolve(beside.partition("#")[0], "./") or beside
+    return f"{folder}no-such-page-{hashlib.sha256(folder.encode()).hexdigest()[:12]}"
+
+
+def _kind_of_error(download: Download) -> tuple[int, str, bytes]:
+    """What a server's answers to two missing paths share, and a firewall's refusal does not."""
+    return download.status, download.content_type, re.sub(rb"[^a-zA-Z]", b"", download.body[:200])[:40]
 
 
 def answer_of(page: Assembled) -> Answer:
@@ -151,7 +197,7 @@ def answer_of(page: Assembled) -> Answer:
         case "login" | "blocked":
             return _answer(url, "refused", LOGIN_REQUIRED if reading.kind == "login" else BLOCKED)
         case "redirect":
-            return _answer(url, "redirect", reading.redirect)
+            return _answer(url, "redirect", volatile.stable(reading.redirect))
         case "missing":
             return _answer(url, "missing", "the site says that it was not found")
         case "skipped":

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from docspider import urls
-from docspider.middlewares.client import MAX_REDIRECTS
+from docspider.middlewares.client import MAX_REDIRECTS, secured
 from docspider.navigation.scope import NOT_A_PAGE, OUTSIDE, Scope
 from docspider.store.rows import PageRow, Via
 from docspider.store.visits import Visit
@@ -67,6 +67,7 @@ class Frontier:
 
     def offer(self, url: str, depth: int, tier: Tier, *, redirects: tuple[str, ...] = (), via: Via = "crawl") -> None:
         """Add a link, if it is within the scope and the limits."""
+        url = secured(url, self._scope.start)
         if url in self.rejected and (tier != Tier.MENU or self.rejected[url] != NOT_A_PAGE):
             return
         if url not in self._by_url:

@@ -4,10 +4,11 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 
-from docspider import urls
+from docspider import urls, volatile
 from docspider.crawling.downloads import GONE, refusal
 from docspider.crawling.fetch import Fetcher
 from docspider.errors import ConversionError, FetchError
+from docspider.middlewares.client import secured
 from docspider.store.visits import Visit, pack_links
 
 MAX_LISTINGS = 500
@@ -74,7 +75,8 @@ class Listings:
                 return None
             self.problems[url] = str(error)
             return known
-        return Visit(url, "listing", "", time.time(), links=pack_links(listing.sitemaps, listing.pages))
+        named = ([secured(volatile.stable(it), url) for it in part] for part in (listing.sitemaps, listing.pages))
+        return Visit(url, "listing", "", time.time(), links=pack_links(*named))
 
 
 def spellings(url: str) -> Iterator[str]:

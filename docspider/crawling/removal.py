@@ -1,11 +1,10 @@
 """Only evidence deletes: which stored pages a finished walk shows to be gone."""
 
-import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
-from docspider.crawling.decision import DISALLOWED, IF_RIGHT, LEFT_OUT, Answer, Case
+from docspider.crawling.decision import DENIED, DISALLOWED, IF_RIGHT, LEFT_OUT
 from docspider.crawling.frontier import Entry, Frontier
 from docspider.navigation.scope import JUNK
 from docspider.store.rows import PageRow
@@ -13,12 +12,6 @@ from docspider.store.visits import Visit
 
 FEW_PAGES = 10
 LARGE_SHARE = 1 / 3
-
-_TROUBLE = re.compile(
-    r"\b(maintenance|unavailable|back (soon|shortly)|be right back|bad gateway|gateway time-? ?out|server error"
-    r"|went wrong|too many requests|access denied|forbidden)\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass
@@ -34,6 +27,7 @@ class Evidence:
 def weigh(stored: Mapping[str, PageRow], frontier: Frontier, *, allow_removals: bool = False) -> Evidence:
     """With `allow_removals`, a page is also gone if the site shows something else for it, or nothing."""
     evidence = Evidence()
+    denied: list[PageRow] = []
     for key, page in stored.items():
         entry = frontier.entries.get(key)
         end = frontier.end_of(entry) if entry else None
@@ -51,8 +45,13 @@ def weigh(stored: Mapping[str, PageRow], frontier: Frontier, *, allow_removals: 
                 evidence.unreached.append(page)
             case visit if entry and end and not allow_removals and (doubt := _doubt(page, entry, end, visit)):
                 evidence.unconfirmed[page.url] = f"{doubt}; {IF_RIGHT}"
-            case _:
-                evidence.gone.append(page)
+            case visit:
+                (denied if visit.detail == DENIED else evidence.gone).append(page)
+    if len(denied) > max(2, len(stored) / 5) and not allow_removals:
+        why = f"HTTP 403 for {len(denied):,} pages at once, which may be missing or may have become private; {IF_RIGHT}"
+        evidence.unconfirmed |= {page.url: why for page in denied}
+    else:
+        evidence.gone += denied
     return evidence
 
 
@@ -78,18 +77,14 @@ def refusal(removals: int, stored: int) -> str:
     )
 
 
-class Notices:
-    """Tells a notice with status 200, such as "back soon", from a page that has really become short."""
-
-    def __init__(self) -> None:
-        self._replaced: defaultdict[str, set[str]] = defaultdict(set)  # a new text's hash → those of the old ones
-
-    def add(self, case: Case, answer: Answer) -> None:
-        assert case.page and answer.content
-        self._replaced[answer.content.text_hash].add(case.page.text_hash)
-
-    def is_notice(self, case: Case, answer: Answer) -> bool:
-        """Whether its title newly speaks of trouble, or it takes the place of several different pages."""
-        assert case.page and answer.content
-        troubled = _TROUBLE.search(answer.content.title) and not _TROUBLE.search(case.page.title)
-        return bool(troubled) or len(self._replaced[answer.content.text_hash]) > 1
+def not_moved(pages: Iterable[PageRow], frontier: Frontier, earlier: Set[str]) -> list[PageRow]:
+    """The pages that did not just move: no page beyond the `earlier` keys has their title or their redirect."""
+    heirs = {key: it for key, it in frontier.entries.items() if it.title and key not in earlier}
+    titles, lost = Counter(heir.title for heir in heirs.values()), []
+    for page in pages:
+        entry = frontier.entries.get(page.key)
+        heir = heirs.pop(frontier.end_of(entry).key, None) if entry else None
+        titles[title := heir.title if heir else page.title] -= 1
+        if titles[title] < 0:
+            lost.append(page)
+    return lost

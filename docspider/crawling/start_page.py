@@ -16,7 +16,7 @@ from docspider.config import Settings, Source
 from docspider.crawling.assembler import Assembled
 from docspider.crawling.decision import IF_RIGHT
 from docspider.crawling.downloads import MOVED, refusal
-from docspider.crawling.fetch import Fetcher, answer_of
+from docspider.crawling.fetch import Fetcher, answer_of, impossible_path
 from docspider.crawling.frontier import LOOP
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import Download, Trail, follow
@@ -123,7 +123,7 @@ class StartPage:
     async def _open(self, url: str, trail: Trail) -> Download:
         """One step on the way to the start page, which is left in `_page` unless it is as it was last read."""
         stored = self._as_last_read(url)
-        download, _ = await self._fetcher.download(url, stored, trail)
+        download, _ = await self._downloads.page(url, stored, trail)
         if stored and download.status == 304:
             return download
         if download.challenged or not (download.location or download.status in (200, 203)):
@@ -185,7 +185,7 @@ class StartPage:
         if not self._job.force and (stored := self._stored.get(urls.page_key(url))):
             return self._run.writer.fetched(stored)
         with contextlib.suppress(FetchError, ConversionError):
-            download, _ = await self._fetcher.download(url, None)
+            download, _ = await self._downloads.page(url, None)
             if download.location and urls.near_keys(url)[1] == urls.page_key(download.location):
                 return await self._sample(download.location) if download.location.endswith("/") else None
             if download.status == 200:
@@ -198,7 +198,7 @@ class StartPage:
         folder = facts.base if facts.base.endswith("/") else urls.resolve(facts.start, "./")
         if "#" in facts.start or not folder or not urls.same_host(folder, facts.start):
             return ""
-        url = f"{folder}no-such-page-{hashlib.sha256(folder.encode()).hexdigest()[:12]}"
+        url = impossible_path(folder)
         try:
             download = await self._downloads.get(url, probe=True)
             if download.status != 200:

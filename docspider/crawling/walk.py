@@ -9,7 +9,7 @@ from docspider.crawling import decision
 from docspider.crawling.decision import Answer, Case, Step, Write
 from docspider.crawling.fetch import Fetcher
 from docspider.crawling.frontier import LOOP, MAX_QUERY_VARIANTS, Entry, Frontier, Tier
-from docspider.crawling.removal import Notices
+from docspider.crawling.notices import Notices, speaks_of_trouble
 from docspider.crawling.start_page import SiteFacts, reading_rules
 from docspider.crawling.update import Update
 from docspider.navigation.scope import JUNK, NO_CONTENT
@@ -44,15 +44,16 @@ class Walk:
         is_unwanted = follows_links and rejects(facts.start) in ("excluded", "not included")
         self._left_out = urls.page_key(facts.start) if is_unwanted else None
         self._running: dict[asyncio.Task[None], bool] = {}  # → whether its page would be a new one
-        self._room = source.max_pages - sum(page.via == "crawl" for page in self.stored.values())
+        # Pages that have left the scope, as when the site has moved, make room for those that take their place.
+        self._room = source.max_pages - sum(it.via == "crawl" and not rejects(it.url) for it in self.stored.values())
         self._visits_left = ADDRESSES_PER_PAGE * max(source.max_pages, len(self.stored)) + 1000
         self._redirect_targets: set[str] = set()  # the keys that stored pages moved to, which need no room of their own
         self._menu_depths: dict[str, int] = {}
         self._notices = Notices()
         self._waiting: list[tuple[Entry, Case, Answer]] = []
 
-    async def run(self) -> None:
-        """Until the frontier is empty."""
+    async def run(self, *, more_to_come: bool = False) -> None:
+        """Until the frontier is empty. With `more_to_come`, suspect answers wait for the addresses of the next run."""
         try:
             while True:
                 while self.frontier.shallower:
@@ -64,9 +65,7 @@ class Walk:
                     for task in (await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED))[0]:
                         del self._running[task]
                         task.result()
-                elif self._waiting:
-                    await self._judge_waiting()
-                else:
+                elif not await self._judge_waiting(accept=not more_to_come):
                     return
         finally:
             for task in self._running:
@@ -80,6 +79,7 @@ class Walk:
             now=time.time(),
             page=self.stored.get(entry.key),
             last_visit=self.known.get(entry.url),
+            is_refresh=bool(self.update.version.crawled_at) and not self.job.pages,
             rules_changed=self._rules_changed,
             fallback="" if entry.key in self._homes else self.facts.fallback,
             left_out=entry.key == self._left_out,
@@ -101,25 +101,64 @@ class Walk:
     async def _visit(self, entry: Entry, case: Case, step: Step | Visit) -> None:
         asked = step is Step.ASK
         while step in (Step.ASK, Step.RECONVERT):
-            answer = await (
-                self.fetcher.ask(case, entry.redirects) if step is Step.ASK else self.fetcher.reconvert(case)
-            )
+            if step is Step.ASK:
+                answer = await self.fetcher.ask(case, entry.redirects, is_listed=entry.tier != Tier.LINK)
+            else:
+                answer = await self.fetcher.reconvert(case)
             step = decision.decide(case, answer)
         if isinstance(step, Visit):
             await self._record(entry, case, answer, step, asked=asked)
             return
         self._waiting.append((entry, case, answer))
-        self._notices.add(case, answer)
-        if answer.content and answer.content.text_hash != case.fallback:
+        self._room -= case.page is None
+        if content := answer.content:
+            old = (case.page.title, self.fetcher.run.writer.markdown(case.page.id)) if case.page else ("", "")
+            self._notices.add(case.url, content.title, answer.markdown, *old)
+        if not (content and content.text_hash == case.fallback):
             entry.visit = answer.visit  # for now, so that the pages behind it are seen before it is judged
             self._expand(entry, again=True)
 
-    async def _judge_waiting(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        for entry, case, answer in waiting:
-            visit = decision.decide(case, answer, is_notice=self._notices.is_notice(case, answer))
+    async def _judge_waiting(self, *, accept: bool) -> bool:
+        """Settle the answers that are doubted, or else all the others. False if none was settled.
+
+        The doubted go first, because their earlier links may lead to more pages that show the same notice.
+        """
+        doubts = {entry: self._doubt(case, answer) for entry, case, answer in self._waiting}
+        accept &= not any(doubts.values())
+        ready = [it for it in self._waiting if accept or doubts[it[0]]]
+        settled = {entry for entry, _, _ in ready}
+        self._waiting = [it for it in self._waiting if it[0] not in settled]
+        for entry, case, answer in ready:
+            self._room += case.page is None
+            visit = decision.decide(case, answer, doubt=doubts[entry])
             assert isinstance(visit, Visit)
             await self._record(entry, case, answer, visit, asked=True)
+        return bool(ready)
+
+    def _doubt(self, case: Case, answer: Answer) -> str:
+        """Why a suspect answer is not to be believed; empty if it is."""
+        content = answer.content
+        if content and not self._notices.is_unrelated(case.url):
+            return ""
+        is_dead_end = not self._stored_behind(answer.visit) - self._homes
+        if content and (self._notices.is_notice(case.url) or (is_dead_end and speaks_of_trouble(content.title))):
+            return f"it shows only a notice, {content.title[:80]!r}"
+        cut_off = self._stored_behind(case.known) - self.frontier.entries.keys() if case.known else ()
+        if (
+            is_dead_end
+            and cut_off
+            and self.follows_links
+            and not (case.page and content and case.page.title == content.title)
+        ):
+            return f"it no longer leads anywhere, and {count(len(cut_off), 'stored page')} lay behind it"
+        return ""
+
+    def _stored_behind(self, visit: Visit) -> set[str]:
+        """The keys of the stored pages that a visit leads to."""
+        sequence, links = visit.unpack_links()
+        listed = [entry.url for entry in self.menu(visit.menu)] if visit.menu else []
+        target = [visit.detail] if visit.outcome == "redirect" else []
+        return {urls.page_key(url) for url in (*listed, *sequence, *links, *target) if url} & self.stored.keys()
 
     async def _record(self, entry: Entry, case: Case, answer: Answer, visit: Visit, *, asked: bool) -> None:
         page, content = case.page, answer.content

@@ -15,6 +15,7 @@ else:
     from backports import zstd
 
 ACCEPTED = "gzip, deflate, br, zstd"
+HOSTS_KEPT_OPEN = 40  # with idle connections, so that a crawl of many hosts stays within 1,024 open files
 _MOST_FRAMES = 1000
 
 RawResponse = tuple[int, Iterable[tuple[bytes, bytes]], bytes, str]  # status, headers, decoded body, protocol

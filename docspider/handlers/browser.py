@@ -144,9 +144,12 @@ class Browser:
         return time.monotonic() - started
 
     async def _download(self, request: Request) -> None:
-        # The rendering has the outcome. A lost driver raises plain Exception.
-        with contextlib.suppress(Exception):
+        try:
             await self._handler.download_request(request)
+        except Exception as error:
+            # The rendering has the outcome of a browser's failure. A lost driver raises a plain Exception.
+            if not isinstance(error, PlaywrightError) and type(error) is not Exception:
+                logging.getLogger(__name__).exception("Rendering %s failed unexpectedly", request.url)
 
     async def _make_room(self) -> None:
         """Wait for a free place, in a fresh browser if this one has served its turn."""
@@ -183,7 +186,7 @@ class Browser:
             _kill([max(sizes, key=sizes.__getitem__)])  # as a rule the greedy page's own process
 
     async def _close(self) -> None:
-        with contextlib.suppress(Exception):  # as in _download
+        with contextlib.suppress(Exception):  # a lost driver raises a plain Exception
             await asyncio.wait_for(self._handler.close(), 10)
         _kill(_processes())
 

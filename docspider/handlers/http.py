@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from cachetools import TTLCache
 from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
@@ -19,10 +20,10 @@ from scrapy.utils.misc import load_object
 
 from docspider import urls
 from docspider.errors import FetchError
-from docspider.handlers.body import ACCEPTED
+from docspider.handlers.body import ACCEPTED, HOSTS_KEPT_OPEN
 from docspider.middlewares.access import proxy_for
 from docspider.middlewares.guard import Guard, GuardMiddleware
-from docspider.middlewares.policy import CALLER, config_of, source_of
+from docspider.middlewares.policy import CALLER, SECRET_QUERY, config_of, source_of
 
 # Each imports its HTTP library, so it is loaded by the first request that needs it.
 _TRANSPORTS = {False: "docspider.handlers.http1.Http1Transport", True: "docspider.handlers.http2.Http2Transport"}
@@ -38,6 +39,7 @@ class HttpHandler(BaseDownloadHandler):
         middleware = crawler.get_downloader_middleware(GuardMiddleware)
         self._guard = middleware.guard if middleware else Guard()
         self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE") or config_of(crawler).settings.max_page_size
+        self._kept_open: TTLCache[str, bool] = TTLCache(HOSTS_KEPT_OPEN, ttl=20)  # aiohttp closes idle ones by then
         self._transports: dict[bool, Any] = {}
 
     async def download_request(self, request: Request) -> Response:
@@ -50,7 +52,14 @@ class HttpHandler(BaseDownloadHandler):
         transport, began = self._transports[http2], time.monotonic()
         request.headers.setdefault("Accept-Encoding", ACCEPTED)
         limit = meta.get("download_maxsize") or self._max_size
-        download = asyncio.ensure_future(transport.download(request, source.ca_file, proxy, limit))
+        sent = request
+        if query := meta.get(SECRET_QUERY):
+            sent = request.replace(url=f"{request.url}{'&' if '?' in request.url else '?'}{query}")
+        if origin in self._kept_open or len(self._kept_open) < HOSTS_KEPT_OPEN:
+            self._kept_open[origin] = True
+        elif not http2:
+            sent.headers["Connection"] = "close"
+        download = asyncio.ensure_future(transport.download(sent, source.ca_file, proxy, limit))
         if CALLER in meta:  # Scrapy would go on downloading for a caller that was cancelled
             meta[CALLER].add_done_callback(lambda _: download.cancel())
         try:

@@ -36,6 +36,7 @@ class Download:
     protocol: str = "http/1.1"  # or "h2" or "browser"
     seconds: float = 0.0  # without the waits for the host's pace
     challenged: bool = False  # a header says that this is a bot check
+    sets_cookie: bool = False
 
 
 class Client:
@@ -62,6 +63,7 @@ class Client:
 
         if not (address := urls.resolve(url.partition("#")[0], "")):
             raise FetchError("not an HTTP or HTTPS address", "forbidden_address")
+        address = secured(address, source.url)
         headers = {"Accept": accept, "If-None-Match": etag, "If-Modified-Since": last_modified}
         caller = asyncio.get_running_loop().create_future()
         own = {SOURCE: source, PROBE: probe, CALLER: caller, "dont_redirect": True, "verbatim_url": True}
@@ -81,10 +83,13 @@ class Client:
             content_type=(response.headers.get(b"Content-Type") or b"").decode("ascii", errors="ignore"),
             etag=header(response, b"Etag"),
             last_modified=header(response, b"Last-Modified"),
-            location=(location and urls.resolve(address, quote_from_bytes(location, _PRINTABLE))) or "",
+            location=secured(
+                (location and urls.resolve(address, quote_from_bytes(location, _PRINTABLE))) or "", address
+            ),
             protocol=response.protocol or "",
             seconds=response.meta.get("download_latency", 0.0),
             challenged=is_challenge(response),
+            sets_cookie=b"Set-Cookie" in response.headers,
         )
 
 
@@ -96,6 +101,12 @@ async def follow(url: str, get: Callable[[str, Trail], Awaitable[Download]], *, 
             break
         trail, url = (*trail, url), answer.location
     return answer
+
+
+def secured(url: str, site: str) -> str:
+    """An HTTPS site's plain address for one of its own pages, over HTTPS. Sites behind a proxy often write those."""
+    is_own = url.startswith("http://") and site.startswith("https://") and urls.same_host(url, site)
+    return url.replace("http", "https", 1) if is_own else url
 
 
 def is_challenge(response: "Response") -> bool:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 SOURCE = "docspider_source"  # a Source, or the name of one in seeds.toml
 PROBE = "docspider_probe"  # the address is a guess, so its failure is not retried or held against the host
 CRAWL_DELAY = "docspider_crawl_delay"  # from robots.txt
+SECRET_QUERY = "docspider_secret_query"  # the handler adds it to the address, so that no log or response has it
 CALLER = "docspider_caller"  # a future that is cancelled when nobody waits for the answer any more
 
 # Scrapy's settings that hold where a source does not state the key.

@@ -2,6 +2,8 @@
 
 import asyncio
 import dataclasses
+import functools
+import re
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -19,6 +21,8 @@ from docspider.middlewares.pacing import LONGEST_WAIT, REST
 from docspider.middlewares.policy import CRAWL_DELAY, NotSentError, PolicyMiddleware, source_of
 
 MAX_SIZE = 512 * 1024  # the rest is ignored
+_OURS = "ours"
+_AGENT = re.compile(r"^[ \t]*user[- ]?agent[ \t]*:[ \t]*([^\s#/;(]*)[^\r\n]*", re.IGNORECASE | re.MULTILINE)
 
 
 class RobotsMiddleware(PolicyMiddleware):
@@ -27,7 +31,7 @@ class RobotsMiddleware(PolicyMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._rules: dict[str, Protego] = {}
+        self._texts: dict[str, str] = {}
         self._failures: dict[tuple[str, str], tuple[float, FetchError]] = {}  # per source: its CA or proxy may be why
 
     async def process_request(self, request: Request) -> None:
@@ -35,9 +39,9 @@ class RobotsMiddleware(PolicyMiddleware):
         if not source.obey_robots or request.meta.get("dont_obey_robotstxt"):
             return
         rules = await self._rules_of(urls.origin(request.url), source, request.meta)
-        if not rules.can_fetch(request.url, source.user_agent):
+        if not rules.can_fetch(request.url, _OURS):
             raise NotSentError("disallowed by robots.txt; with the owner's consent, set obey_robots = false", "robots")
-        request.meta[CRAWL_DELAY] = min(rules.crawl_delay(source.user_agent) or 0.0, LONGEST_WAIT)
+        request.meta[CRAWL_DELAY] = min(rules.crawl_delay(_OURS) or 0.0, LONGEST_WAIT)
         if not source.retries:  # with a single attempt, the timeout covers robots.txt and the page together
             request.meta.setdefault("download_timeout", max(began + source.timeout - time.monotonic(), 0.1))
 
@@ -53,15 +57,15 @@ class RobotsMiddleware(PolicyMiddleware):
         """Downloads the file once, however many requests wait for it. Raises NotSentError with the real cause."""
         async with self._locks[origin]:
             until, failure = self._failures.get((origin, source.name), (0.0, None))
-            if origin not in self._rules and time.monotonic() >= until:
+            if origin not in self._texts and time.monotonic() >= until:
                 try:
-                    self._rules[origin] = Protego.parse(await self._download(origin, source, meta))
+                    self._texts[origin] = await self._download(origin, source, meta)
                 except FetchError as error:
                     failure = error
                     self._failures[origin, source.name] = time.monotonic() + REST * self.backoff, error
-        if failure and origin not in self._rules:
+        if failure and origin not in self._texts:
             raise NotSentError(str(failure), failure.cause)
-        return self._rules[origin]
+        return _parse(self._texts[origin], source.user_agent)
 
     async def _download(self, origin: str, source: Source, meta: Mapping[str, Any]) -> str:
         source = dataclasses.replace(source, obey_robots=False, retries=source.retries if source.obey_robots else 0)
@@ -81,4 +85,12 @@ class RobotsMiddleware(PolicyMiddleware):
             said = f"HTTP {answer.status} for {origin}/robots.txt; try again later"
             raise FetchError(said, "blocked" if answer.status == 429 else "status")
         text = answer.body if len(answer.body) <= MAX_SIZE else answer.body[:MAX_SIZE].rpartition(b"\n")[0]
-        return text.decode("utf-8-sig", errors="replace") if answer.status < 300 and not answer.challenged else ""
+        text = text.replace(b"\r", b"\n") if answer.status < 300 and not answer.challenged else b""
+        return text.decode("utf-8-sig", errors="replace")
+
+
+@functools.lru_cache(maxsize=128)
+def _parse(text: str, user_agent: str) -> Protego:
+    """The rules, with each group that names this agent called _OURS. Protego would let `DOC` name `docspider`."""
+    names = dict.fromkeys(re.findall(r"[a-z_][\w-]*", user_agent.lower()), _OURS) | {"*": "*"}
+    return Protego.parse(_AGENT.sub(lambda line: f"User-agent: {names.get(line[1].lower(), 'another')}", text))

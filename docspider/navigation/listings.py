@@ -123,6 +123,8 @@ def _listing(entries: Iterable[tuple[str, bool]], url: str) -> Listing:
     for count, (href, is_listing) in enumerate(entries, 1):
         if count > MAX_ENTRIES:
             raise ConversionError(f"The sitemap {url} has more than {MAX_ENTRIES:,} entries. Use its parts one by one.")
+        if "://" not in href and urls.same_host(urls.resolve(url, f"//{href}") or "", url) and href[:1] != "/":
+            href = f"//{href}"  # it names the host, but no scheme
         if target := urls.resolve(url, href):
             (sitemaps if is_listing else pages)[target] = None
     return Listing(tuple(pages), tuple(sitemaps))

@@ -12,7 +12,7 @@ from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
-from docspider import urls
+from docspider import urls, volatile
 from docspider.config import values
 from docspider.config.tables import checked_value
 from docspider.crawling.fetch import EDITED
@@ -59,7 +59,7 @@ class StorePipeline:
 
     async def _feed(self, source: str, version: str, fetched: Fetched) -> bool:
         """Store another spider's page as pasted text is stored, which no crawl replaces or removes."""
-        if not (url := urls.resolve("", fetched.url)):
+        if not (url := volatile.stable(urls.resolve("", fetched.url) or "")):
             raise ConfigError("its url is no HTTP or HTTPS address")
         if (source, version) not in self._fed:
             flags = {"name": checked_value(source, values.name, "source"), "version": version}
@@ -69,7 +69,7 @@ class StorePipeline:
             run = Run.of(self._crawler)
             self._fed[source, version] = SinglePages(run, job, run.report_on(job.source))
         pages = self._fed[source, version]
-        answer = await pages.convert(dataclasses.replace(fetched, url=url))
+        answer = await pages.convert(Fetched(url, volatile.with_stable_links(fetched.body, url), fetched.content_type))
         assert answer.content
         return await pages.update.store(answer, answer.content, at=time.time(), ttl=math.inf, via="text")
 

@@ -89,7 +89,8 @@ class Planner:
 
     def new(self, address: str, kind: KindName, flags: Mapping[str, Any]) -> Job:
         """The source at an address or a pattern of files, which starts from its earlier settings if it has any."""
-        url = KINDS[kind].address(address)
+        typed = Source(name="", url=KINDS[kind].address(address))
+        url, flags = typed.url, {**flags, **({"secret_query": typed.secret_query} if typed.secret_query else {})}
         name, version = flags.get("name", "").lower(), flags.get("version", "").lower()
 
         def fits(source: Source) -> bool:
@@ -112,12 +113,14 @@ class Planner:
 
     def fetch(self, addresses: Iterable[str], flags: Mapping[str, Any]) -> list[Job]:
         """A page joins the source that has it or whose scope it lies in, else one named after its site."""
-        groups: dict[tuple[str, str], tuple[Source, list[str]]] = {}
+        groups: dict[tuple[str, str, str], tuple[Source, list[str]]] = {}
         for address in addresses:
-            url = KINDS["pages"].address(address)
+            typed = Source(name="", url=KINDS["pages"].address(address))
+            url = typed.url
             source = self._home_of(url, flags.get("name", ""), flags.get("version", ""))
             rest = {key: value for key, value in flags.items() if key not in ("name", "version")}
-            group = source.name.lower(), source.version.lower()
+            rest |= {"secret_query": typed.secret_query} if typed.secret_query else {}
+            group = source.name.lower(), source.version.lower(), typed.secret_query
             groups.setdefault(group, (source.with_keys(**rest), []))[1].append(url)
         return [
             Job(source=source, pages=tuple(dict.fromkeys(pages)), remembered=True) for source, pages in groups.values()

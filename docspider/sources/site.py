@@ -60,7 +60,7 @@ class SiteKind(WalkedKind):
         self.report.generator, self.report.scope = walk.facts.profile.generator, walk.facts.profile.scope.prefixes
         self.run.display.announce(self.report)
         walk.frontier.add(walk.facts.start, 0, Tier.MENU)
-        await walk.run()
+        await walk.run(more_to_come=True)
 
     async def audit(self, walk: Walk, listings: Listings) -> None:
         audit = Audit(walk, listings.visits)

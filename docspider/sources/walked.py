@@ -6,6 +6,7 @@ import time
 from docspider import urls
 from docspider.config.model import UNVERSIONED
 from docspider.crawling import removal
+from docspider.crawling.decision import DENIED
 from docspider.crawling.frontier import Tier
 from docspider.crawling.listings import Listings, spellings
 from docspider.crawling.relearning import relearn
@@ -72,7 +73,9 @@ class WalkedKind(SourceKind):
             if self._asks:
                 facts = dataclasses.replace(await self.learn(), surveyed_at=time.time(), surveyed_with=self.rules)
         except (FetchError, ConversionError) as error:
-            return self._fail(f"The start page {self.source.url} failed: {error}.")
+            return self._fail(
+                f"The start page {self.source.url} failed: {self.fetcher.naming_credentials(str(error))}."
+            )
         if not (name := self.version_name(facts)):
             return self.run.reports.remove(report)
         self.claim(name, facts.start)
@@ -91,6 +94,14 @@ class WalkedKind(SourceKind):
             if listings.absent:
                 visits.forget(writer.connection, version.id, listings.absent)
         report.warnings += facts.profile.warnings
+        if (
+            self.earlier
+            and self.earlier.id == version.id
+            and facts.profile.scope.rejects(self.before.start or facts.start)
+        ):
+            report.warn(f"The site has moved to {facts.start}. Give the source that address, as the old one may go.")
+        if self.source.secret_query and self.job.remembered:
+            report.warn("The secret in the address is not stored. For later crawls, list the source in seeds.toml.")
         for url, problem in listings.problems.items():
             report.warn(f"{url} could not be read: {problem}. Until it can, unlinked pages are kept.")
         return await self._walk(Walk(self.fetcher, version, facts, follows_links=self.has_scope), listed, listings)
@@ -111,6 +122,13 @@ class WalkedKind(SourceKind):
         # A page that is not due yet may have moved to a menu that is not due either.
         now, asked = time.time(), job.refresh or job.force
         unreached = [it for it in evidence.unreached if asked or due(it.fetched_at, it.ttl, now) or rejects(it.url)]
+        if saw_all and unreached and not job.allow_removals and (unseen := _unseen_address(walk)):
+            if unlinked := [page for page in unreached if not rejects(page.url)]:
+                kept = f"{count(len(unlinked), 'page')} that no link led to stayed"
+                self.report.warn(f"{kept}, because {unseen} may link there. --allow-removals drops them.")
+            unreached, saw_all = [page for page in unreached if rejects(page.url)], False
+        elif not saw_all:
+            unreached = []
         walk.follows_links = False
         for page in walk.stored.values():  # keep fresh what stays without being linked
             stays = page.via == "fetch" or (not saw_all and page.via == "crawl" and not rejects(page.url))
@@ -120,7 +138,7 @@ class WalkedKind(SourceKind):
         await walk.finish()
         await relearn(walk, unreached if saw_all else [])
         with self.writer.transaction():
-            pages = self._remove_what_is_gone(walk, unreached if saw_all else [])
+            pages = self._remove_what_is_gone(walk, unreached)
             if saw_all and not self.report.error:
                 self._forget_unused_visits(walk, pages)
             self._update_version(walk, pages)
@@ -129,7 +147,8 @@ class WalkedKind(SourceKind):
 
     def _saw_all(self, walk: Walk, evidence: removal.Evidence) -> bool:
         """Whether the walk saw all of the doc set, so that a page which it did not reach is no longer in it."""
-        if evidence.unreached and not evidence.reached and not self.job.allow_removals:
+        has_moved = 2 * len(self._not_moved(walk, evidence.unreached)) < len(evidence.unreached)
+        if evidence.unreached and not (evidence.reached or has_moved or self.job.allow_removals):
             self.report.warn(
                 "None of the stored pages was reached, so all were kept for now. --allow-removals drops them."
             )
@@ -146,15 +165,21 @@ class WalkedKind(SourceKind):
         report.kept = len(evidence.unconfirmed)
         report.dead = {url: why for url, why in report.dead.items() if url not in evidence.unconfirmed}
         gone = {page.key for page in (*evidence.gone, *unreached) if page.key in pages}
-        if not self.job.allow_removals and (
-            refusal := removal.refusal(len(gone & walk.stored.keys()), len(walk.stored))
-        ):
+        lost = self._not_moved(walk, [walk.stored[key] for key in gone & walk.stored.keys()])
+        if not self.job.allow_removals and (refusal := removal.refusal(len(lost), len(walk.stored))):
             report.error, gone = refusal, gone - walk.stored.keys()
         for key in sorted(gone):
             writer.remove_page(pages.pop(key), crawl_id=walk.update.crawl_id)
             if (entry := walk.frontier.entries.get(key)) and entry.visit and entry.visit.outcome != "page":
                 visits.put(writer.connection, version.id, entry.visit)
         return pages
+
+    def _not_moved(self, walk: Walk, pages: list[PageRow]) -> list[PageRow]:
+        """A page that a failed or killed crawl has added since the last good one counts as new too."""
+        since = walk.update.version.crawled_at or time.time()
+        return removal.not_moved(
+            pages, walk.frontier, {key for key, it in walk.stored.items() if it.changed_at <= since}
+        )
 
     def _forget_unused_visits(self, walk: Walk, pages: dict[str, PageRow]) -> None:
         used, now = {*walk.frontier.addresses(), *(page.url for page in pages.values())}, time.time()
@@ -188,3 +213,12 @@ class WalkedKind(SourceKind):
         if self.earlier:
             with self.writer.transaction():
                 Update(self.fetcher, self.earlier).end()
+
+
+def _unseen_address(walk: Walk) -> str:
+    """An address whose links the site has withheld, if there is one."""
+    for entry in walk.frontier.entries.values():
+        known, visit = walk.known.get(entry.url), entry.visit
+        if visit and (visit.outcome == "refused" or (visit.detail == DENIED and known and known.outcome != "dead")):
+            return entry.url
+    return ""

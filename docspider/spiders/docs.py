@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import logging
+import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -25,6 +26,7 @@ from docspider.store import locks
 logger = logging.getLogger(__name__)
 
 USAGE = "Takes -a source=NAME[,NAME...], and -a refresh=true, force=true, allow_removals=true."
+SOURCES_AT_ONCE = 32  # each holds a lock file and up to eight connections
 _SWITCHES = ("refresh", "force", "allow_removals")
 
 
@@ -38,6 +40,7 @@ class DocsSpider(Spider):
         """A command gives `jobs`. Without them, the spider plans from the arguments that USAGE names."""
         super().__init__(**arguments)
         self._jobs, self._arguments = jobs, arguments
+        self._turns = asyncio.Semaphore(SOURCES_AT_ONCE)
 
     async def start(self) -> AsyncIterator[Any]:
         jobs = self._jobs or plan(config_of(self.crawler), self._arguments)
@@ -75,7 +78,10 @@ class DocsSpider(Spider):
     async def _crawl_source(self, jobs: list[Job], report: Report) -> None:
         """A source's versions, one after the other."""
         run, first = self._run, jobs[0]
+        await self._turns.acquire()
+        report.began = time.monotonic()
         with self._reporting(report), contextlib.ExitStack() as stack:
+            stack.callback(self._turns.release)
             if not first.pages:
                 stack.enter_context(locks.crawling(run.settings, first.source.name))
             for job in jobs:  # which grows by the other versions that a site offers
