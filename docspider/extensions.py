@@ -8,6 +8,9 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 from scrapy.utils.asyncio import create_looping_call
 
+from docspider import scrapy_internals
+from docspider.middlewares.policy import Component
+
 logger = logging.getLogger(__name__)
 
 # The beginnings of the names of Scrapy's settings that cannot apply, and what holds instead.
@@ -16,7 +19,7 @@ _NEVER = {
     ("DOWNLOAD_VERIFY_", "DOWNLOAD_TLS_", "DOWNLOADER_CLIENT"): "certificates are always verified; see ca_file",
     ("HTTPPROXY_", "HTTPX_", "HTTP2_"): "use a source's proxy and http2",
     ("COOKIES_",): "a source's cookies are always kept within a run",
-    ("DOWNLOAD_DELAY_JITTER", "RANDOMIZE_"): "requests keep an even pace",
+    ("DOWNLOAD_DELAY_JITTER", "RANDOMIZE_", "AUTOTHROTTLE_START_"): "requests start at the source's even pace",
     ("PLAYWRIGHT_",): "use a source's render, and browser under [settings]",
     ("DNS", "COMPRESSION_", "DOWNLOAD_BIND_", "DOWNLOAD_FAIL_", "DOWNLOAD_WARN"): "docspider has its own HTTP handler",
 }
@@ -42,22 +45,14 @@ class IgnoredSettings:
         return cls()
 
 
-class CloseWhenDrained:
-    """Lets a spider close once its last item has left the pipelines.
-
-    Scrapy 2.19 checks for that only when a callback ends. It would wait for ever if the spider were stopped while
-    an item from `start()` was in a pipeline.
-    """
+class CloseWhenDrained(Component):
+    """Keeps a spider that is stopped early, as by CLOSESPIDER_* or Ctrl-C, from waiting for ever for its items."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._timer = create_looping_call(self._check)
+        super().__init__(crawler)
+        self._timer = create_looping_call(scrapy_internals.close_if_drained, crawler)
         crawler.signals.connect(self._start, signals.spider_opened)
         crawler.signals.connect(self._stop, signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _start(self) -> None:
         self._timer.start(0.1)
@@ -65,8 +60,3 @@ class CloseWhenDrained:
     def _stop(self) -> None:
         if self._timer.running:
             self._timer.stop()
-
-    def _check(self) -> None:
-        slot, spider = self._crawler.engine.scraper.slot, self._crawler.spider
-        if slot and spider and slot.closing and not slot.closing.called and slot.is_idle():
-            slot.closing.callback(spider)

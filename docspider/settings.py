@@ -27,8 +27,9 @@ RETRY_GIVE_UP_LOG_LEVEL = "DEBUG"  # the summary names each failed page
 DEFAULT_REQUEST_HEADERS = {"Accept": _scrapy.DEFAULT_REQUEST_HEADERS["Accept"]}  # a site chooses its own language
 DOWNLOAD_MAXSIZE = 0  # max_page_size holds instead
 CONCURRENT_REQUESTS_PER_DOMAIN = 16
+HTTPCACHE_IGNORE_HTTP_CODES = [304]  # which only answers the one request that named a stored copy
 
-DOWNLOADER_MIDDLEWARES: dict[str, int | None] = {}
+DOWNLOADER_MIDDLEWARES: dict[str, int | None] = {}  # empty, for a user's module to extend with |=
 DOWNLOADER_MIDDLEWARES_BASE = {
     "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": 50,
     "scrapy.downloadermiddlewares.httpauth.HttpAuthMiddleware": 300,
@@ -39,10 +40,10 @@ DOWNLOADER_MIDDLEWARES_BASE = {
     "docspider.middlewares.guard.GuardMiddleware": 800,
     "docspider.middlewares.robots.RobotsMiddleware": 810,
     "docspider.middlewares.retry.RetryMiddleware": 820,
+    "scrapy.downloadermiddlewares.httpcache.HttpCacheMiddleware": 825,  # a hit waits for no turn
     "docspider.middlewares.pacing.PacingMiddleware": 830,
     "docspider.middlewares.credentials.CredentialsMiddleware": 840,
     "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
-    "scrapy.downloadermiddlewares.httpcache.HttpCacheMiddleware": 900,
 }
 DOWNLOAD_HANDLERS = {
     **dict.fromkeys(("http", "https"), "docspider.handlers.http.HttpHandler"),

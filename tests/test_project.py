@@ -73,6 +73,8 @@ def test_no_private_name_of_another_object_is_used_on_the_crawl_side():
         for node in ast.walk(tree) if name.split(".")[1:2] in [[it] for it in (*CRAWLING, "extensions")] else ():
             if isinstance(node, ast.Attribute) and re.match("_[^_]", node.attr):
                 private |= {ast.unparse(node)} - {f"self.{node.attr}", "os._exit"}
+            elif isinstance(node, ast.Attribute) and node.attr in ("scraper", "downloader"):
+                private.add(ast.unparse(node))  # the engine's inner parts belong in scrapy_internals.py
             elif isinstance(node, ast.ImportFrom) and node.module.startswith("scrapy"):
                 private |= {it for alias in node.names if "._" in (it := f"{node.module}.{alias.name}")}
     assert not private

@@ -1,5 +1,6 @@
 """What somebody who knows Scrapy expects of the project."""
 
+import base64
 import json
 import re
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from commands import ROOT, ask, crawl, found, manual, run, start, stored, write_seeds
 from loopback import Reply, page, redirect
-from network_driver import drive, scrapy_settings, source
+from network_driver import drive, outcome, scrapy_settings, source
 from scrapy import FormRequest, Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse
@@ -34,7 +35,9 @@ class Before:
         fields = ItemAdapter(item).asdict()
         if "word3x" in fields["markdown"]:
             raise DropItem("confidential")
-        return fields | {"markdown": fields["markdown"].replace("word4x", "redacted")}
+        if "word4x" in fields["markdown"]:
+            return fields | {"title": "Changed", "markdown": fields["markdown"].replace("word4x", "redacted")}
+        return fields | {"url": fields["url"].replace("p4", "elsewhere")}
 
 class Slow:
     async def process_item(self, item):
@@ -78,19 +81,24 @@ def scrapy(*arguments, **options):
 
 def test_a_users_components_and_settings_hold_under_docspider_crawl(site, settings):
     settings(
-        "USER_AGENT, JOBDIR = 'mine/1', 'job'",
+        "USER_AGENT, JOBDIR, STATS_DUMP = 'mine/1', 'job', True",
         "DOWNLOADER_MIDDLEWARES = {'mine.Middleware': 500}",
         "ITEM_PIPELINES = {'mine.Before': 1}",
         "EXTENSIONS |= {'mine.Stats': 0}",
         "FEEDS = {'pages.jsonl': {'format': 'jsonl'}}",
     )
-    done = run("crawl", manual(site, 4), "--delay", "0")
+    done = run("crawl", manual(site, 5), "--delay", "0")
 
     assert "JOBDIR has no effect" in done.stderr
-    assert "1 ignored by a middleware" in done.stdout and "1 dropped by a pipeline" in done.stdout
+    assert "1 ignored by a middleware" in done.stdout and "2 dropped by a pipeline" in done.stdout
+    assert "a pipeline has changed" in done.stderr
+    assert "downloader/request_count" in done.stderr
     assert {seen.headers["User-Agent"] for seen in site.requests} == {"mine/1"}
     rows = [json.loads(line) for line in Path("pages.jsonl").read_text().splitlines()]
-    assert {row["url"]: row["markdown"] for row in rows} == stored()
+    assert {(row["url"], row["title"]) for row in rows} == {
+        (row["url"], row["title"]) for row in ask("pages", "--json")
+    }
+    assert rows[0]["markdown"] == stored()[rows[0]["url"]]
     assert all(list(row) == ["url", "title", "markdown", "source", "version"] for row in rows)
     stats = json.loads(Path("stats.json").read_text())
     assert (stats["item_scraped_count"], stats["downloader/response_count"]) == (3, len(site.requests))
@@ -104,6 +112,7 @@ def test_closespider_ends_a_crawl_whose_items_are_in_a_pipeline_and_the_next_con
     out = scrapy("crawl", "docs", "-s", "CLOSESPIDER_ITEMCOUNT=2", "-s", "DOWNLOAD_DELAY=500").stdout
     assert "INCOMPLETE: CLOSESPIDER_ITEMCOUNT" in out
     assert 2 <= (before := len(stored())) < 41
+    assert f"({before} added)" in out
     assert crawl()["added"] == 41 - before
 
 
@@ -150,6 +159,18 @@ def test_standard_settings_hold_only_for_keys_that_a_source_does_not_state():
     assert (result.retries, result.delay, result.timeout) == (3, 0.2, 9)
 
 
+def test_an_error_in_a_middleware_costs_only_its_request(site, caplog):
+    def fail(request):
+        raise ConnectionError
+
+    async def job(client):
+        client.crawler.engine.downloader.middleware.methods["process_request"].append(fail)
+        return await outcome(client.get(site.url(), source(site.url(), obey_robots=False)))
+
+    assert "middleware failed (ConnectionError)" in str(drive(job))
+    assert "Traceback" in caplog.text
+
+
 def download(request, **options):
     async def job(client):
         return await client.crawler.engine.download_async(request)
@@ -178,10 +199,28 @@ def test_scrapys_redirects_carry_no_secret_to_another_origin(site, other_site, m
     assert [{seen.headers["X-Key"] for seen in it.requests} for it in (site, other_site)] == [{"hush"}, {None}]
 
 
+def test_a_proxys_login_in_a_header_goes_to_the_proxy_alone(site, other_site):
+    other_site.fallback = "Through the proxy"
+    login = {"Proxy-Authorization": "Basic " + base64.b64encode(b"me:p@ss").decode()}
+    download(Request(site.url(), headers=login))
+    download(Request(site.url(), headers=login, meta={"proxy": other_site.origin}))
+    assert {seen.headers["Proxy-Authorization"] for seen in site.requests} == {None}
+    assert other_site.requests[-1].headers["Proxy-Authorization"] == login["Proxy-Authorization"]
+
+
+def test_no_secret_stays_on_a_request_for_the_http_cache_to_write(site, monkeypatch):
+    monkeypatch.setenv("KEY", "hush")
+    meta = {SOURCE: source(site.url("/?access_token=hush-hush"), headers_env={"X-Key": "KEY"})}
+    sent = download(Request(site.url(), meta=meta)).request
+    assert (site.requests[-1].path, site.requests[-1].headers["X-Key"]) == ("/?access_token=hush-hush", "hush")
+    assert "hush" not in f"{sent.url}{sent.headers}"
+
+
 def test_another_spiders_link_from_a_public_site_reaches_no_private_address(site):
     async def job(client):
         guard = client.crawler.get_downloader_middleware(GuardMiddleware)
-        await guard.process_request(Request("https://docs.test/"))  # the guard alone, so nothing is sent
+        for start_url in ("http://127.0.0.2/", "https://docs.test/"):
+            await guard.process_request(Request(start_url))  # the guard alone, so nothing is sent
         await client.crawler.engine.download_async(Request(site.url(), meta={"depth": 1}))
 
     with pytest.raises(IgnoreRequest, match="private address"):

@@ -34,7 +34,7 @@ def run_jobs(config: Config, jobs: Sequence[Job], process: CrawlerProcessBase | 
     process = process or AsyncCrawlerProcess(_scrapy_settings())
     crawler = process.create_crawler(docs.DocsSpider)
     with telemetry.span("docspider.crawl"), progress.display() as display:
-        run = Run(crawler, config.settings, display, full=any(not job.pages for job in jobs))
+        run = Run(crawler, config.settings, display, crawls=any(not job.pages for job in jobs))
         process.crawl(crawler, jobs=jobs, config=config, docspider_run=run)
         process.start()
         if process.bootstrap_failed:
@@ -69,8 +69,15 @@ def _scrapy_settings() -> Settings:
             settings.setmodule(module)
         except ImportError as error:
             raise ConfigError(f"SCRAPY_SETTINGS_MODULE is {module}: {error}. Put its folder in PYTHONPATH.") from None
-    settings.set("LOG_INSTALL_ROOT_HANDLER", False)
+    settings.set("LOG_INSTALL_ROOT_HANDLER", _wants_scrapys_log(settings) or bool(settings["LOG_FILE"]))
     return settings
+
+
+def _wants_scrapys_log(settings: Settings) -> bool:
+    """Whether the user's settings ask for more than docspider's few lines. The stats are logged as information."""
+    if settings.getbool("STATS_DUMP") and settings["LOG_LEVEL"] == "WARNING":
+        settings.set("LOG_LEVEL", "INFO", "cmdline")
+    return bool(settings["LOG_LEVEL"] != "WARNING")
 
 
 class Command(crawl.Command):
@@ -83,7 +90,9 @@ class Command(crawl.Command):
         super().process_options(args, opts)
         use_utf8()
         log_format = os.environ.get(logs.VARIABLE, "text").lower()
-        if self.settings is not None and (log_format == "json" or not (opts.loglevel or opts.nolog)):
+        if self.settings is not None and (
+            log_format == "json" or not (_wants_scrapys_log(self.settings) or opts.nolog)
+        ):
             self.settings.set("LOG_INSTALL_ROOT_HANDLER", False, priority="cmdline")
             logs.use(log_format, file=self.settings["LOG_FILE"])
 

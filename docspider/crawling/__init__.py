@@ -1,1 +1,3 @@
-"""What the spiders share: planning a run, visiting addresses, weighing evidence and reporting."""
+"""One source's crawl. From the outside in: `walk` visits addresses, `fetch` gets each one's answer, `assembler`
+completes a page from several downloads, and `downloads` makes the requests.
+"""

@@ -123,7 +123,7 @@ def what_to_write(case: Case, visit: Visit, answer: Answer) -> Write:
 def _is_due(case: Case, confirmed_at: float) -> bool:
     job = case.job
     ttl = job.source.ttl_of(case.url, fetched=bool(case.page and case.page.via == "fetch"))
-    ttl /= DUE_AT if job.pages else 1  # a fetch has no timer to stay ahead of
+    ttl /= DUE_AT if job.pages else 1  # only a crawl asks early, so that a daily timer skips no day
     return job.refresh or job.force or due(confirmed_at, ttl, case.now)
 
 

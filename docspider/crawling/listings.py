@@ -42,7 +42,8 @@ class Listings:
             pages += [entry for entry in entries if urls.same_host(entry, site)]
             for child in children:
                 if len(seen) >= MAX_LISTINGS:
-                    self._report.limits.append(f"Only the first {MAX_LISTINGS} sitemaps were read.")
+                    if (limit := f"Only the first {MAX_LISTINGS} sitemaps were read.") not in self._report.limits:
+                        self._report.limits.append(limit)
                     break
                 if child not in seen and urls.same_host(child, site):
                     seen.add(child)

@@ -67,7 +67,7 @@ def _doubt(page: PageRow, entry: Entry, end: Entry, visit: Visit) -> str:
     return ""
 
 
-def refusal(removals: int, stored: int) -> str:
+def why_too_many(removals: int, stored: int) -> str:
     """The error, if so many removals are likelier an accident on the site than its owner's wish."""
     if removals <= max(FEW_PAGES, LARGE_SHARE * stored):
         return ""

@@ -4,10 +4,13 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from docspider.config.model import UNVERSIONED
 from docspider.terminal import byte_size, count, printable
+
+if TYPE_CHECKING:
+    from docspider.store.writer import Writer
 
 FAILURE_SHARE = 0.05  # of page requests; above it a crawl has failed
 LISTED = 200  # addresses kept for each list of a report
@@ -79,6 +82,7 @@ class Report:
 
     done: int = 0  # addresses, for the progress bar
     total: int = 0
+    crawl_id: int = 0
     finished: bool = False
     noun: str = "page"  # what the summary calls a page
     counts_fetched: bool = False  # the summary gives one figure for all the pages that were asked about
@@ -91,6 +95,13 @@ class Report:
     def ok(self) -> bool:
         too_many = self.traffic.failures > FAILURE_SHARE * self.traffic.requests
         return not (self.error or self.kept or too_many or any(receipt.error for receipt in self.receipts))
+
+    def count(self, writer: "Writer", version_id: int) -> None:
+        """Take the crawl's changes and the version's size from the store."""
+        changes = writer.count_changes(self.crawl_id)
+        self.added, self.changed, self.removed = (changes.get(it, 0) for it in ("added", "changed", "removed"))
+        self.pages, self.size_bytes = writer.measure(version_id)
+        self.seconds = time.monotonic() - self.began
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:

@@ -18,6 +18,7 @@ from docspider.errors import StoreError
 from docspider.items import PageItem
 from docspider.middlewares.policy import config_of
 from docspider.records import Fetched
+from docspider.scrapy_internals import items_in_pipelines
 from docspider.store import files, vectors
 from docspider.store.content import Content
 from docspider.store.writer import Writer
@@ -63,9 +64,9 @@ class Converted:
 class Run:
     """What a run's jobs share: the database, the worker process, the browser and the reports."""
 
-    def __init__(self, crawler: "Crawler", settings: Settings, display: Display, *, full: bool = True) -> None:
-        """A run that is not `full` only fetches single pages, and so downloads no model."""
-        self.crawler, self.settings, self.display, self._full = crawler, settings, display, full
+    def __init__(self, crawler: "Crawler", settings: Settings, display: Display, *, crawls: bool = True) -> None:
+        """A run that `crawls` downloads the model and embeds all that waits; one that only fetches pages does not."""
+        self.crawler, self.settings, self.display, self._crawls = crawler, settings, display, crawls
         self.reports = display.reports
         self.writer = Writer(settings)
         self.worker = Worker()
@@ -77,9 +78,9 @@ class Run:
         self._batch: list[Callable[[], object]] = []
         self._batch_bytes = 0
         self._committed: asyncio.Future[bool] | None = None
-        embeds = full or vectors.missing(self.writer.connection) <= SHORT_QUEUE
+        embeds = crawls or vectors.missing(self.writer.connection) <= SHORT_QUEUE
         embedding = settings if embeds else dataclasses.replace(settings, embeddings="off")
-        self._vectors = Backfill(embedding, on_progress=display.step, download=full)
+        self._vectors = Backfill(embedding, on_progress=display.step, download=crawls)
         self.write_files()  # those that a kill or a full disk left undone
 
     @classmethod
@@ -140,12 +141,12 @@ class Run:
     async def wait_for_pipelines(self, most: int = 0) -> None:
         """Commit what is queued, until at most this many items are left in the pipelines."""
         self.commit()
-        while (slot := self.crawler.engine.scraper.slot) and slot.itemproc_size > most:
+        while items_in_pipelines(self.crawler) > most:
             await asyncio.sleep(0.002)
             self.commit()
 
     async def wait_for_engine(self) -> None:
-        """Return when Scrapy takes more work. Once it is closing the spider, as for CLOSESPIDER_*, it never does."""
+        """Wait while Scrapy is paused or full. If it is closing the spider, this waits until the task is cancelled."""
         while self.crawler.engine.paused or self.crawler.engine.needs_backout():
             await asyncio.sleep(0.01)
 
@@ -161,8 +162,8 @@ class Run:
         """Complete the reports, wait for the last vectors, and release everything."""
         try:
             self._complete_reports()
-            failures.record(self.writer, self.reports if self._full else ())
-            has_news = self._full or any(report.added or report.changed for report in self.reports)
+            failures.record(self.writer, self.reports if self._crawls else ())
+            has_news = self._crawls or any(report.added or report.changed for report in self.reports)
             is_whole = self.reports and all(report.finished for report in self.reports)
             if has_news and is_whole and (note := self._vectors.finish()):
                 self.reports[-1].warn(note)
@@ -183,7 +184,7 @@ class Run:
             elif not report.finished:
                 report.error = self.failure or "The crawl was interrupted. Run it again to continue."
             if not report.finished and (version := self.writer.version_named(report.source, report.version)):
-                report.pages, report.size_bytes = self.writer.measure(version.id)
+                report.count(self.writer, version.id)
         if self._unwritten and self.reports:
             (path, cause), last = next(iter(self._unwritten.items())), self.reports[-1]
             last.error = (

@@ -2,8 +2,6 @@
 
 import asyncio
 import functools
-import time
-import weakref
 
 from docspider.crawling.decision import Answer
 from docspider.crawling.fetch import Fetcher
@@ -13,6 +11,8 @@ from docspider.store import visits
 from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow, Via
 from docspider.store.visits import Visit
+
+DROPPED = "dropped by a pipeline"
 
 
 class Update:
@@ -27,7 +27,7 @@ class Update:
         earlier = next(self._writer.crawls(version.id), None)
         self.follows_a_success = bool(earlier and earlier.finished_at and earlier.report["ok"])
         with self._writer.transaction():
-            self.crawl_id = self._writer.begin_crawl(version.id)
+            self.crawl_id = self._report.crawl_id = self._writer.begin_crawl(version.id)
 
     def note(self, visit: Visit) -> None:
         """Add what an address answered to the link graph."""
@@ -46,7 +46,6 @@ class Update:
         item = PageItem(url=url, title=answer.content.title, markdown=answer.markdown, source=source, version=version)
         store = functools.partial(self.store, answer, at=at, ttl=ttl, via=via)
         self._run.converted[key] = Converted(answer.markdown, answer.content, store, self._fetcher.content_of)
-        weakref.finalize(item, self._run.converted.pop, key, None)  # in case an earlier pipeline drops the item
         self._in_pipelines.add(url)
         await self._run.items.put(item)
 
@@ -69,17 +68,14 @@ class Update:
     async def wait_until_stored(self) -> None:
         await self._run.items.join()
         await self._run.wait_for_pipelines()
-        if self._in_pipelines:
-            self._report.skipped["dropped by a pipeline"] += self._in_pipelines
-            self._in_pipelines.clear()
+        while self._in_pipelines:
+            self._report.skipped[DROPPED].append(url := self._in_pipelines.pop())
+            self._run.converted.pop((self.version.source, self.version.name, url), None)
 
     def end(self) -> None:
         """Count the changes and close the crawl's entry in the history, within the caller's transaction."""
         writer, report = self._writer, self._report
-        changes = writer.count_changes(self.crawl_id)
-        report.added, report.changed, report.removed = (changes.get(it, 0) for it in ("added", "changed", "removed"))
-        report.pages, report.size_bytes = writer.measure(self.version.id)
-        report.seconds = time.monotonic() - report.began
-        if changes or not self.follows_a_success:
+        report.count(writer, self.version.id)
+        if report.added or report.changed or report.removed or not self.follows_a_success:
             writer.tidy()
         writer.end_crawl(self.crawl_id, report.as_json())

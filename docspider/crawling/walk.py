@@ -45,7 +45,9 @@ class Walk:
         self._left_out = urls.page_key(facts.start) if is_unwanted else None
         self._running: dict[asyncio.Task[None], bool] = {}  # → whether its page would be a new one
         # Pages that have left the scope, as when the site has moved, make room for those that take their place.
-        self._room = source.max_pages - sum(it.via == "crawl" and not rejects(it.url) for it in self.stored.values())
+        self._pages_left = source.max_pages - sum(
+            it.via == "crawl" and not rejects(it.url) for it in self.stored.values()
+        )
         self._visits_left = ADDRESSES_PER_PAGE * max(source.max_pages, len(self.stored)) + 1000
         self._redirect_targets: set[str] = set()  # the keys that stored pages moved to, which need no room of their own
         self._menu_depths: dict[str, int] = {}
@@ -69,7 +71,8 @@ class Walk:
                     return
         finally:
             for task in self._running:
-                task.cancel()
+                if not task.done():  # cancelling one that has failed would keep its error out of the log
+                    task.cancel()
 
     def _start(self, entry: Entry) -> bool:
         """False if the entry must wait to learn whether there is room for it."""
@@ -88,7 +91,7 @@ class Walk:
             self._settle(entry, step, case.page, "cached")
             return True
         is_new = case.page is None and not self.job.pages and entry.key not in self._redirect_targets
-        if is_new and (self._room <= sum(self._running.values()) or self._visits_left <= 0):
+        if is_new and (self._pages_left <= sum(self._running.values()) or self._visits_left <= 0):
             if any(self._running.values()):
                 self.frontier.push(entry)
                 return False
@@ -110,7 +113,7 @@ class Walk:
             await self._record(entry, case, answer, step, asked=asked)
             return
         self._waiting.append((entry, case, answer))
-        self._room -= case.page is None
+        self._pages_left -= case.page is None
         if content := answer.content:
             old = (case.page.title, self.fetcher.run.writer.markdown(case.page.id)) if case.page else ("", "")
             self._notices.add(case.url, content.title, answer.markdown, *old)
@@ -129,7 +132,7 @@ class Walk:
         settled = {entry for entry, _, _ in ready}
         self._waiting = [it for it in self._waiting if it[0] not in settled]
         for entry, case, answer in ready:
-            self._room += case.page is None
+            self._pages_left += case.page is None
             visit = decision.decide(case, answer, doubt=doubts[entry])
             assert isinstance(visit, Visit)
             await self._record(entry, case, answer, visit, asked=True)
@@ -171,7 +174,7 @@ class Walk:
         ttl = self.job.source.ttl_of(case.url, fetched=via == "fetch")
         match decision.what_to_write(case, answer.visit, answer):
             case Write.PAGE:
-                self._room -= page is None
+                self._pages_left -= page is None
                 await self.update.send(answer, at=at, ttl=ttl, via=via)
             case Write.CONFIRMATION if page:
                 self.update.confirm(page, answer, at=at, ttl=ttl)
@@ -188,7 +191,7 @@ class Walk:
                     visit = dataclasses.replace(visit, outcome="duplicate", detail=kept.url)
                 elif copy.visit:
                     copy.visit = dataclasses.replace(copy.visit, outcome="duplicate", detail=kept.url)
-                    self._room += 1
+                    self._pages_left += 1
         if self.frontier.settle(entry, visit):
             self.report.done += 1
             self.results[entry.key] = result

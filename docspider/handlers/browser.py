@@ -26,6 +26,7 @@ from docspider.handlers.chromium import ADVICE, find_browser
 from docspider.handlers.rendering import MAX_STRETCH, Rendering, run_in
 from docspider.handlers.resources import Resources
 from docspider.middlewares.client import Client, Download
+from docspider.scrapy_internals import browser_of
 
 PAGES_AT_ONCE = 3
 PAGES_PER_BROWSER = 200
@@ -147,7 +148,7 @@ class Browser:
         try:
             await self._handler.download_request(request)
         except Exception as error:
-            # The rendering has the outcome of a browser's failure. A lost driver raises a plain Exception.
+            # `render` reports a failure of the browser, or of its driver, which raises a plain Exception.
             if not isinstance(error, PlaywrightError) and type(error) is not Exception:
                 logging.getLogger(__name__).exception("Rendering %s failed unexpectedly", request.url)
 
@@ -171,9 +172,9 @@ class Browser:
         """The handler notices that its browser has gone, and launches another for the next page."""
         with contextlib.suppress(PlaywrightError, TimeoutError):
             async with asyncio.timeout(5):
-                if browser := getattr(self._handler, "browser", None):
+                if browser := browser_of(self._handler):
                     await browser.close()
-                while hasattr(self._handler, "browser"):
+                while browser_of(self._handler):
                     await asyncio.sleep(0.02)
         _kill(_processes())
 

@@ -5,10 +5,12 @@ takes the first two from each request's source, and connects only to addresses t
 """
 
 import asyncio
+import base64
 import ssl
 import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 from cachetools import TTLCache
 from scrapy import Request
@@ -23,7 +25,7 @@ from docspider.errors import FetchError
 from docspider.handlers.body import ACCEPTED, HOSTS_KEPT_OPEN
 from docspider.middlewares.access import proxy_for
 from docspider.middlewares.guard import Guard, GuardMiddleware
-from docspider.middlewares.policy import CALLER, SECRET_QUERY, config_of, source_of
+from docspider.middlewares.policy import CALLER, SECRET_QUERY, TIME_LEFT, config_of, source_of
 
 # Each imports its HTTP library, so it is loaded by the first request that needs it.
 _TRANSPORTS = {False: "docspider.handlers.http1.Http1Transport", True: "docspider.handlers.http2.Http2Transport"}
@@ -51,10 +53,12 @@ class HttpHandler(BaseDownloadHandler):
             self._transports[http2] = load_object(_TRANSPORTS[http2])(self._guard)
         transport, began = self._transports[http2], time.monotonic()
         request.headers.setdefault("Accept-Encoding", ACCEPTED)
-        limit = meta.get("download_maxsize") or self._max_size
-        sent = request
-        if query := meta.get(SECRET_QUERY):
-            sent = request.replace(url=f"{request.url}{'&' if '?' in request.url else '?'}{query}")
+        limit, timeout = meta.get("download_maxsize") or self._max_size, meta.get("download_timeout", source.timeout)
+        query = meta.get(SECRET_QUERY)
+        sent = request.replace(url=f"{request.url}{'&' if '?' in request.url else '?'}{query}") if query else request
+        if b"Proxy-Authorization" in request.headers:  # within an HTTPS tunnel, the header would reach the site
+            sent = sent.copy()
+            proxy = _with_login(proxy, sent.headers.pop(b"Proxy-Authorization")[0])
         if origin in self._kept_open or len(self._kept_open) < HOSTS_KEPT_OPEN:
             self._kept_open[origin] = True
         elif not http2:
@@ -63,11 +67,11 @@ class HttpHandler(BaseDownloadHandler):
         if CALLER in meta:  # Scrapy would go on downloading for a caller that was cancelled
             meta[CALLER].add_done_callback(lambda _: download.cancel())
         try:
-            async with asyncio.timeout(meta.get("download_timeout", source.timeout)):
+            async with asyncio.timeout(meta.get(TIME_LEFT, timeout)):
                 status, raw_headers, body, protocol = await download
         except transport.ERRORS as error:
             if type(error) is TimeoutError:
-                raise FetchError.timed_out(origin, source.timeout) from None
+                raise FetchError.timed_out(origin, timeout) from None
             raise _explain(error, origin.partition("://")[2], proxied=bool(proxy)) from None
         meta["download_latency"] = time.monotonic() - began
         headers = Headers()
@@ -80,6 +84,13 @@ class HttpHandler(BaseDownloadHandler):
     async def close(self) -> None:
         for transport in self._transports.values():
             await transport.close()
+
+
+def _with_login(proxy: str, header: bytes) -> str:
+    """A proxy's address with the user and password of a Basic header."""
+    scheme, _, rest = proxy.partition("://")
+    user, _, password = base64.b64decode(header.rpartition(b" ")[2]).partition(b":")
+    return proxy and f"{scheme}://{quote(user, safe='')}:{quote(password, safe='')}@{rest.rpartition('@')[2]}"
 
 
 def _explain(error: BaseException, host: str, *, proxied: bool) -> FetchError:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 from docspider import telemetry
 from docspider.config import Config, load_config
 from docspider.errors import ConfigError, FetchError
-from docspider.knowledge.fetcher import Fetcher
+from docspider.knowledge.fetcher import OnDemandFetcher
 from docspider.knowledge.freshness import FreshReader, ReadRequest
 from docspider.knowledge.lookup import PageLookup
 from docspider.knowledge.page import Page
@@ -83,7 +83,7 @@ class Knowledge:
         self.log = ReadLog()
         self._lookup = PageLookup(self.settings, self.catalog, self.log)
         self.commands = CommandRunner(self.config, private_hosts=private_hosts)
-        self._fetcher = Fetcher(self.commands)
+        self._fetcher = OnDemandFetcher(self.commands)
         self._reader = FreshReader(self.index, self.catalog, self._lookup, self.log, self._fetcher)
         self._empty_caches()
         telemetry.observe(self.settings, self._hit_rates)

@@ -51,7 +51,7 @@ class _Download:
     ended: float = float("inf")
 
 
-class Fetcher:
+class OnDemandFetcher:
     """Downloads each page once, however many threads ask for it, and batches the waiting pages into one command."""
 
     def __init__(self, commands: CommandRunner) -> None:

@@ -10,7 +10,7 @@ from docspider import urls
 from docspider.config import values
 from docspider.config.tables import checked_value
 from docspider.errors import ConfigError, DocspiderError, FetchError, NoIndexError, NotStoredError
-from docspider.knowledge.fetcher import REMEMBERED_SECONDS, Fetcher, FetchRequest, FetchResult
+from docspider.knowledge.fetcher import REMEMBERED_SECONDS, FetchRequest, FetchResult, OnDemandFetcher
 from docspider.knowledge.lookup import Location, PageLookup, is_address
 from docspider.knowledge.page import Page
 from docspider.knowledge.sources import SourceCatalog, split_version
@@ -53,7 +53,7 @@ class FreshReader:
     """Answers reads from the index, downloading the pages that are missing or too old."""
 
     def __init__(
-        self, index: Index, catalog: SourceCatalog, lookup: PageLookup, log: ReadLog, fetcher: Fetcher
+        self, index: Index, catalog: SourceCatalog, lookup: PageLookup, log: ReadLog, fetcher: OnDemandFetcher
     ) -> None:
         self._index = index
         self._catalog = catalog

@@ -1,6 +1,7 @@
 """Requests whose answer the caller awaits. They go through Scrapy's engine, and so through every middleware."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ from urllib.parse import quote_from_bytes
 
 from docspider import urls
 from docspider.config.model import Source
-from docspider.errors import FetchError
+from docspider.errors import DocspiderError, FetchError
 from docspider.middlewares.policy import CALLER, PROBE, SOURCE
 
 if TYPE_CHECKING:
@@ -73,6 +74,11 @@ class Client:
             response = await self.crawler.engine.download_async(request)
         except IgnoreRequest:
             raise FetchError("ignored by a middleware", "ignored") from None
+        except DocspiderError:
+            raise
+        except Exception as error:  # as in any Scrapy project, it costs this one request
+            logging.getLogger(__name__).exception("A downloader middleware failed")
+            raise FetchError(f"a downloader middleware failed ({type(error).__name__}); see the log") from None
         finally:
             caller.cancel()
         location = response.headers.get(b"Location") if response.status // 100 == 3 and response.status != 304 else b""

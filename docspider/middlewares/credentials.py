@@ -1,4 +1,6 @@
-"""Signing in. A new way to do so adds its key to `Source` and its header to `secret_headers`."""
+"""Signing in. A new way to do so adds its header to `secret_headers`, its name to `credential_names`, and its key
+to `Source`, `Source.without_credentials` and `config.tables.SOURCE_KEYS`.
+"""
 
 import base64
 import os
@@ -10,7 +12,7 @@ from urllib.parse import urlsplit
 from docspider import urls
 from docspider.config.model import Source
 from docspider.errors import ConfigError
-from docspider.middlewares.policy import SECRET_QUERY, PolicyMiddleware, source_of
+from docspider.middlewares.policy import SECRET_QUERY, Component, source_of
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -22,7 +24,7 @@ CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
-class CredentialsMiddleware(PolicyMiddleware):
+class CredentialsMiddleware(Component):
     """Gives a request its source's user agent and cookies and, on the source's own origin only, its secrets."""
 
     def __init__(self, crawler: "Crawler") -> None:
@@ -45,6 +47,8 @@ class CredentialsMiddleware(PolicyMiddleware):
             self._add_cookies(request)
 
     def process_response(self, request: "Request", response: "Response") -> "Response":
+        for name in secret_headers(source_of(request, self.crawler)):
+            request.headers.pop(name, None)  # Scrapy's HTTP cache would write them to disk
         if b"Set-Cookie" in response.headers and not request.meta.get("dont_merge_cookies"):
             self._jar(request).extract_cookies(response, request)
         return response

@@ -18,7 +18,7 @@ from scrapy.exceptions import IgnoreRequest
 from docspider import urls
 from docspider.errors import FetchError
 from docspider.middlewares import access
-from docspider.middlewares.policy import CALLER, NotSentError, PolicyMiddleware, source_of
+from docspider.middlewares.policy import CALLER, Component, NotSentError, source_of
 
 logger = logging.getLogger(__name__)
 
@@ -27,29 +27,30 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _LOOKUP_BESIDE_PROXY = 1.5  # seconds; networks that require a proxy often leave outside names unanswered
 
 
-class GuardMiddleware(PolicyMiddleware):
+class GuardMiddleware(Component):
     """Refuses plain HTTP, and private addresses that a request's source may not lead to."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self.guard = Guard()
-        self._start_origins: list[str] = []  # of another spider, which stand in for a source's address
+        self._start_origins: set[str] = set()  # of another spider, which stand in for a source's address
 
     async def process_request(self, request: Request) -> None:
         source, origin = source_of(request, self.crawler), urls.origin(request.url)
+        if not origin.startswith(("http://", "https://")):
+            raise NotSentError("only HTTP and HTTPS addresses are requested", "forbidden_address")
         if origin.startswith("http:") and request.meta.get("redirect_urls", [""])[-1].lower().startswith("https:"):
             raise NotSentError("a redirect from HTTPS to plain HTTP is never followed", "forbidden_address")
         if access.needs_https(origin, source):
             raise NotSentError("plain HTTP is refused; set allow_http = true to permit it", "forbidden_address")
-        own = source.url
-        if not source.name and own not in self._start_origins:
-            if request.meta.get("depth") and self._start_origins:  # a link that the spider found in a response
-                own = self._start_origins[0]
-            else:
-                self._start_origins.append(own)
+        if not source.name and not request.meta.get("depth"):
+            self._start_origins.add(source.url)
+        # Which start page led to another spider's link is unknown, so each of them must be allowed to.
+        is_found = not source.name and source.url not in self._start_origins
         try:
             async with asyncio.timeout(source.timeout):
-                await self.guard.check(origin, own, proxied=bool(access.proxy_for(origin, source, request.meta)))
+                for own in tuple(self._start_origins) if is_found and self._start_origins else (source.url,):
+                    await self.guard.check(origin, own, proxied=bool(access.proxy_for(origin, source, request.meta)))
         except TimeoutError:
             raise FetchError.timed_out(origin, source.timeout) from None
 

@@ -9,34 +9,36 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from docspider import urls
+from docspider import scrapy_internals, urls
 from docspider.errors import FetchError
 from docspider.middlewares.client import header, is_challenge
-from docspider.middlewares.policy import CRAWL_DELAY, PROBE, NotSentError, PolicyMiddleware, source_of
+from docspider.middlewares.policy import CRAWL_DELAY, PROBE, Component, NotSentError, source_of
 
 LONGEST_WAIT = 120.0  # seconds, for Retry-After and Crawl-delay
 DOWN_AFTER = 12  # pages failing in a row; more than a source has in flight, so a few bad pages cannot stop it
 GIVE_UP_AFTER = 8  # pauses in a row that the host asked for
-REST = 30  # times the backoff: for so long, requests to a host that is down fail without being sent
+BACKOFFS_OF_REST = 30  # for so long, requests to a host that is down fail without being sent
 
 
-class PacingMiddleware(PolicyMiddleware):
+class PacingMiddleware(Component):
     """Makes each request wait for its host's turn, and learns from the answers how the host is doing."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._hosts: dict[str, Host] = {}
+        self._backoff = crawler.settings.getfloat("DOCSPIDER_BACKOFF")
         self._transient = set(map(int, crawler.settings.getlist("RETRY_HTTP_CODES")))
 
     async def process_request(self, request: Request) -> None:
-        source, downloader = source_of(request, self.crawler), self.crawler.engine.downloader
-        # Scrapy's own queue would add DOWNLOAD_DELAY again, whatever the source says.
-        downloader.per_slot_settings.setdefault(downloader.get_slot_key(request), {"delay": 0})
+        source = source_of(request, self.crawler)
+        scrapy_internals.skip_download_delay(self.crawler, request)
         by_rate = 60 / source.requests_per_minute if source.requests_per_minute else 0
         interval = max(source.delay, by_rate, request.meta.get(CRAWL_DELAY, 0))
         await self._host(request).turn(interval, LONGEST_WAIT if source.retries else source.timeout)
 
     def process_response(self, request: Request, response: Response) -> Response:
+        if "cached" in response.flags:
+            return response
         host, is_probe = self._host(request), request.meta.get(PROBE)
         if is_challenge(response) or (response.status != 429 and response.status not in self._transient):
             host.answered()
@@ -58,7 +60,7 @@ class PacingMiddleware(PolicyMiddleware):
 
     def _host(self, request: Request) -> "Host":
         name = urls.origin(request.url).partition("://")[2]
-        return self._hosts.get(name) or self._hosts.setdefault(name, Host(name, self.backoff))
+        return self._hosts.get(name) or self._hosts.setdefault(name, Host(name, self._backoff))
 
 
 def got_no_answer(error: FetchError) -> bool:
@@ -137,4 +139,4 @@ class Host:
             self._mark_down(FetchError(message, "blocked"))
 
     def _mark_down(self, why: FetchError) -> None:
-        self._why_down, self._down_until = why, time.monotonic() + REST * self._backoff
+        self._why_down, self._down_until = why, time.monotonic() + BACKOFFS_OF_REST * self._backoff

@@ -18,6 +18,7 @@ SOURCE = "docspider_source"  # a Source, or the name of one in seeds.toml
 PROBE = "docspider_probe"  # the address is a guess, so its failure is not retried or held against the host
 CRAWL_DELAY = "docspider_crawl_delay"  # from robots.txt
 SECRET_QUERY = "docspider_secret_query"  # the handler adds it to the address, so that no log or response has it
+TIME_LEFT = "docspider_time_left"  # of the timeout, where robots.txt has used some of it
 CALLER = "docspider_caller"  # a future that is cancelled when nobody waits for the answer any more
 
 # Scrapy's settings that hold where a source does not state the key.
@@ -34,12 +35,11 @@ class NotSentError(FetchError):
     """A middleware stopped the request, so it says nothing about the host and is not retried."""
 
 
-class PolicyMiddleware:
-    """The base of the downloader middlewares that act on a request's source."""
+class Component:
+    """The base of docspider's middlewares, pipelines and extensions, which Scrapy builds from its crawler."""
 
     def __init__(self, crawler: "Crawler") -> None:
         self.crawler = crawler
-        self.backoff = crawler.settings.getfloat("DOCSPIDER_BACKOFF")
 
     @classmethod
     def from_crawler(cls, crawler: "Crawler") -> Self:
@@ -68,5 +68,7 @@ def source_of(request: "Request", crawler: "Crawler") -> Source:
 
 def with_standard_settings(source: Source, settings: "BaseSettings") -> Source:
     """The source, with Scrapy's settings in place of the built-in values that it leaves unstated."""
-    keys: dict[str, Any] = {key: read(settings[name]) for name, (key, read) in STANDARD_SETTINGS.items()}
+    keys: dict[str, Any] = {
+        key: read(settings[name]) for name, (key, read) in STANDARD_SETTINGS.items() if settings[name] is not None
+    }
     return dataclasses.replace(source, **{key: value for key, value in keys.items() if not source.states(key)})

@@ -17,15 +17,15 @@ from docspider import urls
 from docspider.config.model import Source
 from docspider.errors import FetchError
 from docspider.middlewares.client import Client, follow
-from docspider.middlewares.pacing import LONGEST_WAIT, REST
-from docspider.middlewares.policy import CRAWL_DELAY, NotSentError, PolicyMiddleware, source_of
+from docspider.middlewares.pacing import BACKOFFS_OF_REST, LONGEST_WAIT
+from docspider.middlewares.policy import CRAWL_DELAY, TIME_LEFT, Component, NotSentError, source_of
 
 MAX_SIZE = 512 * 1024  # the rest is ignored
 _OURS = "ours"
 _AGENT = re.compile(r"^[ \t]*user[- ]?agent[ \t]*:[ \t]*([^\s#/;(]*)[^\r\n]*", re.IGNORECASE | re.MULTILINE)
 
 
-class RobotsMiddleware(PolicyMiddleware):
+class RobotsMiddleware(Component):
     """Obeys each origin's robots.txt. Scrapy's own lets requests pass while the file is loading, and after a 5xx."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -43,7 +43,8 @@ class RobotsMiddleware(PolicyMiddleware):
             raise NotSentError("disallowed by robots.txt; with the owner's consent, set obey_robots = false", "robots")
         request.meta[CRAWL_DELAY] = min(rules.crawl_delay(_OURS) or 0.0, LONGEST_WAIT)
         if not source.retries:  # with a single attempt, the timeout covers robots.txt and the page together
-            request.meta.setdefault("download_timeout", max(began + source.timeout - time.monotonic(), 0.1))
+            timeout = request.meta.get("download_timeout", source.timeout)
+            request.meta[TIME_LEFT] = max(began + timeout - time.monotonic(), 0.1)
 
     async def sitemaps(self, url: str, source: Source) -> list[str]:
         """The sitemaps that the robots.txt of this address's origin names; none if it cannot be read."""
@@ -62,7 +63,10 @@ class RobotsMiddleware(PolicyMiddleware):
                     self._texts[origin] = await self._download(origin, source, meta)
                 except FetchError as error:
                     failure = error
-                    self._failures[origin, source.name] = time.monotonic() + REST * self.backoff, error
+                    self._failures[origin, source.name] = (
+                        time.monotonic() + BACKOFFS_OF_REST * self.crawler.settings.getfloat("DOCSPIDER_BACKOFF"),
+                        error,
+                    )
         if failure and origin not in self._texts:
             raise NotSentError(str(failure), failure.cause)
         return _parse(self._texts[origin], source.user_agent)

@@ -210,7 +210,7 @@ class _VersionMerge:
 
     def _why_removals_are_suspect(self, removals: int) -> str:
         """Why the pack may lack these pages although the site still has them; empty if there is no such reason."""
-        many = removal.refusal(removals, self._version.pages)
+        many = removal.why_too_many(removals, self._version.pages)
         if self._moved and (many or 2 * removals >= self._version.pages):
             return f"it starts at {self._packed.url}, not at {self._moved}"
         return f"its crawl is incomplete ({self._packed.incomplete[:200]})" if many and self._packed.incomplete else ""

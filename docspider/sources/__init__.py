@@ -1,4 +1,7 @@
-"""The kinds of source. To add one, name it in `config.model.KindName`, subclass `SourceKind` and list it here."""
+"""The kinds of source. To add one, name it in `config.model.KindName`, subclass `SourceKind` and list it here.
+
+A pack can hold only the kinds that `sharing/records.py` names; `SourceKind.in_pack` maps a new one to those.
+"""
 
 from docspider.config.model import KindName
 from docspider.sources.base import SourceKind

@@ -82,7 +82,9 @@ class FilesKind(SourceKind):
         with writer.transaction():
             if gone and not self.job.allow_removals:
                 missing = f"{folder} is missing, so its pages were kept. Use --allow-removals to drop them."
-                report.error = report.error or (removal.refusal(len(gone), len(stored)) if folder.is_dir() else missing)
+                report.error = report.error or (
+                    removal.why_too_many(len(gone), len(stored)) if folder.is_dir() else missing
+                )
             if not report.error:
                 for page in gone:
                     writer.remove_page(page, crawl_id=update.crawl_id)

@@ -12,6 +12,7 @@ from docspider.crawling.frontier import Tier
 from docspider.crawling.report import Receipt, Report
 from docspider.crawling.run import Job, Run
 from docspider.crawling.start_page import SiteFacts
+from docspider.crawling.update import DROPPED
 from docspider.crawling.walk import Walk
 from docspider.crawling.worker_client import LONGEST_CONVERSION
 from docspider.errors import ConversionError
@@ -28,7 +29,8 @@ class SinglePages:
 
     def __init__(self, run: Run, job: Job, report: Report) -> None:
         self._job, self._report, self._writer, name = job, report, run.writer, job.source.version or UNVERSIONED
-        with run.writer.transaction():  # one, so that another fetch never sees a new version that nobody seems to use
+        # The version and its crawl begin in one transaction, or another fetch could remove the version as unused.
+        with run.writer.transaction():
             version = run.writer.version_named(job.source.name, name)
             version = version or run.writer.put_version(job.source, name, remembered=job.remembered)
             self._walk = Walk(Fetcher(run, job, report), version, SiteFacts.from_json(run.writer.profile(version.id)))
@@ -84,7 +86,7 @@ class SinglePages:
         end = frontier.end_of(entry) if entry else None  # pasted text has no entry
         page, visit = self._writer.page_by_key(self.update.version.id, end.key if end else key), end and end.visit
         if not visit or visit.outcome == "page":
-            if page is None or page.url in self._report.skipped.get("dropped by a pipeline", ()):
+            if page is None or page.url in self._report.skipped.get(DROPPED, ()):
                 return Receipt(url, "failed", error="a pipeline dropped it")
             return Receipt(url, self._walk.results[end.key] if end else "stored", page.url, page.title, page.size)
         error = visit.detail.removesuffix(", or raise timeout") or "it has no text of its own"  # see FETCH_TIMEOUT

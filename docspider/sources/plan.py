@@ -238,7 +238,7 @@ def _has_scope(source: Source) -> bool:
 
 
 def _version_beside(row: VersionRow, url: str) -> str:
-    """The number that an address has where a version's own has its name, if they agree up to there."""
+    """The `2.0` of `/docs/2.0/…`, if a stored version called `1.0` lies at `/docs/1.0/…`."""
     host, slash, path = urls.page_key(row.config.url).partition("/")
     before, name, _ = path.partition(f"{row.name}/")
     found = re.match(re.escape(host + slash + before) + r"(v?\d[\w.-]*)/", urls.page_key(url)) if name else None

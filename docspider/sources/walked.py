@@ -166,7 +166,7 @@ class WalkedKind(SourceKind):
         report.dead = {url: why for url, why in report.dead.items() if url not in evidence.unconfirmed}
         gone = {page.key for page in (*evidence.gone, *unreached) if page.key in pages}
         lost = self._not_moved(walk, [walk.stored[key] for key in gone & walk.stored.keys()])
-        if not self.job.allow_removals and (refusal := removal.refusal(len(lost), len(walk.stored))):
+        if not self.job.allow_removals and (refusal := removal.why_too_many(len(lost), len(walk.stored))):
             report.error, gone = refusal, gone - walk.stored.keys()
         for key in sorted(gone):
             writer.remove_page(pages.pop(key), crawl_id=walk.update.crawl_id)

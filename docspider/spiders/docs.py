@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
 from scrapy import Spider, signals
+from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from docspider import versions
@@ -18,6 +19,7 @@ from docspider.crawling.run import Job, Run
 from docspider.errors import ConfigError, DocspiderError, StoreError, did_you_mean
 from docspider.middlewares.access import check_access
 from docspider.middlewares.policy import config_of
+from docspider.scrapy_internals import items_in_pipelines
 from docspider.sources import KINDS
 from docspider.sources.pages import SinglePages
 from docspider.sources.plan import Planner
@@ -34,7 +36,11 @@ class DocsSpider(Spider):
     """Runs each source as a task that downloads through the engine, and yields the pages of them all."""
 
     name = "docs"
-    custom_settings = {"CONCURRENT_REQUESTS": 0}  # noqa: RUF012 (each source bounds its own requests)
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        settings.set("CONCURRENT_REQUESTS", 0, "default")  # unless a user sets it, each source bounds its own
 
     def __init__(self, jobs: Sequence[Job] | None = None, **arguments: Any) -> None:
         """A command gives `jobs`. Without them, the spider plans from the arguments that USAGE names."""
@@ -59,7 +65,7 @@ class DocsSpider(Spider):
                 await run.wait_for_engine()
                 yield item
                 run.items.task_done()
-                if (slot := self.crawler.engine.scraper.slot) and slot.itemproc_size >= 200:
+                if items_in_pipelines(self.crawler) >= 200:
                     await run.wait_for_pipelines(100)  # a slow pipeline must not pile pages up in memory
             await run.wait_for_pipelines()
         finally:
