@@ -40,6 +40,8 @@ def each(template):
         ("menu frame", "<h1>Kettle</h1>" + each('<p><a href="{0}.html" target="main">Part {0}</a></p>'), "x.html"),
         ("menu frame", '<base target="_parent"><h1>Classes</h1>' + each('<p><a href="{0}">Class{0}</a></p>'), "x.html"),
         ("menu frame", f'<nav>{each("<a href={0}>{0}x</a>")}</nav><h1>Kettle</h1><iframe src="a"></iframe>', "x.html"),
+        ("search page", '<p>Enter a word.</p><script src="site_search.js"></script>', "ftsearch.htm"),
+        ("generated index", "<h3>Index</h3>" + each('{0}word <a href="p.html#{0}">1.2</a><br>' * 3), "x.html"),
         ("embedded player", '<video src="a.mp4"></video><p>Your browser cannot play this.</p>', "x.html"),
         ("tag page", f'<h1>Lids</h1><h2><a href="../../a.html">Hinges</a></h2><p>{SENTENCE}</p>', "tags/lids/"),
     ],

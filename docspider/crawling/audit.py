@@ -35,6 +35,11 @@ class Sibling:
     def pages(self) -> dict[str, str]:
         return self.in_menus | self.linked | self.listed
 
+    def mirrors(self, names: set[str]) -> bool:
+        """Whether most of its pages are namesakes of the doc set's, as in another version or language."""
+        own = [key.removeprefix(urls.page_key(self.folder)) for key in self.pages]
+        return sum(name in names for name in own) > max(SEVERAL, 0.6 * len(own))
+
 
 class Audit:
     """Weighs what one walk stored against the site's links, menus and listings."""
@@ -92,7 +97,9 @@ class Audit:
             if addresses.folders(listing.url) or not listing.url.endswith((".xml", ".txt", ".gz")):
                 for sibling, key, url in among(listing.unpack_links()[1]):
                     sibling.listed[key] = url
-        return sorted(siblings.values(), key=lambda sibling: (-len(sibling.pages), sibling.folder))
+        ours = {key.removeprefix(urls.page_key(scope.prefixes[0])) for key in frontier.entries}
+        others = (sibling for sibling in siblings.values() if not sibling.mirrors(ours))
+        return sorted(others, key=lambda sibling: (-len(sibling.pages), sibling.folder))
 
     def _is_likely(self, sibling: Sibling) -> bool:
         linkers = min(SEVERAL, self._pages)

@@ -174,7 +174,8 @@ class Frontier:
         if earlier is entry or earlier.visit is None:
             return None
         kept, copy = sorted(
-            (earlier, entry), key=lambda it: (it.key != self._start, "?" in it.url, len(it.key), it.key)
+            (earlier, entry),
+            key=lambda it: (it.key != self._start, "?" in it.url, it.tier != Tier.MENU, len(it.key), it.key),
         )
         self._by_text[text_hash] = kept
         return kept, copy

@@ -8,7 +8,7 @@ from typing import cast
 from lxml import etree
 
 from docspider import urls
-from docspider.navigation.page import Element, Page, has, is_longer, outermost, select, size_of, text_of
+from docspider.navigation.page import Element, Page, has, hrefs_in, is_longer, outermost, select, size_of, text_of
 from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, PLAYER, PRINT, SEARCH, TAGS
 
 _LETTERS = etree.XPath("descendant::text()[string-length(normalize-space()) = 1]", smart_strings=False)
@@ -39,7 +39,7 @@ def why_junk(page: Page, content: list[Element], *, in_menu: bool) -> str:
         return LISTING
     if any(has(block, "pre") for block in content):
         return ""
-    heading = next((text_of(found) for block in content for found in block.iter("h1", "h2")), "")
+    heading = next((text_of(found) for block in content for found in block.iter("h1", "h2", "h3")), "")
     if _is_search_page(page, content, heading):
         return SEARCH
     links = [link for block in content for link in cast("list[Element]", _LINKS(block))]
@@ -60,7 +60,12 @@ def why_junk(page: Page, content: list[Element], *, in_menu: bool) -> str:
 def only_shows_topics(page: Page, content: list[Element], frames: Sequence[str]) -> bool:
     """Whether a page has no more than labels beside its menu, whose entries open in a frame."""
     has_frame = _default_target(page)[0] != "_" or any(urls.same_host(url, page.url) for url in frames)
-    return has_frame and not is_longer(content, _SHORT + sum(map(size_of, page.body.iter("noscript"))))
+    return has_frame and not _says_more(page, content, _SHORT)
+
+
+def _says_more(page: Page, content: list[Element], size: int) -> bool:
+    """Whether there are more than `size` characters, besides the plea to switch scripts on."""
+    return is_longer(content, size + sum(len(text_of(plea)) for plea in page.body.iter("noscript")))
 
 
 def _default_target(page: Page) -> str:
@@ -100,7 +105,10 @@ def _is_search_page(page: Page, content: list[Element], heading: str) -> bool:
         return False
     if not _SEARCH_TITLE.search(heading or page.title):
         is_named = "search" in f"{heading} {page.url.rpartition('/')[2]}".lower()
-        return is_named and not is_longer(content, _SHORT) and any(select(block, _RESULTS) for block in content)
+        if not is_named or _says_more(page, content, _SHORT):
+            return False
+        is_bare_form = not hrefs_in(page.body) and bool(select(page.body, "input, script[src*=search]"))
+        return is_bare_form or any(select(block, _RESULTS) for block in content)
     if any(has(block, "input") for block in content):
         return not is_longer(content, 5 * _SHORT)
     return not is_longer(content, _SHORT) and bool(select(page.body, _SEARCH_PARTS))
@@ -125,13 +133,14 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
     if has_prose:
         return False
     # A table of contents may be called "Index" too, but it leads to whole pages, and is the front page.
+    if heading.lower() == "index" and may_describe and not urls.page_key(page.url).endswith("/"):
+        return True
     rows = outermost(row for block in content for row in block.iter("li", "dt", "tr") if has(row, "a"))
     if not (is_titled and rows) or sum(not to_places.isdisjoint(row.iter("a")) for row in rows) < 0.6 * len(rows):
         return False
     initials = [text_of(row)[:1].upper() for row in rows]
     is_sorted = len(set(initials)) > 3 and sum(a <= b for a, b in pairwise(initials)) >= 0.95 * (len(rows) - 1)
-    is_long = len(to_places) > 100 and heading.lower() == "index" and not urls.page_key(page.url).endswith("/")
-    return of_members or is_sorted or is_long
+    return of_members or is_sorted
 
 
 def _is_menu_frame(page: Page, content: list[Element], links: Sequence[Element]) -> bool:

@@ -6,17 +6,14 @@ from docspider import urls, versions
 from docspider.config.model import UNVERSIONED
 from docspider.crawling import toc
 from docspider.crawling.audit import Audit
-from docspider.crawling.compilations import find_compilations
 from docspider.crawling.frontier import Tier
 from docspider.crawling.listings import Listings
+from docspider.crawling.repeats import drop_repeats
 from docspider.crawling.start_page import SiteFacts, StartPage
 from docspider.crawling.walk import Walk
-from docspider.navigation.scope import MENU_FRAME
 from docspider.records import MenuEntry
 from docspider.sources.walked import WalkedKind
 from docspider.store.rows import PageRow, VersionRow
-
-BANNER = 200  # bytes of Markdown; a frame with less, that nothing links to, is decoration
 
 
 class SiteKind(WalkedKind):
@@ -71,26 +68,9 @@ class SiteKind(WalkedKind):
             walk.frontier.widen(walk.facts.profile.scope)
             await walk.run()
         await walk.update.wait_until_stored()
-        if "stored" in walk.results.values():
-            self._drop_junk(walk)
         self.report.doubts = audit.doubts()
-
-    def _drop_junk(self, walk: Walk) -> None:
-        """Drop what only the whole site shows to be junk. The start page was asked for, so it stays."""
-        entries = {key: it for key, it in walk.frontier.entries.items() if it.visit and it.visit.outcome == "page"}
-        pages = [page for page in self.writer.pages(walk.update.version.id) if page.key in entries]
-        in_menus = {key for key, entry in entries.items() if entry.tier == Tier.MENU}
-        compilations = find_compilations(pages, lambda page: self.writer.markdown(page.id), in_menus)
-        visits = (entry.visit for entry in walk.frontier.entries.values() if entry.visit)
-        framed = {url for it in visits if it.outcome == "hub" and not it.detail for url in it.unpack_links()[0]}
-        for page in pages:
-            entry = entries[page.key]
-            if page.via != "crawl" or page.url == walk.facts.start or not entry.visit:
-                continue
-            if page in compilations:
-                entry.visit = dataclasses.replace(entry.visit, outcome="duplicate", detail=compilations[page].url)
-            elif page.url in framed and page.size < BANNER and page.key not in in_menus and not entry.inbound:
-                entry.visit = dataclasses.replace(entry.visit, outcome="hub", detail=MENU_FRAME)
+        if "stored" in walk.results.values():
+            drop_repeats(walk)
 
     def update_structure(self, walk: Walk, pages: dict[str, PageRow]) -> None:
         writer, update, entries = self.writer, walk.update, walk.frontier.entries
