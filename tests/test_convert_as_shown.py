@@ -192,6 +192,7 @@ def test_a_button_keeps_what_it_says_of_the_subject(html, kept):
             ("dim",),
         ),
         ('<ul><li id="dim/1"><pre>dim(level)</pre><p>Lowers. It takes time.</p></li></ul>', "dim/1", ("dim",)),
+        ('<a name="dim"></a><div><div>dim</div><div><p>Lowers.</p></div></div>', "dim", ("dim",)),
         ('<p><a name="dim"></a><b>void dim(int level);</b></p><p>Lowers.</p>', "dim", ("dim",)),
     ],
 )

@@ -125,6 +125,7 @@ def test_a_profile_of_the_first_format_loads():
     [
         ('<p>You are in: <a href="/">Home</a> &gt; <a href="care">Care</a></p>', ""),
         ('<table><tr><th>Shed Manual</th></tr><tr><td><a accesskey="N" href="b">Vor</a></td></tr></table>', ""),
+        ('<div><h1>Cups</h1></div><p class="crumbs">Navigation: top</p>', ""),
         ('<div class="breadcrumb"><div>Care</div><div>Dishes</div></div>', ""),
         ("", '<div><a href="a"><span>← Previous Page</span> Pots</a> <a href="b" rel="next">Lids</a></div>'),
         ("", '<ul><li><a accesskey="p" href="a">Zurück</a></li><li><a href="#">Hoch</a></li></ul>'),
@@ -170,6 +171,7 @@ def test_text_that_only_sounds_like_it_stays(line):
             f"<div><h1>Shed {{after}}s</h1>Version 1.2</div><div><h2>{{name}}</h2>{OWN}</div>",
         ),
         ("{name}", f"<div><h1>Shed</h1></div><div><h4>{{name}}</h4>{OWN}</div>"),
+        ("Untitled", f"<h2>{{name}}</h2>{OWN}"),
         ("{name} - Shed", f"<h1>Shed</h1><h2>{{name}}</h2>{OWN}"),
         ("About {after}", f'<h1>{{name}}<a class="headerlink" href="#t">¶</a></h1>{OWN}<h2>About {{after}}</h2>{OWN}'),
     ],

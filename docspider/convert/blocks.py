@@ -17,7 +17,6 @@ from docspider.convert.walker import Walker
 
 IN_HEADING = ("strong", "em", "#")  # what a heading or a term leaves out: emphasis, and links to its own page
 _BESIDE_SIGNATURE = frozenset({"#", "¶", "§", "source", "view source", "src"})
-_KEYWORDS = 24  # characters that may stand before a member's anchor
 _SECTION = re.compile(r"sect|chapter|appendix|refentry|topic")
 
 
@@ -25,19 +24,11 @@ def block(walker: Walker, element: HtmlElement) -> None:
     if element.tag != "p" and element.get("role") == "tablist":
         layouts.tabs(element)
     walker.flush()
-    if walker.lines is None and _may_be_member(element) and (member := members.signature_in(element)):
+    if walker.lines is None and (member := members.signature_in(element, bool(walker.outline.anchors))):
         _member(walker, element, *member)
     else:
         walker.content(element)
         walker.flush()
-
-
-def _may_be_member(element: HtmlElement) -> bool:
-    if element.get("id"):
-        return element.tag not in ("td", "dd", "body")
-    if not len(element) or len(element.text or "") > _KEYWORDS:
-        return False
-    return element.tag != "td" and any(own_id(it) for it in element[:3] if it.tag == "a")
 
 
 def _member(walker: Walker, block: HtmlElement, line: HtmlElement, anchor: str, names: tuple[str, ...]) -> None:

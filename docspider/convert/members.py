@@ -18,14 +18,19 @@ _LONGEST = 600  # characters of a signature
 _LEAD = 6  # words that may stand before the name, as in `public static final int`
 
 
-def signature_in(block: HtmlElement) -> tuple[HtmlElement, str, tuple[str, ...]] | None:
-    """The signature that opens a block, with the anchor that is named after it and the names that it defines."""
+def signature_in(block: HtmlElement, is_marked: bool) -> tuple[HtmlElement, str, tuple[str, ...]] | None:
+    """The signature that opens a block, with the anchor that is named after it and the names that it defines.
+
+    `is_marked` says that an id or a name has been passed since the last text, which may be the block's own.
+    """
+    anchor = (block.get("id") or _mark_before(block)) if is_marked else ""
+    if not anchor and (link := next(block.iterchildren("a"), None)) is not None:
+        anchor = own_id(link)
+    if not anchor or block.tag in ("td", "dd", "body"):
+        return None
     line = _first_line(block)
     if line is None or line.tag in HEADINGS or len(raw_text(line)) > _LONGEST or first(line, *_BLOCKS) is not None:
         return None
-    if line is block and line.tag == "pre":
-        return None
-    anchor = block.get("id") or next(filter(None, map(own_id, islice(line.iter("a", "span"), 6))), "")
     # An id may have a kind before the name and the parameters after it: `v:dim`, `method-i-dim`, `dim(int)`, `dim/1`.
     path = re.split(r"[(/]", unquote(anchor))[0]
     name = "".join(_NAME.findall(path)[-1:])
@@ -34,6 +39,12 @@ def signature_in(block: HtmlElement) -> tuple[HtmlElement, str, tuple[str, ...]]
         return None
     full = "".join(_QUALIFIED.findall(path)[-1:])
     return line, anchor, (full, name) if full.endswith(name) else (name,)
+
+
+def _mark_before(block: HtmlElement) -> str:
+    mark = block.getprevious()
+    is_mark = mark is not None and mark.tag == "a" and not (mark.text or len(mark))
+    return own_id(mark) if mark is not None and is_mark else ""
 
 
 def _first_line(block: HtmlElement) -> HtmlElement | None:
@@ -58,6 +69,8 @@ def _is_signature(line: HtmlElement, block: HtmlElement, text: str, name: str) -
     marked = words_in(" ".join(it.get("class", "") for it in (line, *islice(line.iterdescendants("*"), 6))))
     if line.tag == "pre":
         return bool(marked & _SIGNATURE_WORDS) or (len(text) + 10 < len(text_of(block)) and f"{name}(" in text)
+    if text == name:
+        return line is not block and len(block) > 1
     if text.endswith((".", ":", "。")) and not text.endswith(".."):
         return False
     as_code = sum(len(text_of(it)) for it in line.iter("code", "tt"))

@@ -7,7 +7,7 @@ from itertools import islice
 from docspider.navigation import addresses
 from docspider.navigation.blocks import CAPTION, SHORT, names_of
 from docspider.navigation.lines import HEADINGS, Line, label_of
-from docspider.navigation.page import Element, has, is_longer, select, text_of
+from docspider.navigation.page import Element, has, is_longer, select, text_of, words_in
 
 STEP_TEXT = re.compile(r"\W*(?i:(previous|prev|next)( page| chapter| section| topic)?)(?:$|[A-Z]|\s*[^\w\s.])")
 CREDITS = re.compile(
@@ -26,6 +26,7 @@ _QUESTION = re.compile(
     re.IGNORECASE,
 )
 _STEP_LABELS = re.compile(r"((previous|prev|next|parent|up|home)(page|chapter|section|topic|article)?)+", re.IGNORECASE)
+TRAIL = frozenset({"breadcrumb", "breadcrumbs", "crumbs"})
 _TRAIL_MARK = re.compile(r"\s[>/»›→|]\s|[»›]")
 _OUTLINE = re.compile(r"\W*((table of )?contents|(on|in) this (page|article|topic|section))\W*", re.IGNORECASE)
 _CONTROLS = "button, input, textarea, [role=button], [onclick], a[href^='javascript:']"
@@ -35,7 +36,7 @@ def find(lines: Sequence[Line], title: Line | None, stated: str, *, has_credits:
     """`stated` is the page's <title>. `has_credits` says that the content may end with the site's footer."""
     before = lines[: lines.index(title)] if title else ()
     found = {line for line in before if title and _is_trail(line, title.text)}
-    found.update(line for line in before if line.tag in HEADINGS and stated.startswith(f"{line.text} "))
+    found.update(line for line in before if line.tag in HEADINGS and f"{stated} ".startswith(f"{line.text} "))
     for at, line in enumerate(lines):
         if line is title or line.is_long:
             continue
@@ -43,7 +44,9 @@ def find(lines: Sequence[Line], title: Line | None, stated: str, *, has_credits:
             found.update(other for other in lines if box in other.lineage())
         elif at and lines[at - 1] is not title and _is_outline(lines[at - 1], line):
             found.update((lines[at - 1], line))
-        elif line.tag not in HEADINGS and (_is_chore(line) or _is_language_bar(line) or _is_pager(line)):
+        elif line.tag not in HEADINGS and (
+            _is_chore(line) or _is_named_trail(line) or _is_language_bar(line) or _is_pager(line)
+        ):
             found.add(line)
     for line in reversed(lines if has_credits else ()):
         if line not in found and (line is title or not CREDITS.match(line.text)):
@@ -86,6 +89,10 @@ def _is_trail(line: Line, title: str) -> bool:
     if line.text.casefold() == title.casefold():
         return True
     return bool(line.links) and (bool(_TRAIL_MARK.search(line.text)) or line.text.endswith(title))
+
+
+def _is_named_trail(line: Line) -> bool:
+    return not TRAIL.isdisjoint(words_in(line.element.get("class", ""))) and not is_longer([line.element], SHORT)
 
 
 def _is_outline(caption: Line, line: Line) -> bool:

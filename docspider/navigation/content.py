@@ -32,7 +32,7 @@ class OwnText:
         headings = [it for it in islice(page.body.iter("h1"), 4) if not hrefs_in(it)]
         self.blocks = _without_furniture(page, layout, generator, source)
         beside = [text_of(it) for it in headings if set(self.blocks).isdisjoint((it, *it.iterancestors()))]
-        top, bottom = edges(self.blocks)
+        top, bottom = edges(self.blocks, is_known=layout.known)
         self._titles = Titles(page, profile.title, top, beside)
         shown = self._titles.candidates[0].element
         title_line, lines = next((line for line in top if line.element is shown), None), [*top, *bottom]

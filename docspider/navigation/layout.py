@@ -13,7 +13,7 @@ from lxml import etree
 from docspider import urls
 from docspider.navigation import regions
 from docspider.navigation.blocks import SHORT, Block, is_landmark, names_of
-from docspider.navigation.chores import CHORE, CREDITS
+from docspider.navigation.chores import CHORE, CREDITS, TRAIL
 from docspider.navigation.lines import is_data
 from docspider.navigation.page import (
     Element,
@@ -33,11 +33,10 @@ _BLOCKS = frozenset(
     | {"ul", "ol", "table", "tbody", "tr", "td"}
 )
 _PAGER = {"pagination", "pager", "paginator", "prev", "previous", "next", "navheader", "navfooter", "related"}
-_TRAIL = {"breadcrumb", "breadcrumbs", "crumbs"}
 _FOOTER = {"footer", "contentinfo", "copyright", "ft"}
 _WIDGET = {"search", "searchbox", "dialog", "modal", "cookie", "cookies", "consent", "feedback", "toolbar", "skip"}
 _WIDGET |= {"announce", "announcement", "edit", "share", "switcher", "versions"}
-_NAMES = SIDEBAR | NAVBAR | _PAGER | _TRAIL | _FOOTER | _WIDGET
+_NAMES = SIDEBAR | NAVBAR | _PAGER | TRAIL | _FOOTER | _WIDGET
 NOTICES = {"footnote", "footnotes", "citation", "note", "tip", "warning", "admonition", "admonitionblock", "callout"}
 NOTICES |= {"caution", "important", "danger", "alert", "notice", "deprecated", "hint"}
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
@@ -144,8 +143,8 @@ class _Sorter:
         element, names, dense = block.element, block.names, block.dense
         apart, short = block.landmark or block.outside, block.size < SHORT
         only_child = names_of(element[0]) if len(element) == 1 and isinstance(element[0].tag, str) else names
-        is_trail = (block.inside and block.in_header and block.before_title) or (names | only_child) & _TRAIL
-        leads_to_title = names & _TRAIL and block.before_title and short
+        is_trail = (block.inside and block.in_header and block.before_title) or (names | only_child) & TRAIL
+        leads_to_title = names & TRAIL and block.before_title and short
         if (is_trail or names & _PAGER) and (dense or block.landmark or leads_to_title) and block.links < 15:
             return "pager"
         if short and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):

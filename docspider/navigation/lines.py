@@ -88,12 +88,16 @@ class Line:
             self.after.tail = None
 
 
-def edges(blocks: Sequence[Element]) -> tuple[list[Line], list[Line]]:
-    """The first lines and the last ones, in order. A short page has all of its lines among the first."""
-    top = list(_edge(_lines(blocks, backwards=False), _TOP))
+def edges(blocks: Sequence[Element], *, is_known: bool) -> tuple[list[Line], list[Line]]:
+    """The first lines and the last ones, in order. A short page has all of its lines among the first.
+
+    Content that a selector gave has less furniture, so less of it is read.
+    """
+    share = 2 if is_known else 1
+    top = list(_edge(_lines(blocks, backwards=False), _TOP // share))
     known = {_identity(line) for line in top}
     bottom: list[Line] = []
-    for line in _edge(_lines(blocks, backwards=True), _BOTTOM):
+    for line in _edge(_lines(blocks, backwards=True), _BOTTOM // share):
         if _identity(line) in known:
             return [*top, *reversed(bottom)], []
         bottom.append(line)

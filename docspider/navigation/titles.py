@@ -13,6 +13,7 @@ from docspider.navigation.page import Element, Page
 from docspider.navigation.template import Kind, Trait, digest
 
 _SEPARATOR = re.compile(r"(\s+[-–—|·•»«›>:/]+\s+|:\s+|^[|·]\s+)")
+_PLACEHOLDER = re.compile(r"^(untitled( document| page)?|no title|new (topic|page)|document)$", re.IGNORECASE)
 _FIRST_PART = re.compile(r"1\.0? ")
 _TITLE_NAMES = frozenset({"title", "pagetitle", "heading", "headline", "caption", "head"})
 _MOST_HEADINGS = 3
@@ -34,7 +35,7 @@ class Titles:
     def __init__(self, page: Page, site: str, lines: Sequence[Line], beside: list[str]) -> None:
         """`lines` open the content, and `beside` has the texts of the page's <h1> elements that lie outside it."""
         self._whole, self._site = page.title, site
-        self._stated = without_site(page.title, site)
+        self._stated = _PLACEHOLDER.sub("", without_site(page.title, site))
         # A help system names a topic's file after its title, which it states without the name of the site.
         file_name = unquote(page.url.rpartition("/")[2]).rpartition(".")[0]
         is_own = " " in page.title and "_" not in page.title and len(_parts(page.title)) == 1
@@ -53,6 +54,8 @@ class Titles:
         shared = {trait.text for trait in self._counted() if trait.matches(template)}
         title = next((it for it in self.candidates if _trait(it.kind, it.text).text not in shared), self.candidates[0])
         affixes = [part for part in _parts(self._whole) if _trait(Kind.AFFIX, part).matches(template)]
+        if title.element is None and title.text in affixes:  # the site's name was mistaken, and the page's was cut
+            title = Title(self._whole)
         text = _without(title.text, affixes) if self._is_stated(title) else title.text
         return Title(text, title.element, differs=title.differs or text != title.text)
 
@@ -112,13 +115,14 @@ def without_site(title: str, site: str) -> str:
 
 
 def _stands_above(upper: Title, lower: Title, lines: Sequence[Line]) -> bool:
-    """Whether a heading names the manual, in a header of its own, and the next one names the page."""
+    """Whether a heading stands in a header of its own, above the one that opens the text."""
     elements = [line.element if line.run is None else None for line in lines]
     between = lines[elements.index(upper.element) + 1 : elements.index(lower.element)]
     is_close = not any(line.is_long or len(line.unlinked) > 2 * CAPTION for line in between)
     wrapper = None if upper.element is None else upper.element.getparent()
     is_apart = lower.element is not None and all(it is not wrapper for it in lower.element.iterancestors())
-    return is_close and is_apart and lower.text not in upper.text and upper.text not in lower.text
+    is_variant = upper.text != lower.text and (lower.text in upper.text or upper.text in lower.text)
+    return is_close and is_apart and not is_variant
 
 
 def _is_glued(heading: str, title: str) -> bool:

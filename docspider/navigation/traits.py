@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise, takewhile
 
@@ -39,6 +39,7 @@ class Edges:
     title_line: Line | None
     last_of_top: Line | None  # the line after which the middle of the page was left out
     is_known: bool  # a selector gave the content
+    _around: dict[Element | None, tuple[str, str, frozenset[str]]] = field(default_factory=dict)  # by a line's parent
 
     def traits(self) -> Iterator[tuple[Trait, Line | None]]:
         """Each line with its trait, then each button with a plain label."""
@@ -47,7 +48,8 @@ class Edges:
         idle.update(lines[: lines.index(self.title_line)] if self.title_line else ())
         listed = 0  # the slot of the links that a label has introduced
         for previous, line in pairwise([*lines[:1], *lines]):
-            slot, kind = _slot(line), self._kind(line)
+            slot, names = self._place(line)
+            kind = self._kind(line, names)
             is_links = kind in (Kind.LINKS, Kind.STEPS)
             is_led = is_links and previous not in (line, self.title_line) and _introduces(previous)
             listed = slot if is_led or (is_links and listed == slot) else 0
@@ -59,10 +61,25 @@ class Edges:
         for label, button in _buttons(self.blocks):
             yield Trait(Kind.BUTTON, 0, digest(label)), Line(button)
 
-    def _kind(self, line: Line) -> Kind:
+    def _place(self, line: Line) -> tuple[int, frozenset[str]]:
+        """A line's slot, and the words in the names around it.
+
+        The slot is made of the tags and the nearest name, since names further out often differ from page to page.
+        """
+        parent = line.element.getparent()
+        if parent not in self._around:
+            around = list(line.element.iterancestors())
+            names = frozenset().union(*map(names_of, around[:3]))
+            self._around[parent] = " ".join(str(it.tag) for it in around), _nearest_name(around), names
+        tags, name, names = self._around[parent]
+        own = [it for it in (line.run or [])[:3] if isinstance(it.tag, str) and text_of(it) == line.text]
+        own.append(line.element)
+        slot = f"{[it.tag for it in own]} {tags} {_nearest_name(own) or name}"
+        return digest(slot), names | names_of(line.element)
+
+    def _kind(self, line: Line, names: frozenset[str]) -> Kind:
         if line is self.title_line:
             return Kind.TITLE
-        names = frozenset().union(*map(names_of, islice(line.lineage(), 4)))
         if names & _BOX_NAMES and not line.is_long:
             return Kind.BOXED
         is_code = line.holds("pre", "code") or _IDENTIFIER.search(line.text)
@@ -116,16 +133,9 @@ class Edges:
         return boxes
 
 
-def _slot(line: Line) -> int:
-    """A line's place: the tags around it, and the nearest name. Names further out often differ from page to page."""
-    tags, name = [], ""
-    own = [it for it in (line.run or [])[:3] if isinstance(it.tag, str) and text_of(it) == line.text]
-    for element in (*own, *line.lineage()):
-        tags.append(str(element.tag))
-        if not name and element.tag not in ("body", "html"):
-            name = element.get("class") or (element.get("id", "") if element.tag == "div" else "")
-            tags.append(name)
-    return digest(" ".join(tags))
+def _nearest_name(elements: Sequence[Element]) -> str:
+    named = (it for it in elements if it.tag not in ("body", "html"))
+    return next(filter(None, (it.get("class") or (it.get("id") if it.tag == "div" else "") for it in named)), "")
 
 
 def _undated(text: str) -> str:
