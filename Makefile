@@ -31,6 +31,7 @@ bench: .venv/bench.stamp .venv-crawl4ai/installed.stamp
 
 faults: .venv/bench.stamp
 	$(BIN)/python benchmarks/faults.py
+	$(BIN)/python tests/simulation.py 0 1000
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("docspider needs Python 3.11 or later. Run: make PYTHON=python3.12")'

@@ -22,6 +22,7 @@ http {{
     ssl_certificate site.pem; ssl_certificate_key site.key;
     server {{
         listen 127.0.0.1:{0} ssl http2; listen 127.0.0.1:{1} ssl;
+        location /plain {{ return 301 http://$http_host/echo; }}
         location /echo {{ return 200 "$server_protocol $host $request_uri $http_x_key"; }}
     }}
 }}
@@ -90,6 +91,17 @@ def test_http2_is_used_where_asked_for_and_offered_also_past_a_connections_end(n
     assert {download.protocol for download in downloads} == {protocol}
     version = "HTTP/2.0" if protocol == "h2" else "HTTP/1.1"
     assert [download.body.decode() for download in downloads] == [f"{version} docs.test {path} " for path in paths]
+
+
+def test_a_request_that_meets_goaway_is_sent_again_without_a_retry(nginx):
+    manual = source(nginx.h2, ca_file=nginx.ca, http2=True, retries=0)
+    downloads = get_all([f"{nginx.h2}/echo?n={number}" for number in range(100)], manual, **NAMES)
+    assert {getattr(download, "status", download) for download in downloads} == {200}
+
+
+def test_plain_links_and_redirects_of_an_https_site_are_followed_over_https(nginx):
+    manual = source(nginx.h1, ca_file=nginx.ca)
+    assert get(f"{nginx.h1}/plain".replace("https", "http"), manual, settings=NAMES).location == f"{nginx.h1}/echo"
 
 
 def test_http2_has_the_same_size_limit(nginx):

@@ -17,6 +17,7 @@ from docspider.crawling.update import Update
 from docspider.crawling.walk import Walk
 from docspider.errors import ConversionError, FetchError
 from docspider.navigation import Profile, Scope
+from docspider.navigation.scope import JUNK
 from docspider.sources.base import SourceKind
 from docspider.store import files, visits
 from docspider.store.rows import PageRow, due
@@ -122,13 +123,14 @@ class WalkedKind(SourceKind):
         # A page that is not due yet may have moved to a menu that is not due either.
         now, asked = time.time(), job.refresh or job.force
         unreached = [it for it in evidence.unreached if asked or due(it.fetched_at, it.ttl, now) or rejects(it.url)]
-        if saw_all and unreached and not job.allow_removals and (unseen := _unseen_address(walk)):
-            if unlinked := [page for page in unreached if not rejects(page.url)]:
-                kept = f"{count(len(unlinked), 'page')} that no link led to stayed"
-                self.report.warn(f"{kept}, because {unseen} may link there. --allow-removals drops them.")
-            unreached, saw_all = [page for page in unreached if rejects(page.url)], False
-        elif not saw_all:
+        if not saw_all:
             unreached = []
+        elif unreached and not job.allow_removals and (unseen := _unseen_address(walk)):
+            lost = self._not_moved(walk, unreached)
+            if unsure := {page.key for page in lost if not self._is_unwanted(rejects(page.url))}:
+                kept = f"{count(len(unsure), 'page')} that no link led to stayed"
+                self.report.warn(f"{kept}, because {unseen} may link there. --allow-removals drops them.")
+                unreached, saw_all = [page for page in unreached if page.key not in unsure], False
         walk.follows_links = False
         for page in walk.stored.values():  # keep fresh what stays without being linked
             stays = page.via == "fetch" or (not saw_all and page.via == "crawl" and not rejects(page.url))
@@ -172,7 +174,13 @@ class WalkedKind(SourceKind):
             writer.remove_page(pages.pop(key), crawl_id=walk.update.crawl_id)
             if (entry := walk.frontier.entries.get(key)) and entry.visit and entry.visit.outcome != "page":
                 visits.put(writer.connection, version.id, entry.visit)
-        return pages
+        for key in sorted(pages.keys() - walk.stored.keys()) if gone else ():
+            writer.rename_if_free(version, pages[key], walk.facts.base)
+        return {page.key: page for page in writer.pages(version.id)} if gone else pages
+
+    def _is_unwanted(self, why_rejected: str) -> bool:
+        """Whether a page is out by the user's keys or by what it is, and not by a scope that may have shifted."""
+        return why_rejected in ("excluded", "not included", *JUNK) or bool(why_rejected and self.source.scope)
 
     def _not_moved(self, walk: Walk, pages: list[PageRow]) -> list[PageRow]:
         """A page that a failed or killed crawl has added since the last good one counts as new too."""

@@ -313,6 +313,15 @@ class Writer(Queries):
         [(highest,)] = self.connection.execute("SELECT max(id) FROM pages WHERE id BETWEEN ? AND ?", (first, last))
         return int(highest or first) + 1
 
+    def rename_if_free(self, version: VersionRow, page: PageRow, base: str) -> None:
+        """Give a new page its plain file name, if the page that had it is gone, as after a site's move."""
+        if "~" in page.path and len(path := self._free_path(version, page.url, base, "")) < len(page.path):
+            self.connection.execute(
+                "UPDATE pages SET path = ?, path_key = ? WHERE id = ?", (path, names.path_key(path), page.id)
+            )
+            self.note_file(page.path)
+            self.note_file(path)
+
     def _free_path(self, version: VersionRow, url: str, base: str, wanted: str) -> str:
         folder = names.version_folder(version.source, version.name)
         room = names.LONGEST_PATH - len(str(self.settings.docs_dir)) - 1
