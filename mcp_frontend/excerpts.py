@@ -1,7 +1,12 @@
-"""The answer of `query_knowledge`."""
+"""The answer of `query_knowledge`: excerpts while they are likely to matter, then one line for each other hit."""
 
+import dataclasses
+import functools
+import re
+import zlib
 from collections.abc import Sequence
 
+from docspider.errors import ConfigError
 from docspider.knowledge import Knowledge
 from docspider.search import Hit, Results
 from docspider.store.rows import VersionRow
@@ -11,46 +16,90 @@ from mcp_frontend.wording import CHARACTERS_PER_TOKEN
 
 _FRAME_TOKENS = 55  # a usual hit's link, heading path and tags
 _LEAST_TOKENS = 120  # a hit with less room than this says nothing
+_CUT_NOTICE = 50  # characters that say that an excerpt was cut
+_USUAL_HITS = 5  # the budget is shared among at most this many excerpts
+_UNLIKELY = 4.0  # a hit that scores this far below the best gets one line
 
 
 def query_knowledge(
-    knowledge: Knowledge, *, can_read: bool, query: str, source: str, version: str, limit: int, max_tokens: int
+    knowledge: Knowledge,
+    *,
+    can_read: bool,
+    query: str,
+    also: Sequence[str] = (),
+    source: str = "",
+    version: str = "",
+    cursor: str = "",
+    limit: int,
+    max_tokens: int,
 ) -> str:
     if not query.strip():
         return "The query is empty. Ask a question, or give an identifier or an error message."
     searched = knowledge.resolve(source, version)
-    limit = min(limit, max(max_tokens // _LEAST_TOKENS, 1))
-    room, excerpt_tokens = max_tokens * CHARACTERS_PER_TOKEN, max_tokens - _FRAME_TOKENS * (limit + 1)
-    notes: list[str] = []
-    for _ in range(2):  # a second round is needed only if long links or warnings took extra room
-        results = knowledge.query(
-            query, source=source, version=version, limit=limit, max_tokens=max(excerpt_tokens, 30)
+    shares = min(limit, _USUAL_HITS, max(max_tokens // _LEAST_TOKENS, 1))
+    excerpt_tokens = max((max_tokens - _FRAME_TOKENS * (shares + 1)) // shares, _LEAST_TOKENS - _FRAME_TOKENS)
+    results = knowledge.query(
+        query, also=also, source=source, version=version, limit=limit, max_tokens=excerpt_tokens * limit
+    )
+    room = max_tokens * CHARACTERS_PER_TOKEN
+    notes = "\n".join(wording.lines_that_fit(_notes(results, searched), room // 2))
+    start = _start(cursor, results.hits)
+    if not (hits := results.hits[start:]):
+        return notes
+    answer = functools.partial(_answer, notes, results.hits, can_read=can_read)
+
+    # An agent that follows a cursor has asked for the unlikely excerpts.
+    full = len(hits) if start else sum(hit.score > hits[0].score - _UNLIKELY for hit in hits)
+    blocks, lines = [_block(hit) for hit in hits[:full]], [_line(hit) for hit in hits]
+    listed = min(len(hits), _USUAL_HITS)  # excerpts give way to this many lines, and further lines to excerpts
+    while len(blocks) > 1 and len(answer(start, blocks, lines[len(blocks) : listed])) > room:
+        blocks.pop()
+    lines = lines[len(blocks) :]
+    while (excess := len(answer(start, blocks, lines)) - room) > 0 and lines:
+        lines.pop()
+    if excess > 0:
+        text, _ = Chunker(hits[0].text).take(0, max(len(hits[0].text) - excess - _CUT_NOTICE, 20))
+        cut = dataclasses.replace(hits[0], text=text, truncated=True)
+        return _answer(notes, [*results.hits[:start], cut, *hits[1:]], start, [_block(cut)], [], can_read=can_read)
+    return answer(start, blocks, lines)
+
+
+def _answer(notes: str, hits: Sequence[Hit], start: int, blocks: list[str], lines: list[str], *, can_read: bool) -> str:
+    end, more = start + len(blocks), []
+    if lines or any(hit.truncated for hit in hits[start:end]):
+        more.append("read_page(url) gives a whole section." if can_read else "For more, raise max_tokens.")
+    if end < len(hits):
+        more.append(f'Add cursor="{end}-{_stamp(hits)}" for excerpts from {end + 1} on.')
+    return "\n\n".join(filter(None, [notes, *blocks, "\n".join(lines), " ".join(more)]))
+
+
+def _stamp(hits: Sequence[Hit]) -> str:
+    """Four characters that differ for another list of hits."""
+    return f"{zlib.crc32(' '.join(hit.url for hit in hits).encode(errors='replace')) & 0xFFFF:04x}"
+
+
+def _start(cursor: str, hits: Sequence[Hit]) -> int:
+    if cursor.strip() in ("", "0"):
+        return 0
+    found = re.fullmatch(r"(\d{1,3})-(\w{4})", cursor.strip())
+    if not found or found[2] != _stamp(hits) or int(found[1]) >= len(hits):
+        raise ConfigError(
+            "That cursor is from another search, or the docs have changed. "
+            "Repeat the other arguments exactly, or call query_knowledge without a cursor."
         )
-        # the search gives some notes only once
-        notes = notes or wording.lines_that_fit(_notes(results, searched), room // 2)
-        blocks = [_block(hit, hit.text) for hit in results.hits]
-        if (excess := len(answer := _answer(notes, blocks, results.hits, can_read=can_read)) - room) <= 0:
-            return answer
-        excerpt_tokens = sum(len(hit.text) for hit in results.hits) // CHARACTERS_PER_TOKEN - excess // 3 - limit
-    while len(blocks) > 1 and excess > 0:
-        excess -= len(blocks.pop())
-    if excess > 0 and blocks:
-        text = results.hits[0].text
-        blocks = [_block(results.hits[0], Chunker(text).take(0, max(len(text) - excess, 20))[0])]
-    return _answer(notes, blocks, results.hits, can_read=can_read)
+    return int(found[1])
 
 
-def _answer(notes: list[str], blocks: list[str], hits: Sequence[Hit], *, can_read: bool) -> str:
-    more = "read_page(url) gives a whole section." if can_read else "For more, raise max_tokens."
-    cut = [more] if any(hit.truncated for hit in hits) or len(blocks) < len(hits) else []
-    return "\n\n".join([*(["\n".join(notes)] if notes else []), *blocks, *cut])
-
-
-def _block(hit: Hit, text: str) -> str:
+def _block(hit: Hit) -> str:
     about = wording.provenance(hit.source, hit.version, hit.fetched_at, stale=hit.stale)
-    passage = f"**{wording.heading_path(hit.title, hit.headings)}**\n{text}"
+    passage = f"**{wording.heading_path(hit.title, hit.headings)}**\n{hit.text}"
     about += ", excerpt" if hit.truncated else ""
     return f"{hit.rank}. {quoting.address(hit.url)} ({about})\n{quoting.quoted(passage)}"
+
+
+def _line(hit: Hit) -> str:
+    path = wording.short(wording.heading_path(hit.title, hit.headings[-1:]), 120)
+    return f"{hit.rank}. {quoting.address(hit.url)} {quoting.quoted_inline(path)}"
 
 
 def _notes(results: Results, searched: Sequence[VersionRow]) -> list[str]:

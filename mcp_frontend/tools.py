@@ -5,6 +5,7 @@ twice as long.
 """
 
 import contextlib
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ from typing import Any
 
 from docspider.errors import ConfigError, did_you_mean
 
-MOST_TOKENS = 20_000  # clients refuse answers past 25,000
+MOST_TOKENS = 12_000  # Claude Code replaces an answer of over 50,000 characters with a file
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,12 @@ class Tool:
     optional: tuple[str, ...] = ()
     numbers: Mapping[str, IntParameter] = field(default_factory=dict)
     read_only: bool = True
+    lists: tuple[str, ...] = ()  # of texts, and optional
 
     def definition(self) -> dict[str, Any]:
-        properties: dict[str, Any] = {name: {"type": "string"} for name in (*self.required, *self.optional)}
+        properties: dict[str, Any] = {name: {"type": "string"} for name in self.required}
+        properties |= {name: {"type": "array", "items": {"type": "string"}} for name in self.lists}
+        properties |= {name: {"type": "string"} for name in self.optional}
         for name, number in self.numbers.items():
             properties[name] = {"type": "integer"} | ({} if number.default is None else {"default": number.default})
         schema = {"type": "object", "properties": properties} | (
@@ -47,19 +51,32 @@ class Tool:
 
     def checked(self, given: Mapping[str, object]) -> dict[str, Any]:
         """The arguments with their defaults. Models often send 15 for "15", and the reverse; both are understood."""
-        known = (*self.required, *self.optional, *self.numbers)
+        known = (*self.required, *self.lists, *self.optional, *self.numbers)
         for name in given.keys() - known:
             advice = did_you_mean(name[:100], known) or f" It takes {', '.join(known)}."
             raise ConfigError(f"{self.name} has no argument {name[:100]!r}.{advice}")
-        arguments: dict[str, Any] = {}
+        arguments: dict[str, Any] = {name: _texts(name, given.get(name)) for name in self.lists}
         for name in (*self.required, *self.optional):
             value = given.get(name)
             if value is None and name in self.required:
                 raise ConfigError(f"{self.name} needs the argument {name!r}.")
+            if name == "source" and isinstance(value, list):
+                value = ",".join(_texts(name, value))
             if isinstance(value, bool) or not isinstance(value, str | int | float | None):
                 raise ConfigError(f"{name!r} must be one string.")
             arguments[name] = "" if value is None else str(value)
         return arguments | {name: _whole(name, given.get(name), number) for name, number in self.numbers.items()}
+
+
+def _texts(name: str, value: object) -> list[str]:
+    """A list of texts. Models also send a single text, or the list's JSON as a text."""
+    if isinstance(value, str) and value.startswith('["'):
+        with contextlib.suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    items = [item for item in (value if isinstance(value, list) else [value]) if item is not None]
+    if any(isinstance(item, bool) or not isinstance(item, str | int | float) for item in items):
+        raise ConfigError(f"{name!r} must be a list of strings.")
+    return list(map(str, items))
 
 
 def _whole(name: str, value: object, number: IntParameter) -> int | None:
@@ -82,10 +99,12 @@ _READING = (
     Tool(
         "query_knowledge",
         "Search the indexed documentation. Use it before relying on memory of an API, option or error. "
-        "query: a question, identifier or error message. version: a name or range (2.x); default the latest. "
-        "Returns ranked excerpts with links.",
+        "query: a question, identifier or error message. "
+        "also: always give 2-3 other wordings: as the manual would put it, and the names the answer probably has. "
+        "Guess freely. source: names, comma-separated. version: a name or range (2.x).",
         required=("query",),
-        optional=("source", "version"),
+        lists=("also",),
+        optional=("source", "version", "cursor"),
         numbers={"limit": IntParameter(1, 50, 5), "max_tokens": IntParameter(100, MOST_TOKENS, 1500)},
     ),
     _READ_PAGE,

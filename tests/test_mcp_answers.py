@@ -54,7 +54,7 @@ def test_a_common_word_stays_within_the_budget(max_tokens):
     store({f"https://docs.example/{'long-folder/' * 12}reference": reference(80, words=600)})
     text = ask("query_knowledge", query="option", limit=500, max_tokens=max_tokens)
     assert text.startswith("1. https://")
-    assert len(text) <= 4 * min(max_tokens, 20_000)
+    assert len(text) <= min(4 * max_tokens, 50_000)
     assert "read_page" in text
 
 
@@ -70,7 +70,7 @@ def test_any_string_is_a_query():
 
     @given(st.text(max_size=40) | st.sampled_from(['"', "pool.close()", "net::Socket", "--no-cache", "x " * 10**5]))
     def answered(query):
-        text = query_knowledge(knowledge, can_read=True, query=query, source="", version="", limit=5, max_tokens=200)
+        text = query_knowledge(knowledge, can_read=True, query=query, also=[query[::-1]], limit=5, max_tokens=200)
         assert 0 < len(text) <= 800
 
     answered()
@@ -176,7 +176,7 @@ def test_a_missing_index_says_what_to_do_and_is_not_made(call, home):
     assert not home.exists()
 
 
-def test_all_schemas_together_stay_under_700_tokens_and_only_fetching_writes():
+def test_all_schemas_together_stay_under_800_tokens_and_only_fetching_writes():
     async def listed(**options):
         async with connected(**options) as client:
             return (await client.list_tools()).tools
@@ -188,7 +188,7 @@ def test_all_schemas_together_stay_under_700_tokens_and_only_fetching_writes():
         "fetch_sitemap",
         "load_dir",
     ]
-    assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 4 * 700
+    assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 4 * 800
 
 
 @pytest.mark.parametrize(("cache_pages", "warnings"), [("1", 1), ("2", 0)])

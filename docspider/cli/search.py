@@ -15,7 +15,8 @@ from docspider.search import Hit, Results
 
 @click.command("search", context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1, required=True)
-@click.option("--source", help="Search this source alone.")
+@click.option("--also", multiple=True, metavar="WORDING", help="The query in other words. Give it up to three times.")
+@click.option("--source", help="Search this source alone, or several with commas between them.")
 @click.option("--version", help="Search this version of it.")
 @click.option("--for", "installed", metavar="INSTALLED", help="Search the version that best fits the one you run.")
 @click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="The most results to show.")

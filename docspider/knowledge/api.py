@@ -35,7 +35,8 @@ Targets = Iterable[str] | Mapping[str, int]  # addresses or sections' names, or 
 class SearchOptions(TypedDict, total=False):
     """The keyword arguments of `Knowledge.query`."""
 
-    source: str | None
+    also: Sequence[str]
+    source: str | Sequence[str] | None
     version: str | None
     limit: int
     mode: Mode
@@ -92,7 +93,8 @@ class Knowledge:
         self,
         query: str,
         *,
-        source: str | None = None,
+        also: Sequence[str] = (),
+        source: str | Sequence[str] | None = None,
         version: str | None = None,
         limit: int = 10,
         mode: Mode = "hybrid",
@@ -104,14 +106,16 @@ class Knowledge:
     ) -> Results:
         """The best sections for any text, with the words that were corrected or that the docs never use.
 
-        It searches one version of `source`, or of every source. `max_tokens` bounds all excerpts together.
+        `also` holds up to three other wordings of the query. It searches one version of each source that `source`
+        names, in a list or with commas, or else of every source. `max_tokens` bounds all excerpts together.
         Raises NoIndexError before the first crawl, and UnknownSourceError.
         """
         with telemetry.searching(mode), self.index.snapshot() as snapshot:
             return self._searcher.search(
                 snapshot,
-                self.catalog.select(snapshot.versions(), source, version),
+                self.catalog.select_several(snapshot.versions(), source, version),
                 query,
+                also=also,
                 limit=limit,
                 mode=mode,
                 min_similarity=min_similarity,
@@ -137,10 +141,10 @@ class Knowledge:
         names = [source] if source else dict.fromkeys(row.source for row in rows)
         return [row for name in names for row in self.catalog.of_source(rows, name)]
 
-    def resolve(self, source: str | None = None, version: str | None = None) -> list[VersionRow]:
+    def resolve(self, source: str | Sequence[str] | None = None, version: str | None = None) -> list[VersionRow]:
         """The versions that a query with these arguments would search, one per source."""
         with self.index.snapshot() as snapshot:
-            return self.catalog.select(snapshot.versions(), source, version)
+            return self.catalog.select_several(snapshot.versions(), source, version)
 
     def recommend_version(self, source: str, installed: str) -> Recommendation:
         """The docs that fit an installed version of the software, and how well."""

@@ -42,6 +42,16 @@ class SourceCatalog:
         names = [versions.of_source(rows, source)[0].source] if source else pins
         return [versions.select(rows, name, pins[name])[0] for name in names]
 
+    def select_several(
+        self, rows: Sequence[VersionRow], sources: str | Sequence[str] | None, version: str | None
+    ) -> list[VersionRow]:
+        """`select` for each source in a list, or in a string with commas that is not itself a source's title."""
+        names: list[str] = []
+        for given in [sources] if isinstance(sources, str) else sources or ():
+            is_title = "," in given and self._stored_name(rows, split_version(given)[0])
+            names += [given] if is_title else filter(None, map(str.strip, given.split(",")))
+        return list({row.id: row for name in names or [""] for row in self.select(rows, name, version)}.values())
+
     def names(self, rows: Sequence[VersionRow]) -> list[str]:
         """The names of the chosen sources; empty if all sources are visible."""
         return [self._stored_name(rows, source) or source for source, _ in self._chosen]

@@ -61,6 +61,7 @@ class Searcher:
         versions: Sequence[VersionRow],
         query: str,
         *,
+        also: Sequence[str] = (),
         limit: int = 10,
         mode: Mode = "hybrid",
         min_similarity: float | None = None,
@@ -71,7 +72,7 @@ class Searcher:
     ) -> Results:
         """Any string is a query. `max_tokens` bounds the hits' texts together. Raises ConfigError for a bad option."""
         _check(limit, mode, min_similarity, max_tokens)
-        text = queries.clean(query)
+        text = queries.clean(" ".join([query, *also]))
         if not text or not versions:
             return Results()
         notes = []
