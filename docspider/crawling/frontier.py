@@ -71,7 +71,8 @@ class Frontier:
         if url in self.rejected and (tier != Tier.MENU or self.rejected[url] != NOT_A_PAGE):
             return
         if url not in self._by_url:
-            if reason := self._scope.rejects(url, listed=tier == Tier.MENU):
+            is_other_format = f"{url.rpartition('.')[0]}.html" in self._by_url  # as in "View as JSON"
+            if reason := self._scope.rejects(url, listed=tier == Tier.MENU and not is_other_format):
                 self.rejected[url] = reason
                 return
             self.rejected.pop(url, None)

@@ -19,9 +19,10 @@ _LINE_NAME = re.compile(r"(?:l|line|ln|lc|n|src)?[-_.]?0*(\d{1,6})", re.IGNORECA
 _SOURCE_FILE = re.compile(
     r"[\w-]\.(?:[cm]?jsx?|tsx?|py|rb|lua|php|java|kt|scala|go|rs|[ch](?:pp|xx)?|cc|hh|cs|hs|ml|erl|exs?|swift|pl|pm)\b"
 )
+_SOURCE_TITLE = re.compile(r"\bsource(?::| code| for| of| listing)", re.IGNORECASE)
 _INDEX_TITLE = re.compile(r"\b(?:index|indices|indexes|índice|a ?[-–] ?z)\b|stichwort|索引", re.IGNORECASE)
 _MEMBERS_TITLE = re.compile(
-    r"\b(?:(?:all|index of) (?:\w+ )?(?:members|symbols)|member (?:list|index))\b", re.IGNORECASE
+    r"\b(?:all (?:\w+ )?(?:members|symbols)|member (?:list|index))\b|^index of \w", re.IGNORECASE
 )
 _SEARCH_TITLE = re.compile(
     r"(?:^|[|—–:-] )(?:search|suche|recherche|buscar|搜索|検索)(?: results?| page)?(?:$| [|—–:-])", re.I
@@ -88,7 +89,7 @@ def _is_source_listing(page: Page, content: list[Element], *, in_menu: bool) -> 
         return False
     if re.search(r"example|sample|demo|tutorial", f"{page.title} {page.url.partition('://')[2]}", re.IGNORECASE):
         return is_named and called_source  # an example is documentation
-    is_untitled = not page.title or "source" in page.title.lower()
+    is_untitled = not page.title or bool(_SOURCE_TITLE.search(page.title))
     return _has_numbered_lines(content) or (called_source and (is_named or is_untitled))
 
 
@@ -122,7 +123,9 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
     of_members = bool(_MEMBERS_TITLE.search(title))
     is_titled = of_members or bool(_INDEX_TITLE.search(title))
     to_places = {link for link in links if "#" in link.get("href", "")[1:]}
-    may_describe = is_titled and len(to_places) > max(30, 0.5 * len(links))  # each entry may come with its summary
+    may_describe = is_titled and len(to_places) > max(
+        0 if of_members else 30, 0.4 * len(links)
+    )  # each entry may come with its summary
     if len(links) < (1 if is_titled else 10) or ((has_prose := _has_prose(content)) and not may_describe):
         return False
     marks = (mark.strip() for block in content for mark in cast("list[str]", _LETTERS(block)))
@@ -130,7 +133,7 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
     ascents = sum(a < b for a, b in pairwise(letters))
     if ascents >= max(2 if is_titled and not has_prose else 6, 0.7 * len(letters)):
         return is_titled or _linked_share(content) > 0.4
-    if has_prose:
+    if has_prose and not of_members:
         return False
     # A table of contents may be called "Index" too, but it leads to whole pages, and is the front page.
     if heading.lower() == "index" and may_describe and not urls.page_key(page.url).endswith("/"):

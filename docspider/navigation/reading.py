@@ -172,7 +172,7 @@ def _is_empty(anatomy: Anatomy, content: list[Element]) -> bool:
     """Whether there is no text, or only untitled links, as in a frameset's menu."""
     if not is_longer(content, 0):
         return True
-    if anatomy.known_content or any(has(block, "h1", "h2", "h3", "pre") for block in content):
+    if anatomy.known_content or anatomy.sidebars or any(has(block, "h1", "h2", "h3", "pre") for block in content):
         return False
     links = anatomy.page.resolve_all(href for block in content for href in hrefs_in(block))
     if anatomy.generator.is_static or 2 * sum(not urls.same_host(url, anatomy.page.url) for url in links) > len(links):
