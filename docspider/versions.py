@@ -117,20 +117,57 @@ class Recommendation:
     note: str  # how they may differ; empty if the fit is exact
 
 
+@dataclass(frozen=True)
+class Fit:
+    """The stored version that answers a request for a version."""
+
+    row: VersionRow
+    request: str = ""  # the request, if no stored version has that name or is in that range
+    risk: str = ""  # how the docs may differ, as a clause; empty if they were written for that version or its series
+
+
 def recommend(versions: Sequence[VersionRow], source: str, installed: str) -> Recommendation:
     """The docs of the same version or series, else the nearest older ones, else the nearest newer."""
-    rows = of_source(versions, source)
-    source, names = rows[0].source, [row.name for row in rows if row.pages] or [row.name for row in rows]
-    installed = installed.strip()
+    rows, installed = of_source(versions, source), installed.strip()
+    source, names = rows[0].source, _names_with_pages(rows)
     if same := next((name for name in names if name.casefold() == installed.casefold()), None):
         return Recommendation(source, same, True, "")
     if not (wanted := _parse(installed)[0]):
         raise ConfigError(f"{installed!r} is not a version number, such as 2.1.0. {source} has {_listed(names)}.")
+    best, risk = _nearest(names, wanted)
+    return Recommendation(source, best, not risk, risk and stand_in_note(source, installed, best, risk))
+
+
+def stand_in_note(source: str, request: str, version: str, risk: str) -> str:
+    return f"No {source} docs for {request} are indexed. Using {version}, {risk}."
+
+
+def closest(rows: list[VersionRow], request: str) -> Fit | None:
+    """The version of one source that fits a request, else the nearest. None if the request has no number to go by."""
+    request = request.strip()
+    if (row := _choose(rows, request)) and (row.pages or not request):
+        return Fit(row)
+    if not (wanted := _parse(request)[0]):
+        return Fit(row) if row else None
+    best, risk = _nearest(_names_with_pages(rows), wanted)
+    if not risk and re.match(r"[<>](?!=)|!=", request):
+        risk = "which are just outside that range"
+    return Fit(next(row for row in rows if row.name == best), request, risk)
+
+
+def _names_with_pages(rows: Sequence[VersionRow]) -> list[str]:
+    """The names of the versions worth recommending. Pages that were fetched one by one never hide a crawled manual."""
+    filled = [row for row in rows if row.pages] or rows
+    return [row.name for row in [row for row in filled if not row.config.is_loose or _parse(row.name)[0]] or filled]
+
+
+def _nearest(names: Sequence[str], wanted: Number) -> tuple[str, str]:
+    """The name that is nearest to a version number, and how its docs may differ."""
     numbers = {name: number for name in names if (number := _parse(name)[0])}
     released = {name: number for name, number in numbers.items() if sort_key(name)[0] == 3}
     for name, number in released.items():
         if _within(wanted, "=", number):
-            return Recommendation(source, name, True, "")
+            return name, ""
 
     def nearness(name: str) -> tuple[int, bool, bool, Number]:
         number = _trimmed(numbers[name])
@@ -141,12 +178,10 @@ def recommend(versions: Sequence[VersionRow], source: str, installed: str) -> Re
     label = next((name for name in names if name.casefold() in _NEWEST_LABELS), None)
     best = max(numbers, key=nearness, default=None)
     if best is None or (label and all(not _within(number, ">=", wanted[:2]) for number in numbers.values())):
-        best, risk = label or names[0], "which do not say what version they describe"
-    elif nearness(best)[2]:
-        risk = "which are older and may lack what was added since"
-    else:
-        risk = "which are newer and may describe what you do not have"
-    return Recommendation(source, best, False, f"No {source} docs for {installed} are indexed. Using {best}, {risk}.")
+        return label or names[0], "which do not say what version they describe"
+    if nearness(best)[2]:
+        return best, "which are older and may lack what was added since"
+    return best, "which are newer and may describe what you do not have"
 
 
 def _choose(rows: list[VersionRow], version: str | None) -> VersionRow | None:

@@ -81,6 +81,15 @@ def switched_on(variable: str) -> bool:
     return value in ("true", "1", "yes", "on")
 
 
+def decoded(raw: bytes) -> str:
+    """The text of a file that a user saved as UTF-8, UTF-16 or Windows-1252, with any kind of line ends."""
+    try:
+        content = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError:
+        content = raw.decode("cp1252", "replace")
+    return re.sub(r"\r\n?", "\n", content)
+
+
 def _find_file(home: Path, *, trust_cwd: bool) -> Path | None:
     if given := os.environ.get("DOCSPIDER_SEEDS"):
         if not (path := Path(given).expanduser().absolute()).exists():
@@ -96,11 +105,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
     try:
-        content = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError:
-        content = raw.decode("cp1252", "replace")
-    try:
-        return tomllib.loads(re.sub(r"\r\n?", "\n", content))
+        return tomllib.loads(decoded(raw))
     except tomllib.TOMLDecodeError as error:
         advice = "Text goes in \"straight quotes\", and a Windows path in 'single quotes'."
         raise ConfigError(f"{path} is not valid TOML: {error}. {advice}") from None

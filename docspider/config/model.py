@@ -60,6 +60,7 @@ class Source:
     versions: int | tuple[str, ...] = 0  # 0: the start page's own; n: the newest n; or their names
     max_versions: int = 0  # 0: keep all
     default_version: str = ""
+    package: tuple[str, ...] = ()  # its names in a project's lock files, in place of `name`
 
     delay: float = 0.2
     requests_per_minute: int = 0  # 0: no limit but the delay

@@ -44,6 +44,7 @@ SOURCE_KEYS = DEFAULT_KEYS | {
     "title": values.text,
     "version": values.text,
     "default_version": values.text,
+    "package": values.texts,
     "scope": values.texts,
     "changes": values.optional(lambda value: values.url(value, ("https", "http", "wss", "ws"))),
     "headers_env": values.table_of(values.variable, '{ "X-Api-Key" = "DOCS_TOKEN" }'),
