@@ -155,6 +155,13 @@ def closest(rows: list[VersionRow], request: str) -> Fit | None:
     return Fit(next(row for row in rows if row.name == best), request, risk)
 
 
+def select_closest(versions: Sequence[VersionRow], source: str | None, version: str) -> list[Fit]:
+    """As `select`, but if no source has that version, each answers with its nearest."""
+    names = [source] if source else dict.fromkeys(row.source for row in versions)
+    fits = [fit for name in names if (fit := closest(of_source(versions, name), version))]
+    return [fit for fit in fits if not fit.risk] or fits or [Fit(row) for row in select(versions, source, version)]
+
+
 def _names_with_pages(rows: Sequence[VersionRow]) -> list[str]:
     """The names of the versions worth recommending. Pages that were fetched one by one never hide a crawled manual."""
     filled = [row for row in rows if row.pages] or rows

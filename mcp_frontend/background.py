@@ -64,6 +64,12 @@ class BackgroundTasks:
         try:
             for problem in self._knowledge.catalog.missing(self._knowledge.index.versions()):
                 logger.warning("--source: %s", problem)
+            if project := self._knowledge.catalog.project:
+                used = project.dependencies()
+                for file, reason in used.unread.items():
+                    logger.warning("--project: cannot read %r: %s.", file, reason)
+                if not used.packages:
+                    logger.warning("--project: no dependencies were found in %s.", project.root)
             self._knowledge.warm()
         except NoIndexError:
             pass  # each call says so, until the first crawl

@@ -28,6 +28,12 @@ _NEEDS = {
 @click.command(params=[logs.option()], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="docspider-mcp")
 @click.option("--source", multiple=True, metavar="NAME[@VERSION]", help="Offer only this source. Repeatable.")
+@click.option(
+    "--project",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Answer from the versions that this folder's lock and build files name.",
+)
 @click.option("--tools", multiple=True, metavar="NAMES", help="Offer only these tools, separated by commas.")
 @click.option("--allow-fetch", is_flag=True, help="Let agents add pages: fetch_url, fetch_sitemap and load_dir.")
 @click.option("--allow-private", multiple=True, metavar="HOST[:PORT]", help="A private host that agents may fetch.")
@@ -43,6 +49,7 @@ _NEEDS = {
 def serve(
     *,
     source: tuple[str, ...],
+    project: Path | None,
     tools: tuple[str, ...],
     allow_fetch: bool,
     allow_private: tuple[str, ...],
@@ -67,7 +74,9 @@ def serve(
     from mcp_frontend.tools import offered
 
     chosen = offered(",".join(tools).replace(",", " ").split(), allow_fetch=allow_fetch)
-    knowledge = Knowledge(offline=not allow_fetch, sources=source, private_hosts=allow_private)
+    knowledge = Knowledge(
+        offline=not allow_fetch, sources=source, private_hosts=allow_private, project=project, closest=True
+    )
     telemetry.start(knowledge.settings, own_process=True)
     background = BackgroundTasks(knowledge)
 

@@ -18,6 +18,7 @@ from mcp_frontend.background import BackgroundTasks
 from mcp_frontend.fetching import FetchTools
 from mcp_frontend.pages import PageReader
 from mcp_frontend.tools import Tool
+from mcp_frontend.version_notes import may_need_notes, with_notes
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +61,8 @@ class DocsServer(Server[Any]):
     @property
     def instructions(self) -> str | None:
         """The instructions are built for each client, so that they list sources crawled since the server started."""
-        return sources.instructions(self._knowledge)
+        project = " Leave version out: the project's lock files choose it." if self._knowledge.catalog.project else ""
+        return sources.instructions(self._knowledge) + project
 
     @instructions.setter
     def instructions(self, _: str | None) -> None:
@@ -74,8 +76,10 @@ class DocsServer(Server[Any]):
     ) -> types.CallToolResult:
         if not (tool := self._tools.get(call.name)):
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool {call.name[:100]!r}. Use {', '.join(self._tools)}.")
+        arguments = None
         try:
-            text, failed = await self._answer(context, tool, tool.checked(call.arguments or {})), False
+            arguments = tool.checked(call.arguments or {})
+            text, failed = await self._answer(context, tool, dict(arguments)), False
         except DocspiderError as error:
             message, _, details = str(error)[:_LONGEST_ERROR].partition("\n")  # further lines hold text from the sites
             text, failed = quoting.harmless(message) + (f"\n{quoting.quoted(details)}" if details else ""), True
@@ -84,6 +88,8 @@ class DocsServer(Server[Any]):
         except Exception as error:
             logger.exception("%s failed", tool.name)
             text, failed = f"{tool.name} failed with {type(error).__name__}. The server's log has the details.", True
+        if arguments is not None and tool.read_only and may_need_notes(self._knowledge, arguments):
+            text = await anyio.to_thread.run_sync(with_notes, self._knowledge, arguments, text, limiter=self._threads)
         self._background.note_answer()
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 

@@ -17,8 +17,9 @@ COMMAND = str(Path(sys.executable).with_name("docspider-mcp"))
 
 
 @contextlib.asynccontextmanager
-async def connected(*, tools=(), allow_fetch=False, load_root=None, private_hosts=(), sources=()):
-    with Knowledge(offline=not allow_fetch, sources=sources, private_hosts=private_hosts) as knowledge:
+async def connected(*, tools=(), allow_fetch=False, load_root=None, private_hosts=(), sources=(), project=None):
+    options = {"sources": sources, "private_hosts": private_hosts, "project": project}
+    with Knowledge(offline=not allow_fetch, closest=True, **options) as knowledge:
         chosen = offered(list(tools), allow_fetch=allow_fetch)
         async with Client(DocsServer(knowledge, chosen, BackgroundTasks(knowledge), load_root=load_root)) as client:
             yield client

@@ -151,7 +151,7 @@ def test_many_changes_are_listed_by_page_and_a_topic_shows_its_diffs():
     ("tool", "arguments", "advice"),
     [
         ("query_knowledge", {"query": "keys", "source": "dmeo"}, "Did you mean 'demo'?"),
-        ("query_knowledge", {"query": "keys", "version": "9"}, "demo has latest"),
+        ("query_knowledge", {"query": "keys", "version": "next"}, "demo has latest"),
         ("query_knowledge", {"query": "keys", "sources": "demo"}, "Did you mean 'source'?"),
         ("query_knowledge", {"query": "keys", "limit": 0}, "at least 1"),
         ("query_knowledge", {"query": "keys", "max_tokens": "many"}, "whole number"),

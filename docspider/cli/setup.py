@@ -48,13 +48,20 @@ def init_command(as_json: bool) -> None:
 @click.command("mcp-config")
 @click.argument("client", required=False, type=click.Choice(list(_FILES), case_sensitive=False))
 @click.option("--source", "sources", multiple=True, metavar="NAME[@VERSION]", help="Pin the agent to this. Repeatable.")
+@click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    metavar="DIR",
+    help="Let this folder's lock and build files choose the versions.",
+)
 @json_option
-def mcp_config_command(client: str | None, sources: tuple[str, ...], as_json: bool) -> None:
+def mcp_config_command(client: str | None, sources: tuple[str, ...], project: str | None, as_json: bool) -> None:
     """Print the MCP settings for Claude Code, Claude Desktop, Cursor and VS Code, with absolute paths."""
     config = current_config()
     script = Path(sysconfig.get_path("scripts"), "docspider-mcp.exe" if sys.platform == "win32" else "docspider-mcp")
     command, *arguments = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "mcp_frontend"]
     arguments += [word for source in sources for word in ("--source", source)]
+    arguments += ["--project", project] if project else []
     env = {"DOCSPIDER_HOME": str(config.settings.home)}
     env |= {"DOCSPIDER_SEEDS": str(config.path)} if config.path else {}
     env |= {
@@ -73,6 +80,8 @@ def mcp_config_command(client: str | None, sources: tuple[str, ...], as_json: bo
             join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
             say(join([*words, "--", command, *arguments]))
         say(json.dumps(snippets[name], indent=2, ensure_ascii=False) + "\n")
+    if not project:
+        say("For answers from the versions in a project's lock files, add --project DIR to this command.", err=True)
     if os.environ.get("DOCSPIDER_KEY"):
         say(
             "The index is encrypted: give the server DOCSPIDER_KEY too, by your client's way of passing secrets.",

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import click
 
+from docspider.cli.dependencies import show_dependencies
 from docspider.cli.output import current_config, json_option, say, say_json, say_table
 from docspider.comparison import Change
 from docspider.knowledge import Knowledge
@@ -14,12 +15,19 @@ from docspider.terminal import count, span
 
 
 @click.command("versions")
-@click.argument("source")
+@click.argument("source", required=False)
 @click.option("--for", "installed", metavar="VERSION", help="Name the docs that fit this installed version.")
+@click.option("--project", metavar="DIR", help="Show which dependencies in this folder's lock files have fitting docs.")
 @json_option
-def versions_command(source: str, installed: str | None, as_json: bool) -> None:
-    """List a source's stored versions, newest first."""
-    knowledge = Knowledge(config=current_config(), offline=True)
+def versions_command(source: str | None, installed: str | None, project: str | None, as_json: bool) -> None:
+    """List a source's stored versions, newest first, or the docs for a project's dependencies."""
+    if project is not None and installed is not None:
+        raise click.UsageError("Give --for or --project, not both: the project says which version is installed.")
+    knowledge = Knowledge(config=current_config(), offline=True, project=project)
+    if project is not None:
+        return show_dependencies(knowledge, source, as_json=as_json)
+    if source is None:
+        raise click.UsageError("Name a SOURCE, or a project with --project DIR.")
     if installed is not None:
         fit = knowledge.recommend_version(source, installed)
         if as_json:

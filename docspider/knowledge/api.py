@@ -63,6 +63,9 @@ class Knowledge:
     The index is opened read-only. Whatever has to be fetched is fetched by a `docspider` child process, and with
     `offline` nothing is. `sources` confines it to those sources, each `NAME` or `NAME@VERSION`. With `private_hosts`,
     no private or loopback address is fetched but on those hosts. A `seeds.toml` in the current folder is never read.
+
+    The lock files in the folder `project` choose each source's version. With `closest`, asking for a version that is
+    not indexed gets the nearest one, in place of UnknownSourceError.
     """
 
     def __init__(
@@ -73,6 +76,8 @@ class Knowledge:
         config: Config | None = None,
         sources: Iterable[str] = (),
         private_hosts: Sequence[str] | None = None,
+        project: str | os.PathLike[str] | None = None,
+        closest: bool = False,
     ) -> None:
         if home is not None and config is not None:
             raise ConfigError("Give `home` or `config`, not both: a configuration has its own data folder.")
@@ -80,7 +85,12 @@ class Knowledge:
         self.offline = offline
         self.settings = self.config.settings
         self.index = Index(self.settings.database)
-        self.catalog = SourceCatalog([sources] if isinstance(sources, str) else sources)
+        self.catalog = SourceCatalog(
+            [sources] if isinstance(sources, str) else sources,
+            closest=closest,
+            project=project,
+            configured=self.config.sources,
+        )
         self.log = ReadLog()
         self._lookup = PageLookup(self.settings, self.catalog, self.log)
         self.commands = CommandRunner(self.config, private_hosts=private_hosts)

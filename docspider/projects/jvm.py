@@ -8,9 +8,13 @@ from docspider.projects.files import Entry, ProjectFile
 
 _VARIABLE = re.compile(r"\$\{([^{}]{1,200})\}|\$([\w.]*\w)")
 _STRING_OR_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
-_ASSIGNMENT = re.compile(r"""(?<!\w)(\w+)["']?\]?(?:: ?String)?\s*(?:[=:,]|by extra\()\s*["'](\d[^"'\n]*|\$[^"'\n]*)["']""")
+_ASSIGNMENT = re.compile(
+    r"""(?<!\w)(\w+)["']?\]?(?:: ?String)?\s*(?:[=:,]|by extra\()\s*["'](\d[^"'\n]*|\$[^"'\n]*)["']"""
+)
 _PROPERTY = re.compile(r"^[ \t]*([\w.-]+)[ \t]*[=:][ \t]*(\S+)", re.MULTILINE)
-_COORDINATES = re.compile(r"""["']([a-zA-Z][\w.-]*:[a-zA-Z][\w.-]*)(?::((?:\$\{[^{}\n]*\}|[^"'\n:@$]|\$(?!\{))*)[^"'\n]*)?["']""")
+_COORDINATES = re.compile(
+    r"""["']([a-zA-Z][\w.-]*:[a-zA-Z][\w.-]*)(?::((?:\$\{[^{}\n]*\}|[^"'\n:@$]|\$(?!\{))*)[^"'\n]*)?["']"""
+)
 _VALUE = r"""(?:["']([^"'\n]*)["']|([\w.]+))"""
 _NAMED_PARTS = re.compile(
     rf"""group\s*[:=]\s*["']([\w.-]+)["']\s*,\s*name\s*[:=]\s*["']([\w.-]+)["']\s*,\s*version\s*[:=]\s*{_VALUE}"""
@@ -20,7 +24,7 @@ _PLUGIN = re.compile(rf"""\b(id|kotlin)[ (]+["']([\w.-]+)["']\)?[ .]+version[ (]
 
 def pom(file: ProjectFile) -> Iterator[Entry]:
     *parents, project = map(_xml, file.inherited("pom.xml"))
-    values = {}
+    values: dict[str, str] = {}
     for each in (*parents, project):
         values |= {item.tag.rpartition("}")[2]: (item.text or "").strip() for item in each.iterfind("{*}properties/*")}
     for name in ("groupId", "version"):
@@ -28,7 +32,8 @@ def pom(file: ProjectFile) -> Iterator[Entry]:
         values[f"project.{name}"] = project.findtext(f"{{*}}{name}", inherited).strip()
     for item in project.iter("{*}parent", "{*}dependency", "{*}plugin"):
         group, artifact, version = (
-            _expanded(item.findtext(f"{{*}}{name}", "").strip(), values) for name in ("groupId", "artifactId", "version")
+            _expanded(item.findtext(f"{{*}}{name}", "").strip(), values)
+            for name in ("groupId", "artifactId", "version")
         )
         if artifact:
             yield Entry(f"{group or 'org.apache.maven.plugins'}:{artifact}", _range(version))
@@ -47,7 +52,7 @@ def gradle_script(file: ProjectFile) -> Iterator[Entry]:
         return Entry(name, _range(_expanded(f"${variable}" if variable else version, values)))
 
     for name, version in _COORDINATES.findall(script):
-        if version or "." in name.partition(":")[0]:  # "app:build" is a task
+        if "." in name.partition(":")[0] or re.match(r"[\d$\[]", version):  # "app:build" is a task
             yield entry(name, version)
     for group, artifact, *version in _NAMED_PARTS.findall(script):
         yield entry(f"{group}:{artifact}", *version)

@@ -141,12 +141,15 @@ def _key(name: str) -> str:
     return re.sub(r"[-_./@: ]+", "-", name.casefold()).strip("-")
 
 
-def _names(package: Dependency) -> tuple[str, str, str]:
-    """Its name, that name without a Go module's major version, and its last part for Go and Maven."""
+def _names(package: Dependency) -> tuple[str, ...]:
+    """Its name, and the shorter ones by which people know a Go module or a Maven artifact."""
     if package.registry == "go":
         path = re.sub(r"[/.]v\d+$", "", package.name)
         return package.name, path, path.rpartition("/")[2]
-    return package.name, package.name, package.name.rpartition(":")[2]
+    if package.registry == "maven":  # a parent or a bill of materials sets the version of a whole family
+        artifact = package.name.rpartition(":")[2]
+        return package.name, artifact, re.sub(r"-(?:bom|dependencies|(?:starter-)?parent)$", "", artifact)
+    return (package.name,)
 
 
 def _stamp(path: Path) -> Stamp:

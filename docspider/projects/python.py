@@ -62,7 +62,9 @@ def requirements(file: ProjectFile, seen: set[Path] | None = None) -> Iterator[E
             if entry := _requirement(line.partition(" --")[0]):
                 yield entry
             else:
-                failure = failure or UnreadableError(file.path, f"line {number} is not a requirement, such as name==1.2")
+                failure = failure or UnreadableError(
+                    file.path, f"line {number} is not a requirement, such as name==1.2"
+                )
     if failure:
         raise failure
 

@@ -16,7 +16,7 @@ from docspider.sharing.records import VersionRecord
 SHARED_KEYS = (
     *("version", "default_version", "navigation", "generator", "selectors", "scope", "include", "exclude"),
     *("max_depth", "max_pages", "render", "markdown", "ttl", "fetched_ttl", "ttl_patterns", "retention"),
-    *("delay", "requests_per_minute"),
+    *("delay", "requests_per_minute", "package"),
 )
 
 
