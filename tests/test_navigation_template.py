@@ -95,6 +95,12 @@ def test_a_paragraph_that_is_styled_as_a_heading_stays_on_pages_without_a_title(
     assert all("Overview" in it.markdown for it in site(f'<p class="p_Heading2">Overview</p>{OWN}'))
 
 
+@pytest.mark.parametrize("footer", ['<div role="contentinfo">Shed</div>', '<div class="footer">© 2031 Shed</div>'])
+def test_a_footer_within_a_generators_content_goes(footer):
+    body = f'<div class="nav-container" data-component="k"></div><article class="doc"><h1>Cups</h1>{OWN}{footer}'
+    assert "Shed" not in converted([page("Cups", body)])[0].markdown
+
+
 def test_a_closing_line_that_only_some_pages_share_stays():
     closing = '<p class="c">Restart afterwards.</p>'
     pages = [page(name, f"<h1>{{name}}</h1>{OWN}{closing * (at % 2)}") for at, name in enumerate(NAMES)]

@@ -48,11 +48,18 @@ def find(lines: Sequence[Line], title: Line | None, stated: str, *, has_credits:
             _is_chore(line) or _is_named_trail(line) or _is_language_bar(line) or _is_pager(line)
         ):
             found.add(line)
-    for line in reversed(lines if has_credits else ()):
-        if line not in found and (line is title or not CREDITS.match(line.text)):
+    for line in reversed(lines):
+        if line not in found and (line is title or not _is_footer(line, has_credits=has_credits)):
             break
         found.add(line)
     return (line for line in lines if line in found and not line.holds("pre"))
+
+
+def _is_footer(line: Line, *, has_credits: bool) -> bool:
+    around = list(islice(line.lineage(), 3))
+    if any(element.get("role") == "contentinfo" for element in around):
+        return True
+    return bool(CREDITS.match(line.text)) and (has_credits or any("footer" in names_of(it) for it in around))
 
 
 def _is_chore(line: Line) -> bool:
