@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from docspider.errors import FetchError as FetchError
     from docspider.errors import NotStoredError as NotStoredError
     from docspider.knowledge.api import Knowledge as Knowledge
+    from docspider.knowledge.page import Name as Name
     from docspider.knowledge.page import Page as Page
     from docspider.search import Hit as Hit
     from docspider.search import Results as Results
@@ -25,7 +26,7 @@ _MODULES = {
     "comparison": ("Change", "Comparison"),
     "errors": ("DocspiderError", "FetchError", "NotStoredError"),
     "knowledge.api": ("Knowledge",),
-    "knowledge.page": ("Page",),
+    "knowledge.page": ("Name", "Page"),
     "search": ("Hit", "Results"),
 }
 _EXPORTS = {name: module for module, names in _MODULES.items() for name in names}

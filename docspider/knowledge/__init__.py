@@ -1,6 +1,6 @@
 """The Python API, which the commands and the MCP server both call."""
 
 from docspider.knowledge.api import Knowledge
-from docspider.knowledge.page import Page
+from docspider.knowledge.page import Name, Page
 
-__all__ = ["Knowledge", "Page"]
+__all__ = ["Knowledge", "Name", "Page"]

@@ -1,10 +1,18 @@
 """A version's table of contents."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 
 from docspider import urls
 from docspider.records import MenuEntry
 from docspider.store.rows import PageRow
+
+
+def common_folder(addresses: Iterable[str]) -> str:
+    """The folder that holds all the addresses, with its final slash; empty if they are on several hosts."""
+    folders = zip(*(address.split("/")[:-1] for address in addresses), strict=False)
+    folder = "".join(f"{names[0]}/" for names in itertools.takewhile(lambda names: len(set(names)) == 1, folders))
+    return folder if folder.count("/") > 2 else ""
 
 
 def table_of_contents(menu: Sequence[MenuEntry], pages: Sequence[PageRow]) -> list[MenuEntry]:

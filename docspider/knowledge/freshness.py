@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from docspider import urls
+from docspider import urls, versions
 from docspider.config import values
 from docspider.config.tables import checked_value
 from docspider.errors import ConfigError, DocspiderError, FetchError, NoIndexError, NotStoredError
@@ -126,7 +126,7 @@ class FreshReader:
         if source:
             with contextlib.suppress(DocspiderError):  # a new source or version takes the name that was given
                 source = self._catalog.of_source(rows := self._index.versions(), source)[0].source
-                version = version and self._catalog.select(rows, source, version)[0].name
+                version = version and versions.select(rows, source, version)[0].name
             source = checked_value(source, values.name, "source")
         return FetchRequest(url, read.began, read.priority, source, version)
 
@@ -174,10 +174,12 @@ class FreshReader:
         number = location.section
         if number is None and location.anchor:
             number = parsed.find(row.url, location.anchor)
-        text, sections = (parsed.markdown, parsed.sections) if number is None else parsed.cut(number)
+        text, sections = (parsed.markdown, parsed.sections) if number is None else parsed.cut(number, location.term)
+        # A name may have an anchor of its own within its section.
+        anchor = sections[0].anchor if location.anchor and location.section is None else location.anchor
         return Page(
             text=text,
-            url=row.url if number is None else urls.cite(row.url, sections[0].anchor or location.anchor),
+            url=urls.cite(row.url, anchor or location.anchor),
             source=location.version.source,
             version=location.version.name,
             title=row.title,
@@ -191,6 +193,7 @@ class FreshReader:
             age=max(time.time() - row.fetched_at, 0.0),
             fresh=not error,
             error=error,
+            also_at=location.also_at,
         )
 
 

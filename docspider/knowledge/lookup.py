@@ -1,34 +1,32 @@
-"""Finds the stored page or section that an address or a name refers to."""
+"""Finds the stored page or section that an address, a path or a name refers to."""
 
-import enum
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from docspider import urls, versions
 from docspider.config import Settings
 from docspider.errors import ConfigError, NotStoredError
-from docspider.knowledge.page import ParsedPage
+from docspider.knowledge.contents import common_folder
+from docspider.knowledge.page import Name, ParsedPage
 from docspider.knowledge.sources import SourceCatalog
 from docspider.knowledge.stats import ReadLog
 from docspider.markup import unnumbered
-from docspider.records import Section
+from docspider.names import Definition, NameIndex
+from docspider.names.spelling import steps
 from docspider.search.cache import Cache
-from docspider.store import matching
+from docspider.store import ids
 from docspider.store.reader import Snapshot
 from docspider.store.rows import PageRow, VersionRow
 
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_PATH = re.compile(r"/|\.(?:x?html?|md|php|aspx?|pdf)(?:$|[#?])")
 _LONGEST_TARGET = 4000
+_MOST_LISTED = 12
 
 
-class NameMatch(enum.IntEnum):
-    """Rules that match a name to a section, strictest first."""
-
-    ENTRY = enum.auto()  # an API entry with exactly this name
-    TITLE = enum.auto()  # the page's title, with or without its subtitle
-    HEADING = enum.auto()
-    MEMBER = enum.auto()  # `close` for `Pool.close`
+class PatternError(NotStoredError):
+    """A target with `*` names no one section, and so is meant as a pattern."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,8 @@ class Location:
     row: PageRow
     anchor: str = ""
     section: int | None = None  # its number on the page, if it was found by name
+    term: str = ""  # the name, if it has no heading but stands in that section's text
+    also_at: tuple[str, ...] = ()  # the addresses of other definitions of that name
 
 
 def is_address(target: str) -> bool:
@@ -64,17 +64,26 @@ class PageLookup:
 
         Raises NotStoredError where fetching would not help, as for an unknown name.
         """
-        if not target or len(target) > _LONGEST_TARGET or re.search("[\x00\ud800-\udfff]", target):
-            raise ConfigError("Give the address of a page, or the name of a section.")
+        _check(target)
         if is_address(target):
             return self._by_address(snapshot, target, source, version)
         if "/" in target and (location := self._by_address(snapshot, f"https://{target}", source, version)):
             return location
         chosen = self._catalog.select(snapshot.versions(), source, version)
         key = target, *((row.id, row.revision) for row in chosen)
-        location = self.names.get(key, lambda: _by_name(snapshot, target, chosen))
+        location = self.names.get(key, lambda: _by_path_or_name(snapshot, target, chosen))
         # the cached row may have an old `fetched_at`
         return replace(location, row=snapshot.page(location.row.id) or location.row)
+
+    def fitting(self, snapshot: Snapshot, pattern: str, source: str | None, version: str | None) -> list[Name]:
+        """The names that fit a pattern."""
+        _check(pattern)
+        chosen = {row.id: row for row in self._catalog.select(snapshot.versions(), source, version)}
+        return [
+            Name(name, found.url, found.section.title, row.source, row.name)
+            for name, found in NameIndex(snapshot, [*chosen.values()]).fitting(pattern)
+            for row in [chosen[found.section.version_id]]
+        ]
 
     def parsed(self, snapshot: Snapshot, row: PageRow) -> ParsedPage:
         key, in_memory = (row.id, row.content_hash, row.text_hash), True
@@ -106,64 +115,62 @@ class PageLookup:
         return Location(holder, copies[holder], anchor)
 
 
-def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Location:
-    *parents, own = [_normalised(part) for part in re.split(r" [>›] ", name)]
-    found: dict[NameMatch, list[tuple[Location, Section]]] = {}
+def _check(target: str) -> None:
+    if not target or len(target) > _LONGEST_TARGET or re.search("[\x00\ud800-\udfff]", target):
+        raise ConfigError("Give the address of a page, or the name of a section.")
+
+
+def _by_path(snapshot: Snapshot, path: str, chosen: Sequence[VersionRow], *, as_listed: bool) -> Location | None:
+    """The page at a path below its version's common folder, or below the site's root if it starts with a slash."""
+    found = []
     for version in chosen:
-        for row in filter(
-            None, map(snapshot.page, matching.pages_with_name(snapshot.connection, version.id, own, parents))
-        ):
-            sections = snapshot.sections(row.id)
-            for rule, number in _matches(sections, row.title, parents, own, name):
-                section = sections[number]
-                location = (
-                    Location(version, row)
-                    if rule == NameMatch.TITLE
-                    else Location(version, row, section.anchor, number)
-                )
-                found.setdefault(rule, []).append((location, section))
-    if not found:
-        raise NotStoredError(f"No page or section is named {name[:200]!r}. Search for it, and use its address.")
-    distinct: dict[Hashable, tuple[Location, Section]] = {}
-    for location, section in found[min(found)]:  # copies and overloads of a section are not ambiguous
-        copy = (section.headings[-1:], section.text) if section.text else location
-        overload = (location.row.id, section.symbols) if section.symbols else location
-        distinct[copy] = distinct[overload] = distinct.get(copy) or distinct.get(overload) or (location, section)
-    if len(ambiguous := dict(distinct.values())) > 1:
-        lines = [f"- {' > '.join(s.headings[-3:])}: {urls.cite(p.row.url, p.anchor)}" for p, s in ambiguous.items()]
-        raise NotStoredError("\n".join([f"{len(ambiguous)} sections are named {name!r}. Use an address:", *lines[:8]]))
-    return next(iter(ambiguous))
+        folder = common_folder(snapshot.address_range(version.id))
+        start = "/".join(folder.split("/")[:3]) if path.startswith("/") else folder
+        url, anchor = urls.split_anchor(start + path.removeprefix("./"))
+        pages = [page for page in snapshot.find_pages(url) if page.version_id == version.id] if folder else []
+        found += [Location(version, page, anchor) for page in pages if page.url == url or not as_listed]
+    if len(found) > 1:
+        sources = ", ".join(location.version.source for location in found)
+        raise NotStoredError(f"Several sources have the path {path[:200]!r}: {sources}. Give one of them as `source`.")
+    return found[0] if found else None
 
 
-def _matches(
-    sections: Sequence[Section], title: str, parents: list[str], own: str, name: str
-) -> Iterator[tuple[NameMatch, int]]:
-    """Yield the matching rule and the number of each section that has the name."""
-    seen = set()
-    for number, section in enumerate(sections):
-        if (section.headings, section.anchor) in seen:
-            continue  # skip the later pieces of a split section
-        seen.add((section.headings, section.anchor))
-        symbols = [symbol.casefold() for symbol in section.symbols]
-        member = any(symbol.endswith((f".{own}", f"::{own}")) for symbol in symbols)
-        defines = ("." in own or "::" in own) if member else name.removesuffix("()") in section.symbols
-        if defines and section.kind != "text":
-            rule = NameMatch.ENTRY
-        elif not number and own in map(_normalised, (title, re.split(" [—–-] ", title)[0])):
-            rule = NameMatch.TITLE
-        elif member and not defines:
-            rule = NameMatch.MEMBER
-        elif defines or own in symbols or (section.headings and _normalised(section.headings[-1]) == own):
-            rule = NameMatch.HEADING
-        else:
-            continue
-        path = map(_normalised, (title, *section.headings[:-1]))
-        if all(parent in path for parent in parents):  # in order, since each test consumes the iterator
-            yield rule, number
+def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Location | None:
+    *parents, own = re.split(r" [>›] ", name)
+    matches = NameIndex(snapshot, chosen).find(own, parents)
+    if matches.ambiguous:
+        advice = f"{len(matches.best)} sections are named {name[:200]!r}. Qualify the name, or use an address:"
+        raise NotStoredError("\n".join([advice, *map(_listed, matches.best[:_MOST_LISTED])]))
+    if not matches.best or not (row := snapshot.page(matches.best[0].section.page_id)):
+        return None
+    first, *others = matches.best
+    version = next(version for version in chosen if version.id == row.version_id)
+    number = None if first.is_page else first.section.id - ids.section_range(row.id, row.id)[0]
+    return Location(
+        version, row, first.anchor, number, first.name if first.in_text else "", tuple(other.url for other in others)
+    )
 
 
-def _normalised(heading: str) -> str:
-    return unnumbered(" ".join(heading.split())).strip("`").removesuffix("()").casefold()
+def _by_path_or_name(snapshot: Snapshot, target: str, chosen: Sequence[VersionRow]) -> Location:
+    if location := (
+        (_PATH.search(target) and _by_path(snapshot, target, chosen, as_listed=True))
+        or _by_name(snapshot, target, chosen)
+        or _by_path(snapshot, target, chosen, as_listed=False)
+    ):
+        return location
+    if "*" in target:
+        raise PatternError(f"No page or section is named {target[:200]!r}. `Knowledge.names` lists the names that fit.")
+    message = f"No page or section is named {target[:200]!r}. Search for it, and use its address."
+    *qualifiers, own = steps(target)
+    if qualifiers and not _PATH.search(target) and (namesakes := NameIndex(snapshot, chosen).find(own).best):
+        message = "\n".join([f"{message} These are named {own[:200]!r}:", *map(_listed, namesakes[:_MOST_LISTED])])
+    raise NotStoredError(message)
+
+
+def _listed(definition: Definition) -> str:
+    section = definition.section
+    path = dict.fromkeys((section.title, *(() if definition.is_page else section.headings[-2:])))
+    return f"- {' > '.join(path)}: {definition.url}"
 
 
 def _same_page_in(snapshot: Snapshot, page: PageRow, its: VersionRow, wanted: VersionRow) -> PageRow:

@@ -1,12 +1,13 @@
 """The `Page` that `Knowledge` returns, and the cutting of sections out of a stored page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from docspider import urls
 from docspider.errors import NotStoredError
-from docspider.records import Section
+from docspider.names import lines
+from docspider.records import MenuEntry, Section
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,10 +29,39 @@ class Page:
     age: float  # seconds
     fresh: bool  # within `max_staleness`, or confirmed during this call
     error: str = ""  # why a stale copy could not be refreshed
+    also_at: tuple[str, ...] = ()  # the addresses of other definitions of the name that was asked for
 
     @property
     def stale(self) -> bool:
         return not self.fresh
+
+    @property
+    def outline(self) -> list[MenuEntry]:
+        """The sections within the text that have an anchor, each with its address and its heading or name."""
+        address, entries = urls.split_anchor(self.url)[0], {}
+        for section in self.sections[1:]:
+            if (
+                section.headings
+                and section.anchor not in ("", self.sections[0].anchor)
+                and section.anchor not in entries
+            ):
+                name = section.symbols[0] if section.symbols and section.kind != "text" else section.headings[-1]
+                # An entry counts as deeper than a heading beside it, so that a trimmed outline keeps the headings.
+                level = len(section.headings) + (section.kind != "text")
+                entries[section.anchor] = MenuEntry(urls.cite(address, section.anchor), name, level)
+        top = min((entry.level for entry in entries.values()), default=0)
+        return [replace(entry, level=entry.level - top) for entry in entries.values()]
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """A name that the docs define, and where."""
+
+    name: str
+    url: str  # with the definition's anchor
+    title: str  # the page's
+    source: str
+    version: str
 
 
 class ParsedPage:
@@ -61,8 +91,11 @@ class ParsedPage:
         advice = f"Did you mean {' or '.join(f'#{name}' for name in near)}?" if near else "Read it without the anchor."
         raise NotStoredError(f"{url} has no section #{anchor[:200]}. {advice}")
 
-    def cut(self, number: int) -> tuple[str, Sequence[Section]]:
-        """A section with its subsections: their Markdown, and the sections themselves."""
+    def cut(self, number: int, term: str = "") -> tuple[str, Sequence[Section]]:
+        """A section with its subsections: their Markdown, and the sections themselves.
+
+        With `term`, only the row or item that defines this name, if the section has one.
+        """
         first = self.sections[number]
         if first.kind == "row":
             return first.text, [first]  # a row's text includes the table's header
@@ -74,4 +107,7 @@ class ParsedPage:
         if first.kind == "entry" and not any(section.text for section in self.sections[number:end]):
             # An entry without text shares the explanation of the entry after it.
             end = next((n + 1 for n in range(end, len(self.sections)) if self.sections[n].text), end)
-        return self.markdown[first.start : self.sections[end - 1].end], self.sections[number:end]
+        text = self.markdown[first.start : self.sections[end - 1].end]
+        if passage := term and lines.passage(text, term, first.end - first.start):
+            return passage, [first]
+        return text, self.sections[number:end]

@@ -12,10 +12,12 @@ from docspider.config.model import Settings
 from docspider.embeddings import models
 from docspider.embeddings.base import EmbeddingError
 from docspider.errors import ConfigError
+from docspider.names import NameIndex
 from docspider.search import coverage, hits, keyword, ranking, spelling
 from docspider.search import query as queries
 from docspider.search.cache import Cache, CacheStats
 from docspider.search.keyword import TermFrequency, WeightedTerm
+from docspider.search.named import QueryNames
 from docspider.search.product_name import split_product
 from docspider.search.query import Term
 from docspider.search.results import Mode, Results
@@ -83,7 +85,8 @@ class Searcher:
         state = snapshot.file_id, *((version.id, version.revision) for version in versions)
         text, named = split_product(text, versions)
         analysed, unknown = self._analyse(text, named, matcher, state)
-        if corrections := _corrections(analysed, unknown, matcher):
+        names = QueryNames(NameIndex(snapshot, versions), queries.clean(query)[: queries.LONGEST])
+        if corrections := _corrections(analysed, names.undefined(unknown), matcher):
             for wrong, right in corrections.items():
                 text = re.sub(rf"(?<![^\W_]){wrong}(?![^\W_])", right, text)
             analysed, unknown = self._analyse(text, named, matcher, state)
@@ -104,9 +107,13 @@ class Searcher:
         if vector_search and min_similarity is not None:
             candidates = [c for c in candidates if c.similarity is not None and c.similarity >= min_similarity]
         ranked = (ranking.rerank if rerank else ranking.fuse)(candidates, analysed, mode)
+        if rerank and mode != "semantic":
+            ranked = names.lead(ranked, matcher, self._stemmer, among if min_similarity is None else ())
 
-        unknown_words = coverage.unknown_words(analysed, unknown)
-        if not unknown_words and (mention := coverage.passing_mention(analysed, ranked, matcher)):
+        unknown_words = coverage.unknown_words(analysed, names.undefined(unknown))
+        if not (unknown_words or names.is_one_name) and (
+            mention := coverage.passing_mention(analysed, ranked, matcher)
+        ):
             notes.append(mention)
         found = hits.hits(
             ranked, analysed, matcher, self._stemmer, versions=versions, limit=limit, max_tokens=max_tokens

@@ -1,12 +1,12 @@
 """The signals by which the reranker judges how well a section answers a query. Each lies roughly between 0 and 1."""
 
-import functools
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from docspider.changelogs import is_changelog
 from docspider.search.keyword import WeightedTerm
 from docspider.search.query import Query
 from docspider.search.stemming import StemmedSection
@@ -17,11 +17,6 @@ OPENING = 36  # words
 STUB = 40  # words; a shorter section seldom explains anything
 KEYWORDS_SIMILARITY = 0.6  # discounts similarity for keyword queries, which the model handles worse than sentences
 WORD_LENGTH = 6.5  # characters, with the space
-
-_CHANGELOG = re.compile(
-    r"release[-_ ]?notes|change[-_ ]?log|what.?s[-_ ]?new|/releases?[/-]|relnotes|/(?:news|changes)\b(?![-_])",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +61,7 @@ def measure(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[st
     rows = {candidate.row.page_id: candidate.row for candidate in candidates}
     page_words = {page_id: _page_words(row, analysed) for page_id, row in rows.items()}
     best_page = max(page_words.values()) or 1.0
-    unwanted = not _is_changelog(analysed.query.text)  # a changelog mentions everything
+    unwanted = not is_changelog(analysed.query.text)  # a changelog mentions everything
     similarity, neighbours, page = zip(*cosines(candidates), strict=True)
     trust = 1.0 if analysed.query.is_prose else KEYWORDS_SIMILARITY
     return {
@@ -81,7 +76,7 @@ def measure(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[st
         "stub": [max(0.0, 1 - math.log(5 + len(c.stemmed.text)) / math.log(5 + STUB)) for c in candidates],
         "entry": [float(analysed.query.is_prose and c.row.kind == "entry") for c in candidates],
         "links": [math.log1p(c.row.inbound) / 4 for c in candidates],
-        "changelog": [float(unwanted and _is_changelog(f"{c.row.url} {c.row.title}")) for c in candidates],
+        "changelog": [float(unwanted and is_changelog(f"{c.row.url} {c.row.title}")) for c in candidates],
     }
 
 
@@ -147,8 +142,3 @@ def _shows(row: SectionRow, literal: str) -> bool:
     text = f"{row.heading or ''} {row.text}"
     ending = r"(?!-?\w)" if literal[-1].isalnum() else ""
     return literal in text and bool(re.search(re.escape(literal) + ending, text, re.ASCII))
-
-
-@functools.lru_cache(maxsize=4096)
-def _is_changelog(text: str) -> bool:
-    return bool(_CHANGELOG.search(text))

@@ -1,16 +1,15 @@
-"""The SQL behind searches and look-ups by name. Users' words reach FTS5 only as quoted strings."""
+"""The SQL behind searches. Users' words reach FTS5 only as quoted strings."""
 
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from docspider.store import fulltext, ids, tokens
+from docspider.store import fulltext, ids
 from docspider.store.connection import Connection, format_of
 
 _WEIGHTS = "5, 2, 5, 1, 1, 2"  # title, parents, heading, text, hidden words, marks
 _VERSION = f"(rowid >> {ids.SECTION_BITS + ids.PAGE_BITS})"
-_NUMBERING = 24  # characters that may stand around a name in a heading, as in "Appendix F.12. Name()"
 
 
 class SectionRow(NamedTuple):
@@ -139,32 +138,3 @@ class Matcher:
             (json.dumps(list(section_ids)),),
         )
         return list(map(SectionRow._make, rows))
-
-
-def pages_with_name(connection: Connection, version_id: int, name: str, parents: Sequence[str] = ()) -> list[int]:
-    """The ids of pages that may have `name` as their title, a heading or a symbol, under headings like `parents`."""
-    under = "".join(f" AND {{title parents}}: {_phrase(parent)}" for parent in parents if tokens.words(parent))
-    rows = connection.execute(
-        """SELECT s.id >> :bits FROM sections_fts JOIN sections s ON s.id = sections_fts.rowid
-           WHERE sections_fts MATCH :heading AND sections_fts.rowid BETWEEN :first AND :last
-             AND length(s.heading) <= :longest
-           UNION SELECT s.id >> :bits FROM sections_fts JOIN sections s ON s.id = sections_fts.rowid
-           WHERE sections_fts MATCH :title AND sections_fts.rowid BETWEEN :first AND :last
-             AND (length(s.title) <= :longest OR instr(lower(s.title), :subtitled) = 1)
-           UNION SELECT rowid >> :bits FROM sections_fts
-           WHERE sections_fts MATCH :symbol AND rowid BETWEEN :first AND :last""",
-        {
-            "heading": f"heading: {_phrase(name)}{under}",
-            "title": f"title: {_phrase(name)}{under}",
-            "symbol": f"marks: {_phrase(tokens.mark(name))}{under}",
-            "longest": len(name) + _NUMBERING,
-            "subtitled": f"{name} ",
-            "bits": ids.SECTION_BITS,
-            **dict(zip(("first", "last"), ids.section_range(*ids.page_range(version_id)), strict=True)),
-        },
-    )
-    return [page_id for (page_id,) in rows]
-
-
-def _phrase(text: str) -> str:
-    return f'"{" ".join(tokens.words(text))}"'

@@ -44,6 +44,11 @@ class Queries:
         pages, size = self.connection.execute(query, ids.page_range(version_id)).fetchone()
         return pages, size
 
+    def address_range(self, version_id: int) -> list[str]:
+        """The first and the last of a version's addresses in sorted order, which share whatever start all do."""
+        query = "SELECT min(url), max(url) FROM pages WHERE id BETWEEN ? AND ?"
+        return [url for url in self.connection.execute(query, ids.page_range(version_id)).fetchone() if url]
+
     def page(self, page_id: int) -> PageRow | None:
         return next(iter(self._pages("id = ?", page_id)), None)
 

@@ -1,0 +1,15 @@
+"""Recognises release notes, which mention every name and define none."""
+
+import functools
+import re
+
+_CHANGELOG = re.compile(
+    r"release[-_ ]?notes|change[-_ ]?log|what.?s[-_ ]?new|/releases?[/-]|relnotes|/(?:news|changes)\b(?![-_])",
+    re.IGNORECASE,
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def is_changelog(text: str) -> bool:
+    """Whether an address, a title or a query speaks of release notes."""
+    return bool(_CHANGELOG.search(text))

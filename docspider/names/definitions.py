@@ -1,0 +1,158 @@
+"""The names that a stored section defines, and how surely it does."""
+
+import enum
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from docspider import urls
+from docspider.changelogs import is_changelog
+from docspider.markup import unnumbered
+from docspider.names import headings, lines, spelling
+from docspider.names.spelling import NAME, letters, looks_like_code, steps
+from docspider.store import tokens
+from docspider.store.naming import NamedSection
+
+_NAMES = re.compile(rf"--?\w[\w-]*|{NAME}")
+_USAGE = re.compile(r"usage|synopsis|syntax|declaration|signature|prototype", re.IGNORECASE)
+_NOT_A_TYPE = r"(?!(?:return|new|await|else|throw|raise|yield|print|if|while|assert|not|call|select|echo)\b)"
+_DECLARED = re.compile(rf"(?mi)^ *(?:#define +({NAME})|{_NOT_A_TYPE}(?:[\w:<>]+[ *&]+){{1,5}}({NAME}) ?\()")
+_CALLED = re.compile(rf"(?m)^({NAME})\(")
+_NAMESPACE = re.compile(rf"(?mi)^\W*(?:namespace|package|module)\W+({NAME})")
+_LISTED_CODE = re.compile(r"(?m)^- `([^`\n]+)`")
+
+
+class Evidence(enum.IntEnum):
+    """What shows that a section defines a name, surest first."""
+
+    DECLARED = enum.auto()  # an API entry, a signature, or a heading that gives the name's kind
+    TITLE = enum.auto()
+    ANCHOR = enum.auto()  # the text has the name, and an anchor that spells it
+    HEADING = enum.auto()
+    LINK = enum.auto()  # links that are labelled with the name lead here
+    LISTED = enum.auto()  # the name is declared in a code block, or opens a table row or a list item
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A name, and the section that defines it."""
+
+    name: str  # as the section writes it
+    evidence: Evidence
+    section: NamedSection
+    anchor: str
+    is_page: bool = False  # the whole page is about the name
+
+    @functools.cached_property
+    def written(self) -> tuple[str, ...]:
+        return (self.name,) if " " in self.name else steps(self.name)
+
+    @functools.cached_property
+    def owner(self) -> headings.Subject | None:
+        """The class, module or function that the section lies in."""
+        if self.is_page:
+            return None
+        section = self.section
+        for parent in reversed(section.headings[:-1]):
+            found = parent != section.title and headings.subject(parent)
+            if found and (found.declared or looks_like_code(found.name)):
+                return found
+        return headings.subject(section.title, _file_name(section.url))
+
+    @functools.cached_property
+    def path(self) -> tuple[str, ...]:
+        """The steps of the full name, as far as the page gives them."""
+        return (*steps(self.owner.name), *self.written) if self.owner and len(self.written) == 1 else self.written
+
+    @property
+    def url(self) -> str:
+        return urls.cite(self.section.url, self.anchor)
+
+    @property
+    def in_text(self) -> bool:
+        """Whether the name stands somewhere in the section's text, and not in its heading."""
+        return self.evidence in (Evidence.ANCHOR, Evidence.LISTED) and self.written[-1] not in self.section.heading
+
+    @property
+    def is_member(self) -> bool:
+        if self.is_page or len(self.written) > 1:
+            return not self.is_page
+        return self.owner is not None and (self.owner.declared or looks_like_code(self.owner.name))
+
+    @property
+    def is_constructor(self) -> bool:
+        return not self.is_page and len(self.path) > 1 and self.path[-1] == self.path[-2]
+
+    @property
+    def in_changelog(self) -> bool:
+        return is_changelog(f"{self.section.url} {self.section.title}")
+
+    @property
+    def is_code(self) -> bool:
+        """Whether this is the name of something in a program, and not just a heading."""
+        return self.evidence in (Evidence.DECLARED, Evidence.ANCHOR) or (
+            " " not in self.name and looks_like_code(self.name)
+        )
+
+    @property
+    def surroundings(self) -> set[str]:
+        """The words that may qualify the name: those of its address, the headings above it and a stated namespace."""
+        section = self.section
+        above = (section.url.split("/", 3)[-1], section.title, *section.headings[:-1], *self.path[:-1])
+        stated = self.anchor.partition("(")[0], *_NAMESPACE.findall(section.text[:300])
+        return set(tokens.words(" ".join((*above, *stated)).casefold()))
+
+
+def in_heading(section: NamedSection) -> Iterator[Definition]:
+    """The names that a section's heading defines, and for a page's first section those of the title."""
+    title, heading = section.title, section.heading
+    if section.opens_page:
+        if found := headings.subject(title, _file_name(section.url)):
+            declared = found.declared or found.name == _file_name(section.url)
+            yield Definition(found.name, Evidence.DECLARED if declared else Evidence.TITLE, section, "", True)
+        for text in dict.fromkeys((title, re.split(" [—–-] ", title)[0])):
+            yield Definition(plain(text), Evidence.TITLE, section, "", True)
+    if section.kind == "text" and (not heading or (heading == title and len(section.headings) == 1)):
+        return
+    found = headings.subject(heading, section.anchor)
+    in_group = len(section.headings) > 1 and headings.is_group(section.headings[-2])
+    names = dict.fromkeys(section.symbols, section.kind != "text")
+    if found and (section.kind == "text" or not names):
+        is_name = found.name == heading or looks_like_code(found.name)
+        names[found.name] = found.declared or (is_name and (in_group or _is_qualified(section.anchor, found.name)))
+    names.setdefault(plain(heading), False)
+    for name, declared in names.items():
+        if not (len(section.symbols) > 1 and name != section.symbols[0] and section.symbols[0].endswith(f".{name}")):
+            yield Definition(name, Evidence.DECLARED if declared else Evidence.HEADING, section, section.anchor)
+
+
+def in_text(section: NamedSection) -> Iterator[Definition]:
+    """The names that have no heading of their own, but an anchor, a declaration, or a line in a table or a list."""
+    text = section.text.replace("\\_", "_")
+    anchors = {name: it for it in (*section.other_anchors[::-1], section.anchor) for name in headings.anchor_names(it)}
+    whole, terms = f"{section.heading}\n{text}", dict.fromkeys(term.name for term in lines.terms(text))
+    for name in dict.fromkeys((*terms, *_NAMES.findall(whole))) if anchors else ():
+        if (anchor := anchors.get(letters(name))) and (name in terms or looks_like_code(name) or f"`{name}" in whole):
+            qualified = re.search(rf"(?:\w\w+\.)+{re.escape(name)}$", anchor)
+            yield Definition(qualified[0] if qualified else name, Evidence.ANCHOR, section, anchor)
+    code = "\n".join([*text.split("```")[1::2], *_LISTED_CODE.findall(text)])
+    listed = [macro or function for macro, function in _DECLARED.findall(code)]
+    listed += _CALLED.findall(code) if _USAGE.fullmatch(section.heading) else ()
+    listed += terms
+    yield from (Definition(name, Evidence.LISTED, section, section.anchor) for name in dict.fromkeys(listed))
+
+
+def plain(heading: str) -> str:
+    """A heading as someone would type it: without its number, backticks or empty parentheses."""
+    return unnumbered(" ".join(heading.split())).strip("`").removesuffix("()")
+
+
+def _is_qualified(anchor: str, name: str) -> bool:
+    """Whether an anchor says more than a slug of the heading would, as `Pool_size` and `setting-DEBUG` do."""
+    return anchor.endswith((f".{name}", f"_{name}", f":{name}", f"-{name}")) and looks_like_code(anchor + "x")
+
+
+def _file_name(url: str) -> str:
+    name = re.sub(r"(?:/index)?\.html?$|/$", "", url).rpartition("/")[2]
+    return spelling.decoded(name)

@@ -1,0 +1,239 @@
+"""Finds the definitions of a name, and the names that fit a pattern."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from docspider import urls
+from docspider.markup import link_targets, rewrite_links
+from docspider.names import definitions, spelling
+from docspider.names.definitions import Definition, Evidence, plain
+from docspider.names.spelling import key, steps
+from docspider.store import tokens
+from docspider.store.naming import SectionFinder
+from docspider.store.reader import Queries
+from docspider.store.rows import VersionRow
+
+_MOST_MENTIONS = 200  # sections whose text is searched for a name that no heading declares
+_MOST_FOLLOWED = 4
+_MOST_LINKING = 20  # pages whose links are counted
+
+
+@dataclass(frozen=True)
+class Matches:
+    """The definitions that fit a name equally well, the likeliest first."""
+
+    best: Sequence[Definition] = ()
+    ambiguous: bool = False  # they define different things, as `Pool.close` and `File.close` do
+
+
+class _Rank(NamedTuple):
+    """How well a definition fits a name. Lower is better, and an earlier field counts for more."""
+
+    in_changelog: bool
+    unmatched_steps: int  # qualifiers that are only among the surrounding words
+    other_case: bool
+    strength: float  # the evidence, weakened for a member whose class the name leaves out
+    is_constructor: bool
+    is_row: bool
+    is_section: bool
+    has_more_steps: bool
+    evidence: Evidence
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.in_changelog or self.unmatched_steps or self.other_case)
+
+
+class NameIndex:
+    """The names that some versions define."""
+
+    def __init__(self, snapshot: Queries, versions: Sequence[VersionRow]) -> None:
+        self._snapshot = snapshot
+        self._sources = {version.id: set(tokens.words(version.source.casefold())) for version in versions}
+        self._sections = SectionFinder(snapshot.connection, self._sources)
+
+    def find(self, name: str, under: Sequence[str] = ()) -> Matches:
+        """Look up a name in any language's spelling, a title or a heading. `under` are headings above it."""
+        heading = plain(name)
+        wanted = steps(name)
+        spellings = dict.fromkeys([(heading,) if " " in "".join(wanted) else wanted, (heading,)])
+        ranks: dict[Definition, _Rank] = {}
+
+        def rank(found: Iterable[Definition]) -> None:
+            for definition in found:
+                fits = (self._rank(definition, spelt) for spelt in spellings)
+                if (best := min(filter(None, fits), default=None)) and _lies_under(definition, under):
+                    ranks[definition] = best
+
+        own = key(wanted[-1])
+        sections = self._sections.headed_by({wanted[-1], heading})
+        rank(definition for section in sections for definition in definitions.in_heading(section))
+        if " " not in own and not any(it.is_exact and it.evidence <= Evidence.TITLE for it in ranks.values()):
+            sections = self._sections.mentioning(wanted[-1], _MOST_MENTIONS)
+            rank(it for section in sections for it in definitions.in_text(section) if not it.in_changelog)
+            if not any(it.evidence <= Evidence.HEADING and not it.in_changelog for it in ranks.values()):
+                rank(self._linked(wanted[-1]))
+        least = min(ranks.values(), default=None)
+        best = _distinct(_as_written([it for it in ranks if ranks[it] == least], name))
+        best = _distinct(map(self._followed, best)) if len(best) <= _MOST_FOLLOWED else best
+        if len(best) < 2:
+            return Matches(best)
+        if not all(it.is_code for it in best) or len({_identity(it) for it in best}) > 1:
+            return Matches(best, ambiguous=True)
+        links = self._links(wanted[-1])
+        return Matches(sorted(best, key=lambda it: (-links[_place(it)], -it.section.inbound)))
+
+    def fitting(self, pattern: str) -> list[tuple[str, Definition]]:
+        """The names that fit a pattern with `*`, in reading order. Case counts, unless nothing fits then."""
+        words = tokens.words(pattern)
+        found = [it for row in self._sections.containing(words) for it in definitions.in_heading(row) if it.is_code]
+        found += (
+            definition
+            for section in self._sections.anchoring(words)
+            for definition in definitions.in_text(section)
+            if definition.evidence == Evidence.ANCHOR
+        )
+        found = sorted((it for it in found if not it.in_changelog), key=lambda it: (it.evidence, it.is_constructor))
+        parts = ".".join(steps(pattern)).split("*")
+        # Atomic groups keep a pattern with many stars from taking exponential time.
+        expression = re.escape(parts[0]) + "".join(f"(?>.*?{re.escape(part)})" for part in parts[1:-1])
+        expression += f".*{re.escape(parts[-1])}" if len(parts) > 1 else ""
+        for flags in (re.NOFLAG, re.IGNORECASE):
+            if names := _fitting(found, re.compile(expression, flags)):
+                return sorted(names, key=lambda pair: (pair[1].section.url, pair[1].section.id))
+        return []
+
+    def _rank(self, definition: Definition, wanted: tuple[str, ...]) -> _Rank | None:
+        """How well a definition fits the steps of a name, lower being better; None if it does not."""
+        if len(wanted) == 1 and definition.name.casefold() == wanted[0].casefold():
+            agreeing, same_case = 1, definition.name == wanted[0]
+            if len(definition.written) > 1:  # a qualified name must be matched step by step
+                return None
+        else:
+            if key(definition.written[-1]) != key(wanted[-1]):
+                return None
+            pairs = list(zip(reversed(wanted), reversed(definition.path), strict=False))
+            agreeing = next((n for n, (one, other) in enumerate(pairs) if key(one) != key(other)), len(pairs))
+            same_case = all(one == other for one, other in pairs[:agreeing])
+            if rest := set(tokens.words(" ".join(wanted[:-agreeing]).casefold())):
+                source = self._sources[definition.section.version_id]
+                if not rest <= definition.surroundings | source:
+                    return None
+        evidence = definition.evidence
+        # A name that is given in full means that thing, and not a member of something else that ends with it.
+        is_partial = definition.is_member and agreeing < len(definition.written if agreeing > 1 else definition.path)
+        is_title = evidence == Evidence.TITLE and not definition.is_code
+        return _Rank(
+            in_changelog=definition.in_changelog,
+            unmatched_steps=len(wanted) - agreeing,
+            other_case=not (same_case or is_title),
+            strength=evidence + is_partial * (1.5 if evidence == Evidence.DECLARED else 0.5),
+            is_constructor=definition.is_constructor,
+            is_row=definition.section.kind == "row",
+            is_section=not definition.is_page,
+            has_more_steps=definition.is_page and agreeing < len(definition.written),
+            evidence=evidence,
+        )
+
+    def _links(self, label: str) -> Counter[tuple[str, str]]:
+        """How many links with a name as their label lead to each page and anchor. Indexes consist of such links."""
+        found: Counter[tuple[str, str]] = Counter()
+
+        def count(text: str, target: str) -> str:
+            if key(steps(text.replace("\\_", "_").strip("*"))[-1]) == key(label):
+                found[urls.page_key(target), urls.split_anchor(target)[1]] += 1
+            return ""
+
+        for page_id in self._sections.pages_mentioning(label, _MOST_LINKING):
+            lines = self._snapshot.markdown(page_id).split("\n")
+            rewrite_links("\n".join(it for it in lines if "](" in it and label in it.replace("\\_", "_")), count)
+        return found
+
+    def _linked(self, name: str) -> Iterator[Definition]:
+        """The stored section that most links with this name lead to."""
+        for place, _ in self._links(name).most_common(1) if spelling.looks_like_code(name) else ():
+            yield from filter(None, (self._at(name, version_id, *place) for version_id in self._sources))
+
+    def _followed(self, definition: Definition) -> Definition:
+        """A heading that is a link to another page only sums up the definition there."""
+        section = definition.section
+        if definition.is_page or definition.in_text or section.kind != "text":
+            return definition
+        line = self._snapshot.markdown(section.page_id)[section.start :].partition("\n")[0]
+        if re.fullmatch(r"#+ \[.*\)", line) and len(targets := link_targets(line)) == 1:
+            place = urls.page_key(targets[0]), urls.split_anchor(targets[0])[1]
+            if place[0] != urls.page_key(section.url):
+                return self._at(definition.name, section.version_id, *place) or definition
+        return definition
+
+    def _at(self, name: str, version_id: int, page_key: str, anchor: str) -> Definition | None:
+        page = self._snapshot.page_by_key(version_id, page_key)
+        for section in self._sections.on_page(page.id) if page else ():
+            if anchor in ("", section.anchor, *section.other_anchors):
+                return Definition(name, Evidence.LINK, section, anchor, is_page=not anchor)
+        return None
+
+
+def _lies_under(definition: Definition, parents: Sequence[str]) -> bool:
+    section = definition.section
+    path = (plain(heading).casefold() for heading in (section.title, *section.headings[:-1]))
+    return all(plain(parent).casefold() in path for parent in parents)  # in order, as each test consumes the iterator
+
+
+def _as_written(found: list[Definition], name: str) -> list[Definition]:
+    """Of a function's overloads, those with the parameters that the name gives. Ruby's `.new` is not `#new`."""
+    if not (given := re.search(r"\((.+)\)$|/(\d+)$", name)):
+        return [it for it in found if it.name[:1] in (".", "#") and name.endswith(it.name)] or found
+    if given[2]:
+        return [it for it in found if it.anchor.endswith(given[0])] or found
+
+    def fits(signature: str) -> bool:
+        pairs = given[1].split(","), signature.partition("(")[2].split(",")
+        return len(pairs[0]) == len(pairs[1]) and all(
+            set(tokens.words(one)) <= set(tokens.words(other)) for one, other in zip(*pairs, strict=True)
+        )
+
+    return [it for it in found if fits(it.anchor) or fits(it.section.heading)] or found
+
+
+def _distinct(found: Iterable[Definition]) -> list[Definition]:
+    """Keep the first of a function's overloads, of a long section's pieces, and of a section's copies."""
+    kept = []
+    seen: set[object] = set()
+    for it in sorted(found, key=lambda it: (it.section.url, it.section.id)):
+        section = it.section
+        marks: set[object] = {(section.page_id, it.path if it.is_code else (section.headings, it.anchor))}
+        if section.text:
+            marks.add((section.heading, section.text, _identity(it)))
+        if seen.isdisjoint(marks):
+            kept.append(it)
+        seen |= marks
+    return kept
+
+
+def _identity(definition: Definition) -> tuple[str, ...]:
+    """What tells two things with one name apart: their source, and their class or module."""
+    version = definition.section.version_id
+    return str(version), *(definition.path[-2:] if definition.is_member else definition.written)
+
+
+def _place(definition: Definition) -> tuple[str, str]:
+    return urls.page_key(definition.section.url), definition.anchor
+
+
+def _fitting(found: Iterable[Definition], pattern: re.Pattern[str]) -> list[tuple[str, Definition]]:
+    """Each name that fits, once. A class's member is written with its class."""
+    names: dict[object, tuple[str, Definition]] = {}
+    classes: set[str] = set()
+    for it in found:
+        forms = (".".join(step.lstrip(".#") for step in it.path[start:]) for start in range(len(it.path)))
+        if not any(map(pattern.fullmatch, (it.name, *forms))) or (it.is_constructor and it.path[-2] in classes):
+            continue
+        in_class = it.is_member and len(it.written) == 1 and it.path[-2][:1].isupper()
+        name = re.sub(r"\.([.#])", r"\1", ".".join(it.path)) if in_class else it.name
+        classes.update(it.written[-1:] if it.is_page else ())
+        names.setdefault((it.section.page_id if it.is_member else None, _identity(it)), (name, it))
+    return list(names.values())

@@ -1,0 +1,53 @@
+"""Definitions that have no heading: a table row, a list item or a paragraph that opens with the name."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from docspider.markup import TABLE_HEAD, fences, without_links
+from docspider.names.spelling import NAME, key, looks_like_code, steps
+
+_OPENING = re.compile(
+    rf"(?P<marker> *(?:[-|] )?(?:\*\*|`)*)(?:(?:this|self)\.)?(?P<name>--?\w[\w-]*|{NAME})(?P<rest>.{{0,4}})"
+)
+_ENDS_TERM = re.compile(r"\*\*|`| ?[(|:=—–]| - |$")
+
+
+class Term(NamedTuple):
+    """A line that opens with a name, set apart from what follows it."""
+
+    name: str
+    marker: str  # the Markdown before the name, which the terms of one list share
+    start: int  # of the line
+
+
+def terms(markdown: str) -> Iterator[Term]:
+    """The terms outside code blocks."""
+    code = [range(opening.start(), end) for opening, end in fences(markdown)] if "```" in markdown else []
+    for line in re.finditer(r".+", markdown):
+        text = line[0][:600]
+        found = _OPENING.match((without_links(text) if "](" in text else text).replace("\\_", "_"))
+        if not found or not _ENDS_TERM.match(found["rest"]) or any(line.start() in block for block in code):
+            continue
+        marker, name = found["marker"], found["name"]
+        is_sentence = not marker.strip("` ") and re.match(r"`? [a-z]", found["rest"])
+        if not is_sentence and (marker.endswith(("`", "*")) or (marker.strip() and looks_like_code(name))):
+            yield Term(name, marker, line.start())
+
+
+def passage(markdown: str, name: str, within: int) -> str:
+    """The term with a name, up to the next of its list; empty if there is none in the first `within` characters.
+
+    A table row comes with the table's head. Of two terms, the one that is not in a list of links is taken.
+    """
+    own, found = key(steps(name)[-1]), list(terms(markdown))
+    fitting = [term for term in found if term.start < within and key(steps(term.name)[-1]) == own]
+    if not fitting:
+        return ""
+    term = max(fitting, key=lambda term: term.marker.count("*"))
+    if "|" in term.marker:
+        head = TABLE_HEAD.match(markdown, markdown.rfind("\n\n", 0, term.start) + 2) or TABLE_HEAD.match(markdown)
+        row = markdown[term.start :].partition("\n")[0]
+        return head[0] + row if head and head.end() <= term.start else row
+    later = (it.start for it in found if it.start > term.start and it.marker == term.marker and it.name != term.name)
+    return markdown[term.start : next(later, None)].rstrip()
