@@ -7,6 +7,7 @@ nav:
       - recovery.md
       - access.md
       - search.md
+      - names.md
       - versions.md
       - mcp.md
       - python.md

@@ -1,5 +1,6 @@
 """The MCP server, which passes each tool call to the code that answers it."""
 
+import contextlib
 import functools
 import logging
 from collections.abc import Callable, Mapping
@@ -13,6 +14,7 @@ from mcp.server import Server, ServerRequestContext
 from docspider._version import __version__
 from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError
 from docspider.knowledge import Knowledge
+from docspider.knowledge.lookup import PatternError, is_address
 from mcp_frontend import changes, excerpts, quoting, sources
 from mcp_frontend.background import BackgroundTasks
 from mcp_frontend.fetching import FetchTools
@@ -98,8 +100,11 @@ class DocsServer(Server[Any]):
             return str(await getattr(self._fetching, tool.name)(context.session.report_progress, **arguments))
         answer = self._readers[tool.name]
         if (limit := arguments.pop("max_staleness", None)) is not None and not arguments["cursor"]:
-            page = await self._knowledge.aget(
-                arguments.pop("url"), version=arguments.pop("version"), max_staleness=limit
-            )
-            answer = functools.partial(self._pages.answer, page, why_stale=page.error)
+            url, version = arguments["url"], arguments["version"]
+            # With a source, a new address would be stored in it, and an agent may not add to a crawled source.
+            source = None if is_address(url.strip()) else arguments["source"]
+            with contextlib.suppress(PatternError):
+                page = await self._knowledge.aget(url, source=source, version=version, max_staleness=limit)
+                answer = functools.partial(self._pages.answer, page, why_stale=page.error)
+                arguments = {name: arguments[name] for name in ("outline", "cursor", "max_tokens")}
         return await anyio.to_thread.run_sync(functools.partial(answer, **arguments), limiter=self._threads)

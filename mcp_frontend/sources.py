@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from docspider import urls
 from docspider.errors import DocspiderError
 from docspider.knowledge import Knowledge
+from docspider.knowledge.contents import common_folder
 from docspider.store.rows import VersionRow
 from docspider.terminal import count, span
-from mcp_frontend import quoting, wording
+from mcp_frontend import cursors, quoting, wording
 
 _ROOM = 12_000  # characters
 _ROOM_IN_INSTRUCTIONS = 1200  # some clients cut instructions at 2 kB
@@ -29,14 +30,27 @@ def instructions(knowledge: Knowledge) -> str:
     )
 
 
-def list_sources(knowledge: Knowledge, *, source: str) -> str:
-    if source.strip():
-        return _contents(knowledge, source)
-    defaults = knowledge.resolve()
-    lines = [_described(rows, defaults) for rows in _by_source(knowledge)]
-    shown = wording.lines_that_fit(lines, _ROOM)
-    rest = [f"And {len(lines) - len(shown)} more."] if len(shown) < len(lines) else []
-    return "\n".join([*shown, *rest, *map(quoting.harmless, knowledge.catalog.missing(knowledge.index.versions()))])
+def list_sources(knowledge: Knowledge, *, source: str, cursor: str) -> str:
+    defaults = knowledge.resolve(source)
+    if source.strip() and len(defaults) == 1:
+        return _contents(knowledge, defaults[0], cursor)
+    named = {row.source for row in defaults}
+    groups = [rows for rows in _by_source(knowledge) if rows[0].source in named or not source.strip()]
+    lines = [line for rows in groups for line in _described(rows, defaults).split("\n")]
+    lines += map(quoting.harmless, knowledge.catalog.missing(knowledge.index.versions()))
+    # The stamp leaves out the ages, which change between two calls.
+    shown, rest = _part(lines, cursor, cursors.stamp_of(str([row.id for rows in groups for row in rows])))
+    return "\n".join(shown) + rest
+
+
+def _part(lines: Sequence[str], cursor: str, stamp: str) -> tuple[list[str], str]:
+    """The lines that fit in one answer from a cursor on, and how to get the rest."""
+    start = cursors.place("list_sources", cursor, stamp, len(lines))
+    shown = wording.lines_that_fit((line[: _ROOM - 1] for line in lines[start:]), _ROOM)
+    if not (left := len(lines) - start - len(shown)):
+        return shown, ""
+    advice = cursors.advice("list_sources", start + len(shown), stamp)
+    return shown, f"\n\nCut: {count(left, 'more line')}. To continue, {advice}"
 
 
 def _by_source(knowledge: Knowledge) -> list[list[VersionRow]]:
@@ -70,14 +84,12 @@ def _described(rows: Sequence[VersionRow], defaults: Sequence[VersionRow]) -> st
     return ": ".join(lines) if len(rows) == 1 else "\n  - ".join(lines)
 
 
-def _contents(knowledge: Knowledge, source: str) -> str:
-    [chosen] = knowledge.resolve(source)
+def _contents(knowledge: Knowledge, chosen: VersionRow, cursor: str) -> str:
     head = _described(knowledge.versions(chosen.source), []).removeprefix("- ")
+    head = "\n".join(wording.lines_that_fit(head.split("\n"), _ROOM))
     if not (entries := knowledge.contents(chosen.source, chosen.name)):
         return head
-    folders = zip(*(entry.url.split("/")[:-1] for entry in entries if entry.url), strict=False)
-    base = "".join(f"{names[0]}/" for names in itertools.takewhile(lambda names: len(set(names)) == 1, folders))
-    base = base if base.count("/") > 2 else ""
+    base = common_folder(entry.url for entry in entries if entry.url)
     lines = [
         (
             entry.level,
@@ -85,10 +97,13 @@ def _contents(knowledge: Knowledge, source: str) -> str:
         )
         for entry in entries
     ]
-    shown = wording.trimmed_outline(lines, _ROOM)
-    about = f"Contents of {wording.label(chosen.source, chosen.name)}"
+    about = f"Contents of {wording.label(chosen.source, chosen.name)} (read_page takes these paths, with source)"
     about += f", relative to {quoting.address(base)}" if base else ""
-    answer = f"{head}\n\n{about}\n" + quoting.quoted("\n".join(shown))
-    if len(shown) < len(lines):
-        answer += f"\n\nCut: {len(shown):,} of {len(lines):,} entries. Read a chapter's page, or search, for the rest."
-    return answer
+    top = min(level for level, _ in lines)
+    whole = ["  " * (level - top) + quoting.harmless(line) for level, line in lines]
+    shown, rest = _part(whole, cursor, stamp := cursors.stamp_of("\n".join(whole)))
+    if rest and cursors.is_first(cursor) and (upper := wording.trimmed_outline(lines, _ROOM)) != shown:
+        advice = cursors.advice("list_sources", 0, stamp)
+        shown, rest = upper, f"\n\nCut: {len(upper):,} of {len(lines):,} entries, the upper levels. For all, {advice}"
+    quotation = quoting.quoted("\n".join(shown))
+    return f"{head}\n\n{about}\n{quotation}{rest}"

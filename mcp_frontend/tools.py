@@ -36,11 +36,13 @@ class Tool:
     numbers: Mapping[str, IntParameter] = field(default_factory=dict)
     read_only: bool = True
     lists: tuple[str, ...] = ()  # of texts, and optional
+    flags: tuple[str, ...] = ()
 
     def definition(self) -> dict[str, Any]:
         properties: dict[str, Any] = {name: {"type": "string"} for name in self.required}
         properties |= {name: {"type": "array", "items": {"type": "string"}} for name in self.lists}
         properties |= {name: {"type": "string"} for name in self.optional}
+        properties |= {name: {"type": "boolean"} for name in self.flags}
         for name, number in self.numbers.items():
             properties[name] = {"type": "integer"} | ({} if number.default is None else {"default": number.default})
         schema = {"type": "object", "properties": properties} | (
@@ -51,7 +53,7 @@ class Tool:
 
     def checked(self, given: Mapping[str, object]) -> dict[str, Any]:
         """The arguments with their defaults. Models often send 15 for "15", and the reverse; both are understood."""
-        known = (*self.required, *self.lists, *self.optional, *self.numbers)
+        known = (*self.required, *self.lists, *self.optional, *self.flags, *self.numbers)
         for name in given.keys() - known:
             advice = did_you_mean(name[:100], known) or f" It takes {', '.join(known)}."
             raise ConfigError(f"{self.name} has no argument {name[:100]!r}.{advice}")
@@ -65,6 +67,7 @@ class Tool:
             if isinstance(value, bool) or not isinstance(value, str | int | float | None):
                 raise ConfigError(f"{name!r} must be one string.")
             arguments[name] = "" if value is None else str(value)
+        arguments |= {name: _flag(name, given.get(name)) for name in self.flags}
         return arguments | {name: _whole(name, given.get(name), number) for name, number in self.numbers.items()}
 
 
@@ -79,6 +82,12 @@ def _texts(name: str, value: object) -> list[str]:
     return list(map(str, items))
 
 
+def _flag(name: str, value: object) -> bool:
+    if (text := str(value).lower()) not in ("true", "1", "false", "0", "none", ""):
+        raise ConfigError(f"{name!r} must be true or false.")
+    return text in ("true", "1")
+
+
 def _whole(name: str, value: object, number: IntParameter) -> int | None:
     if value is None or value == "":
         return number.default
@@ -90,9 +99,11 @@ def _whole(name: str, value: object, number: IntParameter) -> int | None:
 
 _READ_PAGE = Tool(
     "read_page",
-    "Read the section that a URL's #anchor names, or the whole page. url may also be an API name or a heading.",
+    "Read the section that a URL's #anchor names, or the whole page. "
+    "url may also be an API name, a heading, a listed path, or a pattern (SSL*) to list names.",
     required=("url",),
-    optional=("cursor", "version"),
+    optional=("source", "version", "cursor"),
+    flags=("outline",),
     numbers={"max_tokens": IntParameter(100, MOST_TOKENS, 4000)},
 )
 _READING = (
@@ -111,7 +122,7 @@ _READING = (
     Tool(
         "list_sources",
         "List the indexed sources and versions. With source (NAME or NAME@VERSION): its table of contents.",
-        optional=("source",),
+        optional=("source", "cursor"),
     ),
     Tool(
         "compare_versions",

@@ -117,9 +117,11 @@ def test_each_part_fits_closes_its_code_and_heads_its_table(blocks, room):
         start = end
 
 
-def test_a_page_keeps_one_link_to_each_other_page():
+def test_a_page_keeps_one_link_to_each_other_page_and_to_each_of_its_own_places():
     store({KEYS: PAGE})
-    assert "See [pools](https://docs.example/guide/pool.html), pools and below." in ask("read_page", url=KEYS)
+    assert "See [pools](https://docs.example/guide/pool.html), pools and [below](#rotate)." in ask(
+        "read_page", url=KEYS
+    )
 
 
 def test_the_contents_follow_the_menu_and_miss_no_page():

@@ -12,7 +12,7 @@ from docspider.errors import ConfigError, FetchError
 from docspider.knowledge.fetcher import OnDemandFetcher
 from docspider.knowledge.freshness import FreshReader, ReadRequest
 from docspider.knowledge.lookup import PageLookup
-from docspider.knowledge.page import Page
+from docspider.knowledge.page import Name, Page
 from docspider.knowledge.refreshing import Refreshed, crawl
 from docspider.knowledge.sources import SourceCatalog, split_version
 from docspider.knowledge.stats import ReadLog, Status, hit_rate
@@ -206,6 +206,11 @@ class Knowledge:
         self._reader.begin([read := ReadRequest(target, source, version, may_fetch=False)])
         return self._reader.finish(read)
 
+    def names(self, pattern: str, *, source: str | None = None, version: str | None = None) -> list[Name]:
+        """The defined names that fit a pattern such as `SSL*` or `Pool.*`, page by page."""
+        with self.index.snapshot() as snapshot:
+            return self._lookup.fitting(snapshot, pattern.strip(), source, version)
+
     def get(
         self,
         target: str,
@@ -216,7 +221,7 @@ class Knowledge:
         fallback_to_cache: bool = True,
         priority: int = 0,
     ) -> Page:
-        """A page or section, by address or by name: a heading, `Page > Heading`, or a symbol such as `os.stat`.
+        """A page or section, by address, path or name: a heading, `Page > Heading`, or a symbol such as `os.stat`.
 
         It is fetched if it is not stored, or older than `max_staleness` seconds (default: its TTL). If that fails,
         the stored copy comes back with `fresh` false. With no copy, or no `fallback_to_cache`, FetchError is raised.

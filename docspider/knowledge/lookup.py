@@ -69,7 +69,7 @@ class PageLookup:
             return self._by_address(snapshot, target, source, version)
         if "/" in target and (location := self._by_address(snapshot, f"https://{target}", source, version)):
             return location
-        chosen = self._catalog.select(snapshot.versions(), source, version)
+        chosen = self._catalog.select_several(snapshot.versions(), source, version)
         key = target, *((row.id, row.revision) for row in chosen)
         location = self.names.get(key, lambda: _by_path_or_name(snapshot, target, chosen))
         # the cached row may have an old `fetched_at`
@@ -78,7 +78,7 @@ class PageLookup:
     def fitting(self, snapshot: Snapshot, pattern: str, source: str | None, version: str | None) -> list[Name]:
         """The names that fit a pattern."""
         _check(pattern)
-        chosen = {row.id: row for row in self._catalog.select(snapshot.versions(), source, version)}
+        chosen = {row.id: row for row in self._catalog.select_several(snapshot.versions(), source, version)}
         return [
             Name(name, found.url, found.section.title, row.source, row.name)
             for name, found in NameIndex(snapshot, [*chosen.values()]).fitting(pattern)
@@ -102,12 +102,12 @@ class PageLookup:
         by_id = {row.id: row for row in self._catalog.visible(rows)}
         copies = {by_id[page.version_id]: page for page in snapshot.find_pages(url) if page.version_id in by_id}
         if copies and source:
-            named = self._catalog.select(rows, source, version)[0].source
-            copies = {row: page for row, page in copies.items() if row.source == named}
+            named = {row.source: row for row in self._catalog.select_several(rows, source, version)}
+            copies = {row: page for row, page in copies.items() if row.source in named}
         if not copies:
             return None
         holder = max(copies, key=lambda row: (copies[row].fetched_at, versions.sort_key(row.name)))
-        [wanted] = self._catalog.select(rows, source or holder.source, version)
+        wanted = named[holder.source] if source else self._catalog.select(rows, holder.source, version)[0]
         if wanted in copies:
             holder = wanted
         elif version and holder.name not in versions.matching([row.name for row in copies], version):
