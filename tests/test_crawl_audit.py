@@ -28,6 +28,8 @@ def test_a_sibling_folder_of_the_same_site_is_added_and_another_sites_is_reporte
     flags = "--scope /k/run/ --scope /k/set/ --scope /k/javadoc/"
     assert [doubt.endswith(flags) for doubt in report["doubts"]] == [True]
     assert flags in ask("status")
+    site.take_paths()
+    assert (crawl("k")["doubts"], site.take_paths()) == (report["doubts"], [])
     assert crawl("k", "--force")["removed"] == 0
     assert crawl(site.url(commands[0]), *flags.split())["doubts"] == []
     assert set(stored(site)) == {*commands, *settings, *api}

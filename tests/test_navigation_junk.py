@@ -77,6 +77,11 @@ def test_a_page_that_resembles_junk_is_stored(body, path):
     assert reading_of(body, path).kind == "page"
 
 
+def test_a_front_page_of_links_alone_is_a_page():
+    body = each('<p><a href="{0}.html">Part {0}</a></p>')
+    assert [reading_of(body, path).kind for path in ("index.html", "left.html")] == ["page", "hub"]
+
+
 def test_an_index_still_leads_to_its_pages():
     reading = reading_of("<h1>Index</h1>" + each('<h2>{0}</h2><p><a href="{0}.html">{0}word</a></p>'))
     assert (reading.kind, len(reading.links), reading.menu.entries) == ("hub", 12, ())

@@ -47,18 +47,19 @@ class Audit:
     def __init__(self, walk: Walk, listings: Sequence[Visit]) -> None:
         self._walk = walk
         self._listings = listings
-        self._kinships: dict[str, str] = {}  # by folder
+        is_asked = any(result != "cached" for result in walk.results.values())  # or the crawl needs no request
+        self.kinships = {} if is_asked else dict(walk.facts.kinships)
 
     async def missing_parts(self) -> list[str]:
         """The folders beyond an inferred scope that the evidence and a sample page show to be parts of the doc set."""
         likely = [
             sibling
             for sibling in self._siblings()
-            if sibling.folder not in self._kinships and self._is_likely(sibling) and not self._is_fenced_off(sibling)
+            if sibling.folder not in self.kinships and self._is_likely(sibling) and not self._is_fenced_off(sibling)
         ]
         found = []
         for sibling in likely[:MOST_SAMPLES]:
-            kinship = self._kinships[sibling.folder] = await self._kinship(next(iter(sibling.pages.values())))
+            kinship = self.kinships[sibling.folder] = await self._kinship(next(iter(sibling.pages.values())))
             if kinship == "part" or (kinship == "neighbour" and len(sibling.listed) >= SEVERAL):
                 found.append(sibling.folder)
         return found
@@ -135,7 +136,7 @@ class Audit:
             yield f"The site points to {size} beside the scope. If they belong, crawl with {_scope_flags(places)}"
 
     def _seems_missing(self, sibling: Sibling, pages: int) -> bool:
-        if self._kinships.get(sibling.folder) == "dead":
+        if self.kinships.get(sibling.folder) == "dead":
             return False
         if not self._is_fenced_off(sibling):
             return self._is_likely(sibling)

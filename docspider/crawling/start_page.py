@@ -38,6 +38,7 @@ class SiteFacts:
     leads_on: bool = False  # the start page links to other pages of the doc set
     listings: tuple[str, ...] = ()
     added: tuple[str, ...] = ()  # the folders by which the audit has widened the scope
+    kinships: dict[str, str] = dataclasses.field(default_factory=dict)  # what the audit's samples showed, by folder
     fallback: str = ""  # the text hash of the page that the site shows for any unknown path
     has_markdown: bool | None = None
     surveyed_at: float = 0.0  # when the start page was last read

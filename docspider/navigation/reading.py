@@ -174,6 +174,8 @@ def _is_empty(anatomy: Anatomy, content: list[Element]) -> bool:
         return True
     if anatomy.known_content or anatomy.sidebars or any(has(block, "h1", "h2", "h3", "pre") for block in content):
         return False
+    if anatomy.page.title and urls.page_key(anatomy.page.url).endswith("/"):
+        return False  # a front page
     links = anatomy.page.resolve_all(href for block in content for href in hrefs_in(block))
     if anatomy.generator.is_static or 2 * sum(not urls.same_host(url, anatomy.page.url) for url in links) > len(links):
         return False  # a help system's topic, or a list of places elsewhere

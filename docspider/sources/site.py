@@ -68,6 +68,7 @@ class SiteKind(WalkedKind):
             walk.frontier.widen(walk.facts.profile.scope)
             await walk.run()
         await walk.update.wait_until_stored()
+        walk.facts = dataclasses.replace(walk.facts, kinships=audit.kinships)
         self.report.doubts = audit.doubts()
         if "stored" in walk.results.values():
             drop_repeats(walk)

@@ -32,6 +32,8 @@ class RoboHelpNavigation(Generator):
 
     def is_hub(self, page: Page) -> bool:
         """The layout's own pages lie in the root. They have no topic, or only a frame for one."""
+        if "/whgdata/" in page.url:  # the contents for browsers without scripts, once for each open branch
+            return True
         if "gTopicId" in page.script or self.signed(page) or is_longer([page.body], _LABELS):
             return False
         return self.root(page) == page.resolve("./") and not page.select("div#rh-topic, script[src$='whtopic.js']")
