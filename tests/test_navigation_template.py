@@ -178,6 +178,7 @@ def test_text_that_only_sounds_like_it_stays(line):
         ),
         ("{name}", f"<div><h1>Shed</h1></div><div><h4>{{name}}</h4>{OWN}</div>"),
         ("Untitled", f"<h2>{{name}}</h2>{OWN}"),
+        ("", f"<h1>NAME</h1><p>{{name}}</p><h1>SYNOPSIS</h1>{OWN}"),
         ("{name} - Shed", f"<h1>Shed</h1><h2>{{name}}</h2>{OWN}"),
         ("About {after}", f'<h1>{{name}}<a class="headerlink" href="#t">¶</a></h1>{OWN}<h2>About {{after}}</h2>{OWN}'),
     ],

@@ -102,7 +102,11 @@ class Titles:
         yield from (title for title in agreeing if title.text == stated and not is_late)
         yield Title(stated)
         yield from map(Title, beside[-1:] if main is None else [])
-        yield from (Title(text, it) for it, text in shown.items())
+        if first is not None and shown[first].casefold() == "name":  # a manual page names itself in its first section
+            yield from (Title(line.text) for line in lines[len(opening) + 1 :][:1] if len(line.text) < SHORT // 2)
+        yield from (
+            Title(text, it) for it, text in shown.items() if it is first or first is None or it.tag != first.tag
+        )
 
 
 def without_site(title: str, site: str) -> str:
