@@ -79,7 +79,7 @@ def test_a_page_that_resembles_junk_is_stored(body, path):
 
 def test_a_front_page_of_links_alone_is_a_page():
     body = each('<p><a href="{0}.html">Part {0}</a></p>')
-    assert [reading_of(body, path).kind for path in ("index.html", "left.html")] == ["page", "hub"]
+    assert [reading_of(body, path).kind for path in ("parts/index.html", "left.html")] == ["page", "hub"]
 
 
 def test_an_index_still_leads_to_its_pages():
