@@ -128,7 +128,7 @@ _READING = (
         "compare_versions",
         "Show the sections that changed between two versions, breaking changes first. query narrows it to a topic.",
         required=("source", "old", "new"),
-        optional=("query",),
+        optional=("query", "cursor"),
     ),
 )
 _FETCHING = (

@@ -73,6 +73,13 @@ def test_sections_are_added_removed_and_modified_with_links_and_a_diff():
         pytest.param(
             "# G\n\nIt's\nso.\n\n```javascript\nf()\n```", "# G\n\nIt’s so.\n\n```js\nf()\n```", id="typesetting"
         ),
+        *(
+            pytest.param(
+                "# a.json\n\nA.\n\n## `b()`\n\nB.", f"# a.json{stamp}\n\nA.\n\n## `b()`{stamp}\n\nB.", id=stamp
+            )
+            for stamp in (" @2.0.7", " (v2)", " [2.0]", " v2.0", " 1.4+", " (since 1.4)", " Added in v1.4.0")
+        ),
+        pytest.param("# Acme\n\nText.", "# Acme - version 2.0\n\nText.", id="a title gains its version"),
         pytest.param(
             {"keys": f"# Keys\n\n## Rotate\n\n{ROTATE}", "all": f"# All\n\n## Rotate\n\n{ROTATE}"},
             {"keys": f"# Keys\n\n## Rotate\n\n{ROTATE}"},
@@ -113,6 +120,20 @@ def test_breaking_changes_come_with_their_evidence(old, new, reason):
     [
         (ENTRY.format("", " Deprecated."), ENTRY.format("", " It waits. Deprecated.")),
         (ENTRY.format("", ""), ENTRY.format("", " It is no longer deprecated.")),
+        (f"# G\n\n## `keys rotate`\n\n{ROTATE}", f"# G\n\n## Rotating the `keys`\n\n{ROTATE}"),
+        *(
+            (ENTRY.format("", f"\n\n{old}"), ENTRY.format("", f"\n\n{new}"))
+            for old, new in [
+                ('Default: "web". It is slow.', "Default: `web`. It is fast."),
+                ("It defaults to 30, which is short.", "The default is `30`."),
+                ("The default is to wait for all workers.", "The default is to wait until all workers end."),
+                ("Default: `1` - How long it waits.", "Default: `1` - The time that it waits."),
+                ("Call it.", "Call it.\n\n```\nskip('deprecated')\n```"),
+                ("- `a` (default: 1)", "- `b` (default: 2)"),
+                ("Default: 1", "Default: 2\n\nDefault: 1"),
+                ("It is on by default.", "It is enabled by default."),
+            ]
+        ),
         (f"# G\n\n## Keys\n\n{ROTATE}", f"# G\n\n## Key rotation\n\n{ROTATE} Really."),
         (f"# G\n\n## Keys\n\n{ROTATE}\n\n## More\n\n{POOLS}", f"# G\n\n## Keys\n\n{ROTATE}\n\n{POOLS}"),
         ({"a": f"# A\n\n## Keys\n\n{ROTATE}"}, {"b": f"# B\n\n## Signing\n\n{ROTATE.replace('month', 'week')}"}),
@@ -121,6 +142,55 @@ def test_breaking_changes_come_with_their_evidence(old, new, reason):
 def test_reworded_renamed_and_merged_sections_are_modified_and_break_nothing(old, new):
     found = compared(old, new)
     assert ([change.change for change in found.changes], found.breaking) == (["modified"], False)
+
+
+@pytest.mark.parametrize(
+    ("statement", "subject"),
+    [
+        ("- Default: {}\n- Type: Number", ""),
+        ("**Default value:** `{}`", ""),
+        ("**Default**\n\n{}", ""),
+        ("It waits. Defaults to {}, which suits most.", ""),
+        ("The default timeout is `{}` seconds.", ""),
+        ("It waits {} by default.", ""),
+        ("- `size` (default: 1)\n- `wait` in seconds [default: {}]", "wait "),
+        ("| Name | Default | Meaning |\n|---|---|---|\n| `size` | 1 | Items |\n| `wait` | {} | Seconds |", "wait "),
+        ("| Type | Number |\n|---|---|\n| Default: | `{}` |", ""),
+    ],
+)
+def test_a_changed_default_is_marked(statement, subject):
+    [change] = compared(*(ENTRY.format("", "\n\n" + statement.format(value)) for value in (30, 60))).evidence
+    assert change.breaking == f"default changed: {subject}`30` → `60`"
+
+
+def test_a_page_that_went_is_not_taken_for_one_that_came_with_the_same_boilerplate():
+    def commands(*names):
+        page = "# {0}\n\nRuns {0}.\n\n## Synopsis\n\n```\nacme {0}\n```\n\nThis command knows nothing of workspaces."
+        return {name: page.format(name) for name in (*names, *"abcdef")}
+
+    found = compared(commands("bin"), commands("login"))
+    assert [(change.change, change.whole_page) for change in found.changes] == [("removed", True)] * 2 + [
+        ("added", True)
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("titles", "guides"),
+    [
+        (["Changelog", "V1 Migration Guide", "V2 Migration Guide"], ["V2 Migration Guide", "Changelog"]),
+        (["Upgrading from 0.9 to 1.0", "Upgrading from 1.x", "Upgrading to 3.0"], ["Upgrading from 1.x"]),
+        (["What's new in 1.0", "What’s new in 2.0", "Migrating to 1.5"], ["Migrating to 1.5", "What’s new in 2.0"]),
+        (["Migrations", "Migrating from Jest", "The Upgrade header", "Keys"], []),
+    ],
+)
+def test_the_vendors_guides_are_those_for_this_step(titles, guides):
+    found = compared("# G\n\nText.", {f"p{n}": f"# {title}\n\nStep {n}." for n, title in enumerate(titles)})
+    assert [guide.title for guide in found.guides] == guides
+
+
+def test_old_release_notes_may_go_without_breaking_anything():
+    found = compared({"a": "# G\n\nText.", "old": f"# Release notes 0.9\n\n{POOLS}"}, {"a": "# G\n\nText."})
+    assert (len(found.removed), found.breaking) == (1, False)
 
 
 def test_a_diff_is_short_and_shows_where_a_long_line_differs():

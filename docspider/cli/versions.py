@@ -3,13 +3,13 @@
 import dataclasses
 import textwrap
 import time
-from collections.abc import Sequence
 
 import click
 
 from docspider.cli.dependencies import show_dependencies
 from docspider.cli.output import current_config, json_option, say, say_json, say_table
 from docspider.comparison import Change
+from docspider.comparison.groups import by_importance, grouped, name_of
 from docspider.knowledge import Knowledge
 from docspider.terminal import count, span
 
@@ -66,38 +66,26 @@ def diff_command(source: str, old: str, new: str, query: str | None, brief: bool
         lists = {name: [*map(_as_json, getattr(found, name))] for name in ("added", "removed", "modified")}
         evidence = [{"url": change.url, "reason": change.breaking} for change in found.evidence]
         about = {"source": found.source, "old": found.old, "new": found.new, "notes": found.notes}
-        return say_json(lists | {"breaking": found.breaking, "evidence": evidence} | about)
+        guides = [dataclasses.asdict(guide) for guide in found.guides]
+        return say_json(lists | {"breaking": found.breaking, "evidence": evidence, "guides": guides} | about)
     for note in found.notes:
         say(note, err=True)
-    for change, inner in _nested(found.changes):
-        within = f"with {'; '.join(part.headings[-1] for part in inner)}" if inner else ""
-        reasons = [f"breaking: {reason}" for reason in dict.fromkeys(c.breaking for c in (change, *inner)) if reason]
+    for guide in found.guides:
+        say(f"read first: {' > '.join(guide.headings) or guide.title}\n  {guide.url}\n")
+    groups = grouped(found.changes)
+    for group in groups if query and query.strip() else by_importance(groups):
+        change = group.change
+        within = f"with {'; '.join(map(name_of, group.inner))}" if group.inner else ""
+        repeats = [f"also {repeat.url}" for repeat in group.repeats]
+        reasons = [f"breaking: {reason}" for reason in dict.fromkeys(c.breaking for c in group.members) if reason]
         say(f"{change.change}: {' > '.join(change.headings) or change.title}")
-        say(
-            textwrap.indent("\n".join(filter(None, (change.url, within, *reasons, "" if brief else change.diff))), "  ")
-        )
+        lines = change.url, within, *repeats, *reasons, "" if brief else change.diff
+        say(textwrap.indent("\n".join(filter(None, lines)), "  "))
         say()
     counts = f"{len(found.added)} added, {len(found.removed)} removed, {len(found.modified)} modified"
     verdict = f"Breaking: {count(len(found.evidence), 'section')}." if found.breaking else "Nothing breaking."
     return say(f"{found.source} {found.old} → {found.new}: {counts}. {verdict}")
 
 
-def _nested(changes: Sequence[Change]) -> list[tuple[Change, list[Change]]]:
-    """Group each change with the subsections that were added or removed along with it."""
-    groups: list[tuple[Change, list[Change]]] = []
-    for change in changes:
-        outer = groups[-1][0] if groups else None
-        if (
-            outer
-            and outer.change == change.change != "modified"
-            and outer.title == change.title
-            and outer.headings == change.headings[:-1][: len(outer.headings)]
-        ):
-            groups[-1][1].append(change)
-        else:
-            groups.append((change, []))
-    return groups
-
-
 def _as_json(change: Change) -> dict[str, object]:
-    return {name: value for name, value in vars(change).items() if name not in ("change", "text")}
+    return {name: value for name, value in vars(change).items() if name not in ("change", "text", "full_diff")}

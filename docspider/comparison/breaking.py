@@ -2,10 +2,14 @@
 
 import re
 
+from docspider.comparison.defaults import changed_defaults
+from docspider.comparison.guides import is_history
 from docspider.comparison.parts import Part
 from docspider.markup import fences
 
-_DEPRECATED = re.compile(r"(?<!not )(?<!no longer )(?<!never )(?<![\w-])deprecated\b", re.IGNORECASE)
+SIGNATURE, DEFAULT, DEPRECATED = "signature changed", "default changed", "deprecated"  # how the reasons begin
+
+_DEPRECATED = re.compile(r"(?<!not )(?<!no longer )(?<!never )(?<![\w'\"-])deprecated\b", re.IGNORECASE)
 _DECLARED = re.compile(
     r"\b(?:is|are|been|now|was|were) deprecated\b|\bdeprecated(?: since| in favou?r| as of|\W*$|[*_]*[:.])|@deprecated",
     re.IGNORECASE,
@@ -15,13 +19,15 @@ _LONGEST = 160  # characters of a quotation
 
 
 def of_removal(old: Part) -> str:
+    if is_history(old):
+        return ""
     entry = old.section.symbols and (old.section.kind != "text" or "(" in old.name)
     return "API entry removed" if entry else "section removed"
 
 
 def of_addition(new: Part) -> str:
     """A new section may announce that something else is deprecated."""
-    line = next((line for line in (new.name, *new.text.split("\n")) if _DECLARED.search(line)), None)
+    line = next((line for line in _statements(new) if _DECLARED.search(line) and _DEPRECATED.search(line)), None)
     return _deprecation(line) if line else ""
 
 
@@ -29,13 +35,18 @@ def of_modification(old: Part, new: Part) -> str:
     reasons = []
     before, after = _signature(old), _signature(new)
     if before and after and "".join(before.split()) != "".join(after.split()):
-        reasons.append(f"signature changed: `{_near_difference(before, after)}` → `{_near_difference(after, before)}`")
-    earlier, later = (
-        [line for line in (part.name, *part.text.split("\n")) if _DEPRECATED.search(line)] for part in (old, new)
-    )
+        reasons.append(f"{SIGNATURE}: `{_near_difference(before, after)}` → `{_near_difference(after, before)}`")
+    if defaults := changed_defaults(old, new):
+        reasons.append(f"{DEFAULT}: {', '.join(defaults)}")
+    earlier, later = ([line for line in _statements(part) if _DEPRECATED.search(line)] for part in (old, new))
     if len(later) > len(earlier):
         reasons.append(_deprecation(next((line for line in later if line not in earlier), later[0])))
     return "; ".join(reasons)
+
+
+def _statements(part: Part) -> list[str]:
+    """Its heading and lines, with each sentence on one line where the source wrapped it."""
+    return [part.name, *re.sub(r"(?<=[^\n.:])\n[ >]*(?=[a-z]|`[^`])", " ", part.text).split("\n")]
 
 
 def _signature(part: Part) -> str:
@@ -49,14 +60,15 @@ def _signature(part: Part) -> str:
     declares = symbols and re.split(r"\.|::", symbols[0])[-1] in code and ")" not in part.name
     if code and (declares or _SYNOPSIS.fullmatch(part.name)):
         return " ".join(code.split())
-    return part.name if symbols else ""
+    return part.name if symbols and not part.has_prose_heading else ""
 
 
 def _deprecation(line: str) -> str:
     found = _DEPRECATED.search(line)
     start = line.rfind(". ", 0, found.start()) + 1 if found else 0
-    start = max(start, found.start() - _LONGEST // 2) if found else 0
-    return f"deprecated: {line[start : start + _LONGEST].strip(' >|-')}"
+    if found and found.start() - start > _LONGEST // 2:
+        start = line.find(" ", found.start() - _LONGEST // 2, found.start()) + 1 or found.start()
+    return f"{DEPRECATED}: {line[start : start + _LONGEST].strip(' >|-')}"
 
 
 def _near_difference(text: str, other: str) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from docspider.comparison import breaking
-from docspider.comparison.diffs import short_diff
+from docspider.comparison.diffs import full_diff, hunks, short_diff
+from docspider.comparison.guides import Guide, find_guides
 from docspider.comparison.pairing import Pages, pair_pages, pair_parts
 from docspider.comparison.parts import Part, parts_of
 from docspider.store.reader import Queries
@@ -29,6 +30,8 @@ class Change:
     diff: str  # a few lines, each after `-` or `+`
     breaking: str  # why it may break what was written for the old version; empty if there is no sign of that
     text: str = field(repr=False)  # the removed and added lines, in full
+    full_diff: str = field(default="", repr=False)  # `diff` without cuts
+    whole_page: bool = False  # it was added or removed with its page
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,7 @@ class Comparison:
     new: str
     changes: tuple[Change, ...]
     notes: tuple[str, ...] = ()  # warnings, such as that a crawl was incomplete
+    guides: tuple[Guide, ...] = ()  # the vendor's migration guides and release notes for this step, the best first
 
     @property
     def added(self) -> list[Change]:
@@ -60,7 +64,7 @@ class Comparison:
 
     @property
     def breaking(self) -> bool:
-        """Whether a section or API entry was removed, a signature changed or something became deprecated."""
+        """Whether something was removed or became deprecated, or a signature or default changed."""
         return bool(self.evidence)
 
 
@@ -75,13 +79,25 @@ def compare(queries: Queries, old: VersionRow, new: VersionRow) -> Comparison:
     before, after = (parts_of(queries, row, (old.name, new.name)) for row in (old, new))
     pages = pair_pages(before, after, {old.id: old.name, new.id: new.name})
     pairing = pair_parts(before, after, pages)
-    changes = [_change("removed", part, None) for part in _without_counterpart(pairing.old, after, pages)]
     was = {second: first for first, second in pairing.pairs.items()}
-    edited = (part for parts in after.values() for part in parts if part in was and _differ(was[part], part))
-    changes += [_change("modified", was[part], part) for part in edited]
     origins = {second: first for first, second in pages.items()}
-    changes += [_change("added", None, part) for part in _without_counterpart(pairing.new, before, origins)]
-    return Comparison(source=old.source, old=old.name, new=new.name, changes=tuple(changes), notes=tuple(notes))
+    alone = _pages_without_counterpart({**before, **after}, {*pages, *origins}, {*pairing.pairs, *was})
+    removed = _without_counterpart(pairing.old, after, pages)
+    edited = [part for parts in after.values() for part in parts if part in was and _differ(was[part], part)]
+    added = list(_without_counterpart(pairing.new, before, origins))
+    changes = (
+        *(_change("removed", part, None, whole_page=part.page in alone) for part in removed),
+        *(_change("modified", was[part], part) for part in edited),
+        *(_change("added", None, part, whole_page=part.page in alone) for part in added),
+    )
+    guides = find_guides(after, old.name, new.name, {*edited, *added})
+    return Comparison(source=old.source, old=old.name, new=new.name, changes=changes, notes=tuple(notes), guides=guides)
+
+
+def _pages_without_counterpart(pages: Pages, paired_pages: set[PageRow], paired: set[Part]) -> set[PageRow]:
+    """The pages that only one version has. One whose opening text has a counterpart was only renamed or merged."""
+    openings = ((page, next((part for part in parts if part.text), None)) for page, parts in pages.items())
+    return {page for page, opening in openings if page not in paired_pages and opening not in paired}
 
 
 def _differ(old: Part, new: Part) -> bool:
@@ -108,7 +124,7 @@ def _without_counterpart(
                 yield part
 
 
-def _change(kind: Kind, old: Part | None, new: Part | None) -> Change:
+def _change(kind: Kind, old: Part | None, new: Part | None, *, whole_page: bool = False) -> Change:
     part = new or old
     assert part
     removed_lines, added_lines = (side.lines if side else [] for side in (old, new))
@@ -118,13 +134,16 @@ def _change(kind: Kind, old: Part | None, new: Part | None) -> Change:
     else:
         reason = breaking.of_addition(part) if new else breaking.of_removal(part)
     kept = {plain for plain, _ in removed_lines} & {plain for plain, _ in added_lines}
+    changed = hunks(removed_lines, added_lines)
     return Change(
         change=kind,
         url=part.url,
         old_url=old.url if old else "",
         title=part.page.title,
         headings=part.section.headings,
-        diff=short_diff(removed_lines, added_lines),
+        diff=short_diff(changed),
+        full_diff=full_diff(changed),
+        whole_page=whole_page,
         breaking=reason,
         text="\n".join(written for plain, written in (*removed_lines, *added_lines) if plain not in kept),
     )

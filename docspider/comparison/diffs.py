@@ -1,4 +1,4 @@
-"""Short text diffs."""
+"""Text diffs, short and in full."""
 
 import difflib
 from collections.abc import Iterator, Sequence
@@ -8,18 +8,31 @@ _WIDTH = 240
 _LEAD = 60  # characters shown before the first difference in a long line
 
 
-def short_diff(old: Sequence[tuple[str, str]], new: Sequence[tuple[str, str]]) -> str:
-    """The removed (`-`) and added (`+`) lines. Each input line is a pair: its form to compare, and its form to show."""
+Hunk = tuple[list[str], list[str]]  # the lines that went, and those that came in their place
+
+
+def hunks(old: Sequence[tuple[str, str]], new: Sequence[tuple[str, str]]) -> list[Hunk]:
+    """Each input line is a pair: its form to compare, and its form to show."""
     matcher = difflib.SequenceMatcher(None, [line for line, _ in old], [line for line, _ in new])
+    return [
+        ([line for _, line in old[old_start:old_end]], [line for _, line in new[new_start:new_end]])
+        for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def full_diff(changed: Sequence[Hunk]) -> str:
+    """The removed (`-`) and added (`+`) lines."""
+    return "\n".join(
+        f"{sign} {line}" for hunk in changed for sign, side in zip("-+", hunk, strict=True) for line in side
+    )
+
+
+def short_diff(changed: Sequence[Hunk]) -> str:
+    """The first lines of `full_diff`, each cut to the part that differs."""
     lines: list[str] = []
     left_out = 0
-    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if tag == "equal":
-            continue
-        removed_lines, added_lines = (
-            [line for _, line in old[old_start:old_end]],
-            [line for _, line in new[new_start:new_end]],
-        )
+    for removed_lines, added_lines in changed:
         room = MOST_LINES - len(lines)
         kept = min(
             len(removed_lines), max(room // 2, room - len(added_lines))

@@ -1,6 +1,7 @@
 """Matches each page and section of the old version with what it became in the new one."""
 
 import collections
+import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Generic, TypeVar
 
@@ -12,6 +13,8 @@ Pages = Mapping[PageRow, list[Part]]
 
 _DISTINCTIVE = 40  # characters; a shorter text, such as "See above.", may be shared by chance
 _COMMON = 20  # a phrase in more sections than this is boilerplate
+_USUAL = 5  # so is a phrase in this many sections with the same heading
+_RETITLED = 0.7  # with this share of its phrases, a section on the same page only got another heading
 _ALIKE = 0.5  # sections that share this much of their phrases are the same section
 _ALIKE_NEARBY = 0.25  # the lower threshold for sections on the same page or with the same heading
 
@@ -70,7 +73,7 @@ def pair_parts(old: Pages, new: Pages, pages: Mapping[PageRow, PageRow]) -> Pair
     pairing.by(
         lambda part: part.section.symbols and (page_id_of(part), part.path[1:-1], part.section.symbols), unique=True
     )
-    _pair_alike(pairing, page_id_of)
+    _pair_alike(pairing, page_id_of, new)
     pairing.by(lambda part: part.section.symbols and (page_id_of(part), part.path[1:-1], part.section.symbols))
     pairing.by(lambda part: (*place(part), part.section.symbols))
     pairing.by(lambda part: (page_id_of(part), part.section.symbols or part.name), unique=True)
@@ -83,8 +86,19 @@ def pair_parts(old: Pages, new: Pages, pages: Mapping[PageRow, PageRow]) -> Pair
     return pairing
 
 
-def _pair_alike(pairing: Pairing[Part], page_id_of: Callable[[Part], int]) -> None:
-    """Pair sections that were both edited and moved or renamed, by shared phrases. API entries must share a name."""
+def _pair_alike(pairing: Pairing[Part], page_id_of: Callable[[Part], int], pages: Pages) -> None:
+    """Pair sections that were both edited and moved or renamed, by shared phrases. `pages` are the new version's."""
+    namesakes = collections.defaultdict(list)
+    for parts in pages.values():
+        for part in parts:
+            namesakes[part.name].append(part)
+
+    @functools.cache
+    def usual_under(heading: str) -> set[int]:
+        """The phrases that many pages have under this heading, such as a note below each command's synopsis."""
+        counts = collections.Counter(phrase for part in namesakes[heading] for phrase in part.phrases)
+        return {phrase for phrase, number in counts.items() if number >= _USUAL}
+
     by_phrase = collections.defaultdict(list)
     for part in pairing.new:
         for phrase in part.phrases:
@@ -95,16 +109,22 @@ def _pair_alike(pairing: Pairing[Part], page_id_of: Callable[[Part], int]) -> No
             new for phrase in old.phrases if len(by_phrase[phrase]) <= _COMMON for new in by_phrase[phrase]
         )
         for new, number in shared.items():
-            before, after = old.section, new.section
-            if (before.symbols or before.kind != "text") and not {*before.symbols, old.name} & {
-                *after.symbols,
-                new.name,
-            }:
-                continue
+            if page_id_of(old) != page_id_of(new):
+                number -= len(old.phrases & new.phrases & usual_under(new.name))
             similarity = 2 * number / (len(old.phrases) + len(new.phrases))
+            if not _may_become(old, new, retitled=page_id_of(old) == page_id_of(new) and similarity >= _RETITLED):
+                continue
             nearby = page_id_of(old) == page_id_of(new) or old.name == new.name
             if similarity >= (_ALIKE_NEARBY if nearby else _ALIKE) and (nearby or len(old.content) >= _DISTINCTIVE):
                 candidates.append((similarity + nearby, old, new))
     for _, old, new in sorted(candidates, key=lambda candidate: -candidate[0]):
         if old in pairing.old and new in pairing.new:
             pairing.join(old, new)
+
+
+def _may_become(old: Part, new: Part, *, retitled: bool) -> bool:
+    """An API entry must keep a name, unless its heading was only put into plain words."""
+    before, after = old.section, new.section
+    if not (before.symbols or before.kind != "text") or {*before.symbols, old.name} & {*after.symbols, new.name}:
+        return True
+    return retitled and new.has_prose_heading

@@ -22,6 +22,13 @@ _REFERENCE = re.compile(r"\b(Chapter|Appendix|Part|Section|Table|Figure|Example)
 _ITEM_NUMBER = re.compile(rf"^({INDENT}(?:[-*] )?)(?:[A-Z]|\d+)(?:\.\d+)*\\?\.(?=\s)", re.MULTILINE)
 _ADDRESS = re.compile(r"https?://[^\s)>\]]+")
 _VERSION = re.compile(r"v?\d+(?:\.(?:\d+|x))+|\d{4}-\d\d-\d\d|(?<=/)(?:v?\d{1,2}|latest|stable|[cC]urrent)(?=/|$)")
+# Marks such as "@2.0.1", "(v2)", "2.1+" or "New in 2.1" at the end of a heading
+_SINCE = r"(?:since|(?:added|new|available) (?:in|since)):? (?:version )?"
+_STAMP = re.compile(
+    rf"(?<=\S)(?: ?@v?\d+(?:\.\d+)+(?:-[\w.]+)?| [(\[](?:(?:{_SINCE}v?|v|version )\d[\w.-]*|\d+(?:\.\d+)+)\+?[)\]]"
+    rf"| v?\d+(?:\.\d+)+\+|(?<!'s)(?<! is)(?: [-–—])? {_SINCE}v?\d+(?:\.\d+)*)$",
+    re.IGNORECASE,
+)
 _EMPTY = re.compile(rf"[\s>]*(?:{FENCE}[\w+#.-]*)?")
 _TYPOGRAPHY = str.maketrans("‘’“”\xa0", "''\"\" ", "\u200b")
 
@@ -39,6 +46,11 @@ class Part:
     @property
     def name(self) -> str:
         return self.path[-1] if self.path else ""
+
+    @property
+    def has_prose_heading(self) -> bool:
+        """Whether its heading is a phrase, as "Checking the registry" is, and so no signature."""
+        return self.section.kind == "text" and bool(re.fullmatch(r"[A-Z][a-z]+(?: \w+)+", self.name))
 
     @property
     def url(self) -> str:
@@ -83,13 +95,20 @@ def _page_parts(queries: Queries, page: PageRow, named: re.Pattern[str]) -> list
             part = parts[key]
             part.text += f"\n\n{section.text}"
         else:
-            path = tuple(unnumbered(heading.translate(_TYPOGRAPHY)) for heading in section.headings)
-            path = (*(named.sub("*", title) for title in path[:1]), *path[1:])
+            path = tuple(_plain_heading(each, named, is_title=not n) for n, each in enumerate(section.headings))
             text = section.text.split("\n", 2)[-1] if section.kind == "row" else section.text  # without the header
             part = parts[number if key in parts else key] = Part(page, section, text, path, {})
         if named.search(section.text):
             part.version_links |= _version_links(markdown()[section.start : section.end], named)
     return list(parts.values())
+
+
+def _plain_heading(heading: str, named: re.Pattern[str], *, is_title: bool) -> str:
+    """A heading without its number and version stamp. A page's title also loses any name of the two versions."""
+    heading = _STAMP.sub("", unnumbered(heading.translate(_TYPOGRAPHY)))
+    if is_title or re.search(r" v\d[\d.]*$", heading):
+        return re.sub(r"(?:[ @:,|–—-]|\b[vV]ersion )*[(\[]?\0[)\]]?", "", named.sub("\0", heading)).strip() or "*"
+    return heading
 
 
 def _version_links(markdown: str, named: re.Pattern[str]) -> dict[str, str]:
