@@ -8,7 +8,7 @@ from lxml.html import HtmlElement
 
 from docspider.convert.code import code_of, formula_of, has_structure, shows_on_hover
 from docspider.convert.disguises import sign_of
-from docspider.convert.dom import first, raw_text, text_of
+from docspider.convert.dom import first, own_id, raw_text, text_of
 from docspider.convert.outline import Outline
 from docspider.convert.prose import EMPHASES, Prose, Run, Tag
 from docspider.convert.roles import is_furniture, role_by_markup, role_of
@@ -157,6 +157,7 @@ class Walker:
             self.content(element)
             return
         else:
+            self.outline.anchors += filter(None, map(own_id, element.iterdescendants("a")))
             links = [it for it in element.iter("a") if it.get("href")]
             href = links[0].get("href") if len(links) == 1 else None
             text = code_of(element) if has_structure(element) else raw_text(element)

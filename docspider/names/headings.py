@@ -40,10 +40,12 @@ class Subject(NamedTuple):
 def subject(heading: str, address: str = "") -> Subject | None:
     """`address` is the heading's anchor or the page's file name, which may confirm that a plain word is a name."""
     text = without_type_arguments(_LABELS.sub("", _SUBTITLE.split(unnumbered(heading))[0]))
-    spelt = anchor_names(address)
+    is_slug = address.islower() and letters(address) == letters(heading)  # any heading may have one
+    spelt = set() if is_slug else anchor_names(address)
     if call := _CALL.match(text):
         before, name, space, empty = call.groups()
-        is_sentence = before[:1].isupper() and before.split()[0].lower() not in KINDS and "::" not in name
+        first = before.partition(" ")[0]
+        is_sentence = first.istitle() and first.isalpha() and first.lower() not in KINDS and "::" not in name
         if (empty or not space) and (not is_sentence or _is_spelt(name, spelt)) and _closes(text):
             return Subject(name, True)
     words = [word.strip("`'\"“”‘’<>,:*&") for word in _REMARK.sub("", text).split()]

@@ -117,7 +117,7 @@ class NameIndex:
                 return None
             pairs = list(zip(reversed(wanted), reversed(definition.path), strict=False))
             agreeing = next((n for n, (one, other) in enumerate(pairs) if key(one) != key(other)), len(pairs))
-            same_case = all(one == other for one, other in pairs[:agreeing])
+            same_case = all(one in (other, other.lstrip(".#")) for one, other in pairs[:agreeing])
             if rest := set(tokens.words(" ".join(wanted[:-agreeing]).casefold())):
                 source = self._sources[definition.section.version_id]
                 if not rest <= definition.surroundings | source:
@@ -163,7 +163,7 @@ class NameIndex:
         if definition.is_page or definition.in_text or section.kind != "text":
             return definition
         line = self._snapshot.markdown(section.page_id)[section.start :].partition("\n")[0]
-        if re.fullmatch(r"#+ \[.*\)", line) and len(targets := link_targets(line)) == 1:
+        if re.fullmatch(r"#+ \[[^\]]*\]\(\S*\)", line) and len(targets := link_targets(line)) == 1:
             place = urls.page_key(targets[0]), urls.split_anchor(targets[0])[1]
             if place[0] != urls.page_key(section.url):
                 return self._at(definition.name, section.version_id, *place) or definition
@@ -224,13 +224,16 @@ def _place(definition: Definition) -> tuple[str, str]:
     return urls.page_key(definition.section.url), definition.anchor
 
 
-def _fitting(found: Iterable[Definition], pattern: re.Pattern[str]) -> list[tuple[str, Definition]]:
+def _fitting(found: Sequence[Definition], pattern: re.Pattern[str]) -> list[tuple[str, Definition]]:
     """Each name that fits, once. A class's member is written with its class."""
     names: dict[object, tuple[str, Definition]] = {}
     classes: set[str] = set()
+    declared = {it.written[-1] for it in found if it.evidence == Evidence.DECLARED}
     for it in found:
         forms = (".".join(step.lstrip(".#") for step in it.path[start:]) for start in range(len(it.path)))
         if not any(map(pattern.fullmatch, (it.name, *forms))) or (it.is_constructor and it.path[-2] in classes):
+            continue
+        if it.evidence != Evidence.DECLARED and it.written[-1] in declared and len(it.written) == 1:
             continue
         in_class = it.is_member and len(it.written) == 1 and it.path[-2][:1].isupper()
         name = re.sub(r"\.([.#])", r"\1", ".".join(it.path)) if in_class else it.name

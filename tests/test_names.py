@@ -1,0 +1,248 @@
+import asyncio
+import json
+import re
+import time
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from loopback import page as html_page
+from mcp_client import answer, ask, connected
+from stored import store
+
+from docspider import Knowledge, NotStoredError
+from docspider.cli import cli
+from docspider.config import load_config
+from docspider.convert import convert_html, parse_html
+from docspider.errors import ConfigError
+from docspider.names.headings import subject
+from docspider.names.spelling import steps
+from docspider.records import Fetched, MenuEntry
+from docspider.store.content import Content
+from docspider.store.writer import Writer
+
+SITE = "https://docs.example/api/"
+
+
+def member(name, parameters, text):
+    return f'<h3 id="{name}({parameters})">{name}</h3><pre>public void {name}({parameters})</pre><p>{text}</p>'
+
+
+PAGES = {
+    "org/acme/Lamp.html": (
+        "Class Lamp",
+        f"<p>Gives light.</p><h2>Constructor Details</h2>{member('Lamp', '', 'Makes one.')}<h2>Method Details</h2>"
+        + member("dim", "", "Dims a little.")
+        + member("dim", "int", "Dims by steps.")
+        + member("builder", "", "Starts building."),
+    ),
+    "org/acme/Lamp.Builder.html": (
+        "Class Lamp.Builder",
+        f"<p>Builds lamps.</p><h2>Method Details</h2>{member('dim', '', 'Builds it dimmed.')}",
+    ),
+    "mod_wick.html": (
+        "Server Module mod_wick",
+        '<p>Wicks.</p><h2 id="wicklength">WickLength Directive</h2><p>Sets the length.</p>'
+        '<h2 id="trim">Trim Directive</h2><p>Cuts it.</p>',
+    ),
+    "oil.html": (
+        "Module oil",
+        '<p>Fuel.</p><h2>Values</h2><p><a name="pour"></a><b>pour (can)</b></p><p>Pours it.</p>'
+        '<p><a name="drain"></a><b>drain (can)</b></p><p>Drains it.</p>'
+        "<table><tr><th>Name<th>Use<tr><td>OIL_THIN<td>Runny.<tr><td>OIL_THICK<td>Slow.</table>"
+        '<pre>int oil_level(const Can *can);</pre><h3><a href="fill.html">oil_fill</a></h3><p>In short.</p>'
+        '<p>Then call <a href="fill.html#last">oil_seal</a>.</p>',
+    ),
+    "fill.html": ("Filling", '<p>Fills it fully.</p><h2 id="last">At the end</h2><p>Seals it.</p>'),
+    "guide.html": ("Guide", f"<h2>WickLength</h2><p>{'Choose WickLength well. Lamp dim. ' * 20}</p>"),
+    "release-notes.html": ("Release notes", f"<h2><code>Lamp.dim()</code></h2><p>{'Lamp.dim is faster. ' * 20}</p>"),
+}
+
+
+def store_html(pages):
+    row = store({})
+    with Writer(load_config().settings) as writer, writer.transaction():
+        for path, (title, body) in pages.items():
+            html, url = html_page(title, body), SITE + path
+            document = convert_html([parse_html(html.encode()).find("body")], url=url)
+            content = Content.of(Fetched(url, html.encode()), document)
+            writer.put_page(row, url, content, fetched_at=time.time(), ttl=600)
+    return row
+
+
+@pytest.fixture
+def knowledge():
+    store_html(PAGES)
+    with Knowledge(offline=True) as opened:
+        yield opened
+
+
+def test_every_languages_spelling_has_the_same_steps():
+    spellings = r"Map.put Map::put Map#put Map->put Map:put Map/put Map\put Map$put Map.put/2 Map.prototype.put"
+    for name in (*spellings.split(), "Map<K, V>.put(K, V)", "(*Map).put", "-[Map put:forKey:]", "Map::<T>::put"):
+        assert steps(name) == ("Map", "put"), name
+
+
+@pytest.mark.parametrize(
+    ("heading", "anchor", "name"),
+    [
+        ("Class Option", "Option", "Option"),
+        ("acme::Lamp Class Reference", "", "acme::Lamp"),
+        ("The “max-size” property", "", "max-size"),
+        ("(static) open(path) → {File}", "", "open"),
+        ("[signal] void Lamp::lit(bool on)", "", "Lamp::lit"),
+        ("QDebug operator<<(QDebug out)", "", "operator<<"),
+        ("decode :: Text -> Maybe a", "", "decode"),
+        ("Exception Handling", "exception-handling", None),
+        ("Calling close() twice", "", None),
+        ("close() is rather slow", "", None),
+    ],
+)
+def test_a_heading_declares_a_name_and_a_sentence_does_not(heading, anchor, name):
+    found = subject(heading, anchor)
+    assert (found.name if found and found.declared else None) == name
+
+
+def test_reading_and_searching_both_lead_to_the_definition(knowledge):
+    for name, text in {
+        "Lamp": "Gives light.",
+        "org.acme.Lamp": "Gives light.",
+        "Lamp.Lamp": "Makes one.",
+        "Lamp.dim": "Dims a little.",
+        "org.acme.Lamp#dim(int)": "Dims by steps.",
+        "Lamp.builder": "Starts building.",
+        "Lamp.Builder": "Builds lamps.",
+        "Lamp$Builder::dim": "Builds it dimmed.",
+        "WickLength": "Sets the length.",
+        "Trim": "Cuts it.",
+        "oil.drain": "Drains it.",
+        "OIL_THICK": "Slow.",
+        "oil_level": "const Can",
+        "oil_fill": "Fills it fully.",
+        "oil_seal": "Seals it.",
+    }.items():
+        page, results = knowledge.read(name), knowledge.query(name)
+        assert text in page.text and text in results.hits[0].text, name
+        assert (results.hits[0].url, results.unknown_words) == (page.url, ()), name
+
+
+def test_a_name_without_a_heading_is_cut_out_of_its_section(knowledge):
+    page = knowledge.read("oil.pour")
+    assert (page.text, page.url) == ("**pour (can)**\n\nPours it.", f"{SITE}oil.html#pour")
+    assert knowledge.read("OIL_THICK").text.split("\n")[::2] == ["| Name | Use |", "| OIL_THICK | Slow. |"]
+
+
+def test_an_anchor_within_code_is_kept():
+    rows = "".join(f'<tr><td><code><a id="{it}">this.{it}</a></code><td>The {it}.' for it in ("Size", "Age"))
+    store_html({"lamp.html": ("Lamp Type", f"<table><tr><th>Member<th>Use{rows}</table>")})
+    assert Knowledge(offline=True).read("Lamp.Age").url == f"{SITE}lamp.html#Age"
+
+
+def test_only_an_undefined_name_among_other_words_is_warned_of(knowledge):
+    assert knowledge.query("oil.drain can").unknown_words == ()
+    assert knowledge.query("oil.dim can").unknown_words == ("oil.dim",)
+
+
+def test_a_name_of_several_classes_or_the_wrong_one_lists_the_candidates(knowledge):
+    for name in ("dim", "Torch.dim"):
+        with pytest.raises(NotStoredError, match=r"(?s)Lamp\.Builder\.html#dim.*Lamp\.html#dim"):
+            knowledge.read(name)
+
+
+def test_of_two_definitions_the_one_that_links_lead_to_answers():
+    entry = '<dl><dt id="size"><code>pool_size</code></dt><dd>{}</dd></dl>'
+    link = '<p>Raise <a href="b.html#size">pool_size</a>.</p>'
+    pages = {"a.html": entry.format("For a table."), "b.html": entry.format("For all."), "c.html": link}
+    store_html({path: ("Some settings", body) for path, body in pages.items()})
+    text = ask("read_page", url="pool_size")
+    assert "For all." in text and text.endswith(f"Also defined at {SITE}a.html#size")
+
+
+def test_names_follow_the_removal_of_their_page(knowledge):
+    assert knowledge.read("Trim") and knowledge.names("Trim*")
+    with Writer(load_config().settings) as writer, writer.transaction():
+        writer.remove_page(writer.find_pages(f"{SITE}mod_wick.html")[0])
+    assert knowledge.names("Trim*") == []
+    with pytest.raises(NotStoredError):
+        knowledge.read("Trim")
+
+
+def test_a_pattern_lists_each_name_once(knowledge):
+    def names(pattern):
+        return [name.name for name in knowledge.names(pattern)]
+
+    assert names("Wick*") == names("wick*") == ["WickLength"]
+    assert names("*dim") == names("*::dim") == ["Lamp.Builder.dim", "Lamp.dim"]
+    assert names("Lamp#*") == ["Lamp.Builder", "Lamp.Builder.dim", "Lamp.dim", "Lamp.builder"]
+    assert "No name fits" in ask("read_page", url="Walrus*")
+    assert "WickLength" in ask("read_page", {"allow_fetch": True}, url="Wick*", max_staleness=0)
+
+
+@given(st.lists(st.sampled_from([*"*.:#/\\$()<>[]%_\"'` -λ\n", "Lamp", "dim", "oil", "::", " > ", "html"]), max_size=9))
+def test_any_name_gives_an_answer_or_an_explained_error(knowledge, parts):
+    name = "".join(parts)
+    assert all(hit.source == "demo" for hit in knowledge.search(name))
+    try:
+        assert all(found.url.startswith(SITE) for found in (*knowledge.names(name), knowledge.read(name)))
+    except (NotStoredError, ConfigError) as error:
+        assert str(error)
+
+
+def follow(tool, **arguments):
+    """Every part of an answer, by its cursors."""
+
+    async def read():
+        async with connected() as client:
+            texts = [await answer(client, tool, **arguments)]
+            while found := re.search(r'cursor="(.+)"', texts[-1]):
+                texts.append(await answer(client, tool, **arguments, cursor=found[1]))
+            return texts
+
+    return asyncio.run(read())
+
+
+@pytest.mark.parametrize("arguments", [{"url": "wick_*"}, {"url": f"{SITE}a", "outline": "true"}])
+def test_cursors_lead_through_all_names_and_a_whole_outline(arguments):
+    store({f"{SITE}a": "# Options\n\n" + "".join(f"## `wick_{n}x`\n\nSecret.\n\n" for n in range(300))})
+    texts = follow("read_page", max_tokens=300, **arguments)
+    assert re.findall(r"wick_(\d+)x", "".join(texts)) == [str(n) for n in range(300)]
+    assert max(map(len, texts)) <= 1200 and "Secret" not in "".join(texts)
+
+
+def test_text_that_grows_when_it_is_quoted_stays_under_50_000_characters():
+    store({f"{SITE}a": "# Tags\n\n```\n" + "<quoteddocs\n" * 9000 + "```"})
+    assert max(map(len, follow("read_page", url=f"{SITE}a", max_tokens=10**6))) < 50_000
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_cursors_lead_through_long_contents_and_each_path_can_be_read(nested):
+    paths = [f"part{n % 3}/{'long-' * 20}{n}.html" for n in range(150)]
+    row = store({SITE + path: f"# Page\n\nMark{n}x." for n, path in enumerate(paths)})
+    with Writer(load_config().settings) as writer, writer.transaction():
+        writer.set_toc(row.id, [MenuEntry(SITE + path, "Page", nested * (n % 2)) for n, path in enumerate(paths)])
+    texts = follow("list_sources", source="demo")
+    assert re.findall(r"Page: (\S+)", "".join(texts[nested:])) == paths
+    assert "Mark7x" in ask("read_page", url=paths[7], source="demo")
+
+
+def test_a_path_may_have_an_anchor_and_needs_a_source_only_if_several_have_it():
+    for source in ("one", "two"):
+        pages = {"": "# Home\n\nStart.", f"{source}.html": "# Own\n\n## Deep\n\nBelow."}
+        store({f"https://{source}.example/docs/{path}": text for path, text in pages.items()}, source=source)
+    knowledge = Knowledge(offline=True)
+    for path in ("two.html#deep", "/docs/two.html#deep", "two#deep"):
+        assert knowledge.read(path).url == "https://two.example/docs/two.html#deep"
+    assert knowledge.read("./", source="one").url == "https://one.example/docs/"
+    with pytest.raises(NotStoredError, match="one, two. Give one"):
+        knowledge.read("./")
+
+
+def test_the_command_lists_names_and_outlines(knowledge):
+    def read(*arguments):
+        return CliRunner().invoke(cli, ["read", *arguments])
+
+    assert read("Wick*").stdout == f"WickLength  {SITE}mod_wick.html#wicklength\n"
+    assert json.loads(read("Wick*", "--json").stdout)[0]["source"] == "demo"
+    assert read("mod_wick.html", "--outline").stdout.endswith(f"Trim Directive  {SITE}mod_wick.html#trim\n")
+    assert read("Walrus*").exit_code == 1
