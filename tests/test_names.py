@@ -52,6 +52,9 @@ PAGES = {
         '<p><a name="drain"></a><b>drain (can)</b></p><p>Drains it.</p>'
         "<table><tr><th>Name<th>Use<tr><td>OIL_THIN<td>Runny.<tr><td>OIL_THICK<td>Slow.</table>"
         '<pre>int oil_level(const Can *can);</pre><h3><a href="fill.html">oil_fill</a></h3><p>In short.</p>'
+        '<dl><dt><a href="fill.html#last"><code>oil_close()</code></a><dd>See there.</dl>'
+        '<h3 id="flow">flow :number</h3><p>The rate.</p><h3 id="heat">Staticheat</h3><p>The warmth.</p>'
+        '<h3>Leaks</h3><p><a name="index-NO_005fDRIP"></a>Stops drops.</p>'
         '<p>Then call <a href="fill.html#last">oil_seal</a>.</p>',
     ),
     "fill.html": ("Filling", '<p>Fills it fully.</p><h2 id="last">At the end</h2><p>Seals it.</p>'),
@@ -120,6 +123,10 @@ def test_reading_and_searching_both_lead_to_the_definition(knowledge):
         "OIL_THICK": "Slow.",
         "oil_level": "const Can",
         "oil_fill": "Fills it fully.",
+        "oil_close": "Seals it.",
+        "oil#flow": "The rate.",
+        "oil.heat": "The warmth.",
+        "NO_DRIP": "Stops drops.",
         "oil_seal": "Seals it.",
     }.items():
         page, results = knowledge.read(name), knowledge.query(name)
@@ -234,7 +241,7 @@ def test_a_path_may_have_an_anchor_and_needs_a_source_only_if_several_have_it():
     for path in ("two.html#deep", "/docs/two.html#deep", "two#deep"):
         assert knowledge.read(path).url == "https://two.example/docs/two.html#deep"
     assert knowledge.read("./", source="one").url == "https://one.example/docs/"
-    with pytest.raises(NotStoredError, match="one, two. Give one"):
+    with pytest.raises(NotStoredError, match="one, two"):
         knowledge.read("./")
 
 

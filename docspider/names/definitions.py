@@ -66,6 +66,14 @@ class Definition:
         return (*steps(self.owner.name), *self.written) if self.owner and len(self.written) == 1 else self.written
 
     @property
+    def paths(self) -> Iterator[tuple[str, ...]]:
+        """`path`, and the name under the page's title if that differs: a heading in between need not be an owner."""
+        yield self.path
+        page = None if self.is_page else headings.subject(self.section.title, _file_name(self.section.url))
+        if page and page != self.owner and len(self.written) == 1:
+            yield *steps(page.name), *self.written
+
+    @property
     def url(self) -> str:
         return urls.cite(self.section.url, self.anchor)
 
@@ -82,7 +90,8 @@ class Definition:
 
     @property
     def is_constructor(self) -> bool:
-        return not self.is_page and len(self.path) > 1 and self.path[-1] == self.path[-2]
+        is_repeated = len(self.path) > 1 and self.path[-1] == self.path[-2]
+        return is_repeated and not self.is_page and not self.path[-1].islower()  # `time.time` is a function
 
     @property
     def in_changelog(self) -> bool:
@@ -124,7 +133,14 @@ def in_heading(section: NamedSection) -> Iterator[Definition]:
     names.setdefault(plain(heading), False)
     for name, declared in names.items():
         if not (len(section.symbols) > 1 and name != section.symbols[0] and section.symbols[0].endswith(f".{name}")):
-            yield Definition(name, Evidence.DECLARED if declared else Evidence.HEADING, section, section.anchor)
+            evidence = Evidence.DECLARED if declared else Evidence.HEADING
+            yield Definition(name, evidence, section, _anchor_of(name, section) or section.anchor)
+
+
+def in_anchors(section: NamedSection, name: str) -> Iterator[Definition]:
+    """A name that only an anchor spells, as the targets of a keyword index do."""
+    if anchor := _anchor_of(name, section):
+        yield Definition(name, Evidence.ANCHOR, section, anchor)
 
 
 def in_text(section: NamedSection) -> Iterator[Definition]:
@@ -146,6 +162,14 @@ def in_text(section: NamedSection) -> Iterator[Definition]:
 def plain(heading: str) -> str:
     """A heading as someone would type it: without its number, backticks or empty parentheses."""
     return unnumbered(" ".join(heading.split())).strip("`").removesuffix("()")
+
+
+def _anchor_of(name: str, section: NamedSection) -> str:
+    """The section's anchor that spells a name. A section without an id of its own has its parent's."""
+    if section.other_anchors and letters(name) in headings.anchor_names(section.anchor):
+        return section.anchor
+    anchors = (it for it in (section.anchor, *section.other_anchors) if name in spelling.decoded(it))
+    return next((anchor for anchor in anchors if letters(name) in headings.anchor_names(anchor)), "")
 
 
 def _is_qualified(anchor: str, name: str) -> bool:

@@ -23,7 +23,7 @@ _GROUP = re.compile(
 _SUBTITLE = re.compile(r" [—–|-]+ ")
 _LABELS = re.compile(r"^(?:[(\[][\w ,]+[)\]] *)+")  # as in `(static) open()` and `[signal] void done()`
 _CALL = re.compile(rf"((?:\S+ +){{0,6}}?)[*&]*((?:\w+::)*operator[^\w\s(]+|{NAME})( ?)\((\)?)")
-_TYPED = re.compile(rf"({NAME})(?: ?::? | [=⇒→] )")
+_TYPED = re.compile(rf"({NAME})(?: ?::? | :\S| [=⇒→] )")
 _OVERLOAD = re.compile(r"(\w+(?:\.\w+)+!?)-")  # an anchor with types after the name, as in `Base.pop!-Tuple{Deque}`
 _REMARK = re.compile(r" \(.*\)$")
 _WORD = re.compile(rf"--?\w[\w-]*|{NAME}")

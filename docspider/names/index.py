@@ -1,5 +1,6 @@
 """Finds the definitions of a name, and the names that fit a pattern."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from docspider import urls
-from docspider.markup import link_targets, rewrite_links
+from docspider.markup import rewrite_links
 from docspider.names import definitions, spelling
 from docspider.names.definitions import Definition, Evidence, plain
 from docspider.names.spelling import key, steps
@@ -36,6 +37,7 @@ class _Rank(NamedTuple):
     unmatched_steps: int  # qualifiers that are only among the surrounding words
     other_case: bool
     strength: float  # the evidence, weakened for a member whose class the name leaves out
+    is_nested: bool  # a heading that the name leaves out may own it
     is_constructor: bool
     is_row: bool
     is_section: bool
@@ -55,8 +57,11 @@ class NameIndex:
         self._sources = {version.id: set(tokens.words(version.source.casefold())) for version in versions}
         self._sections = SectionFinder(snapshot.connection, self._sources)
 
-    def find(self, name: str, under: Sequence[str] = ()) -> Matches:
-        """Look up a name in any language's spelling, a title or a heading. `under` are headings above it."""
+    def find(self, name: str, under: Sequence[str] = (), *, quick: bool = False) -> Matches:
+        """Look up a name in any language's spelling, a title or a heading. `under` are headings above it.
+
+        The last resort is to read all anchors, which no index covers. `quick` leaves that out.
+        """
         heading = plain(name)
         wanted = steps(name)
         spellings = dict.fromkeys([(heading,) if " " in "".join(wanted) else wanted, (heading,)])
@@ -68,7 +73,7 @@ class NameIndex:
                 if (best := min(filter(None, fits), default=None)) and _lies_under(definition, under):
                     ranks[definition] = best
 
-        own = key(wanted[-1])
+        own, is_code = key(wanted[-1]), spelling.looks_like_code(name)
         sections = self._sections.headed_by({wanted[-1], heading})
         rank(definition for section in sections for definition in definitions.in_heading(section))
         if " " not in own and not any(it.is_exact and it.evidence <= Evidence.TITLE for it in ranks.values()):
@@ -76,6 +81,8 @@ class NameIndex:
             rank(it for section in sections for it in definitions.in_text(section) if not it.in_changelog)
             if not any(it.evidence <= Evidence.HEADING and not it.in_changelog for it in ranks.values()):
                 rank(self._linked(wanted[-1]))
+            if not (ranks or quick) and (words := tokens.words(own)) and (is_code or name.isupper()):
+                rank(it for row in self._sections.anchoring(words) for it in definitions.in_anchors(row, wanted[-1]))
         least = min(ranks.values(), default=None)
         best = _distinct(_as_written([it for it in ranks if ranks[it] == least], name))
         best = _distinct(map(self._followed, best)) if len(best) <= _MOST_FOLLOWED else best
@@ -115,9 +122,8 @@ class NameIndex:
         else:
             if key(definition.written[-1]) != key(wanted[-1]):
                 return None
-            pairs = list(zip(reversed(wanted), reversed(definition.path), strict=False))
-            agreeing = next((n for n, (one, other) in enumerate(pairs) if key(one) != key(other)), len(pairs))
-            same_case = all(one in (other, other.lstrip(".#")) for one, other in pairs[:agreeing])
+            pairs = max((_common_end(wanted, path) for path in definition.paths), key=len)
+            agreeing, same_case = len(pairs), all(one in (other, other.lstrip(".#")) for one, other in pairs)
             if rest := set(tokens.words(" ".join(wanted[:-agreeing]).casefold())):
                 source = self._sources[definition.section.version_id]
                 if not rest <= definition.surroundings | source:
@@ -131,6 +137,7 @@ class NameIndex:
             unmatched_steps=len(wanted) - agreeing,
             other_case=not (same_case or is_title),
             strength=evidence + is_partial * (1.5 if evidence == Evidence.DECLARED else 0.5),
+            is_nested=len(_common_end(wanted, definition.path)) < agreeing,
             is_constructor=definition.is_constructor,
             is_row=definition.section.kind == "row",
             is_section=not definition.is_page,
@@ -141,15 +148,9 @@ class NameIndex:
     def _links(self, label: str) -> Counter[tuple[str, str]]:
         """How many links with a name as their label lead to each page and anchor. Indexes consist of such links."""
         found: Counter[tuple[str, str]] = Counter()
-
-        def count(text: str, target: str) -> str:
-            if key(steps(text.replace("\\_", "_").strip("*"))[-1]) == key(label):
-                found[urls.page_key(target), urls.split_anchor(target)[1]] += 1
-            return ""
-
         for page_id in self._sections.pages_mentioning(label, _MOST_LINKING):
             lines = self._snapshot.markdown(page_id).split("\n")
-            rewrite_links("\n".join(it for it in lines if "](" in it and label in it.replace("\\_", "_")), count)
+            found.update(place for line in lines if "](" in line for place in _linked_places(line, label))
         return found
 
     def _linked(self, name: str) -> Iterator[Definition]:
@@ -158,13 +159,14 @@ class NameIndex:
             yield from filter(None, (self._at(name, version_id, *place) for version_id in self._sources))
 
     def _followed(self, definition: Definition) -> Definition:
-        """A heading that is a link to another page only sums up the definition there."""
+        """A heading or term that links its own name to another page only sums up the definition there."""
         section = definition.section
-        if definition.is_page or definition.in_text or section.kind != "text":
+        if definition.is_page or definition.in_text:
             return definition
         line = self._snapshot.markdown(section.page_id)[section.start :].partition("\n")[0]
-        if re.fullmatch(r"#+ \[[^\]]*\]\(\S*\)", line) and len(targets := link_targets(line)) == 1:
-            place = urls.page_key(targets[0]), urls.split_anchor(targets[0])[1]
+        if section.kind == "row":
+            line = line.partition(" | ")[0]
+        for place in _linked_places(line, definition.written[-1])[:1]:
             if place[0] != urls.page_key(section.url):
                 return self._at(definition.name, section.version_id, *place) or definition
         return definition
@@ -175,6 +177,12 @@ class NameIndex:
             if anchor in ("", section.anchor, *section.other_anchors):
                 return Definition(name, Evidence.LINK, section, anchor, is_page=not anchor)
         return None
+
+
+def _common_end(one: Sequence[str], other: Sequence[str]) -> list[tuple[str, str]]:
+    """The pairs of steps in which two names agree, from the last backwards."""
+    pairs = zip(reversed(one), reversed(other), strict=False)
+    return list(itertools.takewhile(lambda pair: key(pair[0]) == key(pair[1]), pairs))
 
 
 def _lies_under(definition: Definition, parents: Sequence[str]) -> bool:
@@ -220,6 +228,20 @@ def _identity(definition: Definition) -> tuple[str, ...]:
     return str(version), *(definition.path[-2:] if definition.is_member else definition.written)
 
 
+def _linked_places(line: str, name: str) -> list[tuple[str, str]]:
+    """The page key and anchor of each link in a line whose label is the name."""
+    places = []
+
+    def note(label: str, target: str) -> str:
+        if key(steps(label.replace("\\_", "_").strip("*"))[-1]) == key(name):
+            places.append((urls.page_key(target), urls.split_anchor(target)[1]))
+        return ""
+
+    if name in line.replace("\\_", "_"):
+        rewrite_links(line, note)
+    return places
+
+
 def _place(definition: Definition) -> tuple[str, str]:
     return urls.page_key(definition.section.url), definition.anchor
 
@@ -227,7 +249,7 @@ def _place(definition: Definition) -> tuple[str, str]:
 def _fitting(found: Sequence[Definition], pattern: re.Pattern[str]) -> list[tuple[str, Definition]]:
     """Each name that fits, once. A class's member is written with its class."""
     names: dict[object, tuple[str, Definition]] = {}
-    classes: set[str] = set()
+    classes = {it.written[-1] for it in found if it.is_page}
     declared = {it.written[-1] for it in found if it.evidence == Evidence.DECLARED}
     for it in found:
         forms = (".".join(step.lstrip(".#") for step in it.path[start:]) for start in range(len(it.path)))
@@ -237,6 +259,5 @@ def _fitting(found: Sequence[Definition], pattern: re.Pattern[str]) -> list[tupl
             continue
         in_class = it.is_member and len(it.written) == 1 and it.path[-2][:1].isupper()
         name = re.sub(r"\.([.#])", r"\1", ".".join(it.path)) if in_class else it.name
-        classes.update(it.written[-1:] if it.is_page else ())
         names.setdefault((it.section.page_id if it.is_member else None, _identity(it)), (name, it))
     return list(names.values())

@@ -76,19 +76,19 @@ class SectionFinder:
     def containing(self, parts: Sequence[str]) -> list[NamedSection]:
         """The sections that have each of these parts of words in their title, headings or symbols."""
         above = "s.title || parents || ifnull(heading, '') || symbols"
-        return self._scan("TRUE", above, parts, _OPENING)
+        return self._scan(above, parts, _OPENING)
 
     def anchoring(self, parts: Sequence[str]) -> list[NamedSection]:
-        """The sections that have each of these parts of words in the anchors within them."""
-        return self._scan("other_anchors != ''", "other_anchors", parts, "s.text")
+        """The sections that have each of these parts of words in their anchors."""
+        return self._scan("anchor || other_anchors", parts, "s.text")
 
     def on_page(self, page_id: int) -> list[NamedSection]:
         return self._rows("s.id BETWEEN ? AND ?", ids.section_range(page_id, page_id), _OPENING)
 
-    def _scan(self, condition: str, column: str, parts: Sequence[str], text: str) -> list[NamedSection]:
+    def _scan(self, column: str, parts: Sequence[str], text: str) -> list[NamedSection]:
         # LIKE ignores the case of ASCII letters only, and JSON escapes the others.
         likes = [f"%{part}%" for part in parts[:8] if part.isascii()]
-        where = f"s.id BETWEEN ? AND ? AND {condition}" + f" AND {column} LIKE ?" * len(likes)
+        where = "s.id BETWEEN ? AND ?" + f" AND {column} LIKE ?" * len(likes)
         return self._select(where, lambda bounds: (*bounds, *likes), text=text)
 
     def _select(
