@@ -38,7 +38,7 @@ def test_what_a_cdn_took_for_an_address_is_decoded():
     assert markdown(link) == "[Write](mailto:a@b.test) *us*"
 
 
-@pytest.mark.parametrize("mark", ["&#8203;", "&shy;", "\u2060", "\ufeff", "\u200e", "\u200d", "<wbr>"])
+@pytest.mark.parametrize("mark", ["&#8203;", "&shy;", "&#27;", "\u2060", "\ufeff", "\u200e", "\u200d", "<wbr>"])
 def test_an_invisible_character_splits_no_word(mark):
     document = convert(f"<h1>Lamp{mark}shade</h1><p>can{mark}dle <code>a{mark}b</code></p><pre>light{mark}(1)</pre>")
     assert document.markdown == "# Lampshade\n\ncandle `ab`\n\n```\nlight(1)\n```\n"

@@ -4,6 +4,8 @@ import random
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from docspider.config.model import Source
 from docspider.navigation import Profile, read, template
@@ -224,3 +226,16 @@ def test_a_footer_is_the_same_footer_whatever_its_date():
 def test_a_footer_with_a_heading_goes_if_it_stands_apart_from_the_text():
     footer = '<div class="b"><h4>About us</h4><p>We make kettles.</p><ul><li>Since long ago</li></ul></div>'
     assert site(f'<div class="a"><h1>{{name}}</h1>{OWN}</div>{footer}')[0].markdown == "# Cups\n\nRinse the Cups.\n"
+
+
+PIECES = ["<h1>{name}</h1>", "<h1>Shed</h1>", "<h2>{name}</h2>", "<h1>NAME</h1>", "<div>", '<div class="f">', "</div>"]
+PIECES += [OWN, "<p>Shed</p>", "Shed", "<!-- c -->", '<a href="{after}">{after}</a>', "<button>Los</button>"]
+PIECES += ["<table><td>", "<pre>x</pre>", '<p class="title">{name}</p>', "<hr>", '<img alt="Next">', "<p>Contents</p>"]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=12).map("".join), st.sampled_from(["{name}", "Shed", "{name} | Shed"])
+)
+def test_a_page_that_the_template_does_not_touch_converts_the_same_with_it(body, title):
+    documents = site(body + "<pre>{name}</pre>" + body, title)
+    assert all(name in it.markdown for name, it in zip(NAMES, documents, strict=True))

@@ -12,11 +12,14 @@ from docspider.invisible import has_invisible, visible
 _PAIR = re.compile(r"""\(\s*["']([^"'\s]{1,40})["']\s*,\s*["']([^"'\s]{1,40})["']""")
 _LANGUAGE_MARK = re.compile(r'LanguageSpecificTextSet\("(\w+)\?([^"]*)"')
 _PROTECTED = "/cdn-cgi/l/email-protection#"
+_CONTROL = re.compile(rb"&#(?:0*(?:[1-8]|1[124-9]|2\d|3[01])|[xX]0*(?:[1-8bcefBCEF]|1[\da-fA-F]))\b")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def restore(root: HtmlElement, data: bytes) -> None:
     """`data` is the page's source. Searching it is quicker than searching the tree."""
+    if _CONTROL.search(data) or has_invisible(etree.tostring(root, method="text", encoding="unicode")):
+        _drop_invisible(root)  # first, because lxml refuses to move text that has a control character
     if b"<template" in data:
         _place_streamed_segments(root)
         _open_shadow_roots(root)
@@ -24,8 +27,6 @@ def restore(root: HtmlElement, data: bytes) -> None:
         _decode_addresses(root)
     if b"anguageSpecificText" in data:
         _fill_language_marks(root)
-    if has_invisible(etree.tostring(root, method="text", encoding="unicode")):
-        _drop_invisible(root)
 
 
 def _place_streamed_segments(root: HtmlElement) -> None:
@@ -126,7 +127,7 @@ def _fill_language_marks(root: HtmlElement) -> None:
 
 def _drop_invisible(root: HtmlElement) -> None:
     for node in root.iter():
-        if node.text and not node.text.isascii() and isinstance(node.tag, str) and has_invisible(node.text):
-            node.text = _NOT_XML.sub("", visible(node.text))
-        if node.tail and not node.tail.isascii() and has_invisible(node.tail):
-            node.tail = _NOT_XML.sub("", visible(node.tail))
+        if node.text and isinstance(node.tag, str) and (text := _NOT_XML.sub("", visible(node.text))) != node.text:
+            node.text = text
+        if node.tail and (text := _NOT_XML.sub("", visible(node.tail))) != node.tail:
+            node.tail = text

@@ -103,7 +103,8 @@ class Titles:
         yield Title(stated)
         yield from map(Title, beside[-1:] if main is None else [])
         if first is not None and shown[first].casefold() == "name":  # a manual page names itself in its first section
-            yield from (Title(line.text) for line in lines[len(opening) + 1 :][:1] if len(line.text) < SHORT // 2)
+            following = [line for line in lines[len(opening) + 1 :][:1] if not line.is_long]
+            yield from (Title(line.text) for line in following if len(line.text) < SHORT // 2)
         yield from (
             Title(text, it) for it, text in shown.items() if it is first or first is None or it.tag != first.tag
         )
