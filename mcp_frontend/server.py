@@ -15,7 +15,7 @@ from docspider._version import __version__
 from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError
 from docspider.knowledge import Knowledge
 from docspider.knowledge.lookup import PatternError, is_address
-from mcp_frontend import changes, excerpts, quoting, sources
+from mcp_frontend import excerpts, quoting, sources
 from mcp_frontend.background import BackgroundTasks
 from mcp_frontend.fetching import FetchTools
 from mcp_frontend.pages import PageReader
@@ -50,7 +50,7 @@ class DocsServer(Server[Any]):
             "query_knowledge": functools.partial(excerpts.query_knowledge, knowledge, can_read="read_page" in tools),
             "read_page": self._pages.read_page,
             "list_sources": functools.partial(sources.list_sources, knowledge),
-            "compare_versions": functools.partial(changes.compare_versions, knowledge),
+            "compare_versions": self._compare_versions,
         }
         super().__init__(
             "docspider",
@@ -69,6 +69,11 @@ class DocsServer(Server[Any]):
     @instructions.setter
     def instructions(self, _: str | None) -> None:
         """Ignore the default that the base class assigns."""
+
+    def _compare_versions(self, **arguments: str) -> str:
+        from mcp_frontend.changes import compare_versions  # few sessions compare, so the start does not wait for it
+
+        return compare_versions(self._knowledge, **arguments)
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(self._definitions.values()))

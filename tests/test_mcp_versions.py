@@ -115,9 +115,10 @@ def test_the_running_server_follows_the_lock_file(tmp_path):
     asyncio.run(session())
 
 
-def test_without_a_project_its_readers_are_not_imported():
+def test_the_server_starts_without_the_code_for_projects_and_comparisons():
     code = "import sys, mcp_frontend.server, docspider; docspider.Knowledge().resolve(); print(*sys.modules)"
-    assert "docspider.projects" not in subprocess.check_output([sys.executable, "-c", code], text=True)
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"docspider.projects", "docspider.comparison"} & {*modules}
 
 
 def test_the_command_shows_which_dependencies_have_docs(tmp_path):

@@ -59,7 +59,7 @@ SAMPLES = {
     },
     "yarn classic": {
         "package.json": MANIFEST,
-        "yarn.lock": '# v1\n\n"lamp@^1.0.0", lamp@^1.1.0:\n  version "1.2.0"\n\nlamp@^2:\n  version "2.0.0"\n'
+        "yarn.lock": '# v1\n\n"lamp@^1.0.0", lamp@^1.1.0:\n  version "1.2.0"\n\nlamp@^1.8:\n  version "1.8.0"\n'
         '  dependencies:\n    version "1.9.0"\n',
     },
     "yarn berry": {

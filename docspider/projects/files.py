@@ -19,6 +19,7 @@ class Entry(NamedTuple):
     name: str
     version: str  # a version or a range; empty if the file does not say
     indirect: bool = False  # the file says that only another package needs it
+    ranges: tuple[str, ...] = ()  # those for which a lock file says that it chose this version
 
 
 class UnreadableError(Exception):

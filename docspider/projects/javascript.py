@@ -46,16 +46,17 @@ def pnpm_lock(file: ProjectFile) -> Iterator[Entry]:
 
 def yarn_lock(file: ProjectFile) -> Iterator[Entry]:
     """Yarn classic writes `version "1.2.0"` below each package's line, and Yarn berry writes `version: 1.2.0`."""
-    name = ""
+    name, wanted = "", []
     for number, line in enumerate(file.text().split("\n"), 1):
         if line[:1].strip() not in ("", "#"):
             if not line.rstrip().endswith(":") and line[0] not in "?:":  # YAML sets a very long key after "?"
                 raise file.invalid("for Yarn", number)
             if line[0] != ":":
-                wanted = _ALIAS.fullmatch(line.rstrip().removesuffix(":").split(",")[0].strip('?" '))
-                name = _entry(wanted[1], wanted[2]).name if wanted and "@workspace:" not in line else ""
+                parts = (_ALIAS.fullmatch(part.strip('?" ')) for part in line.rstrip().removesuffix(":").split(","))
+                wanted = [_entry(part[1], part[2]) for part in parts if part]
+                name = wanted[0].name if wanted and "@workspace:" not in line else ""
         if name and (version := re.fullmatch(r'[ :] version:? "?([^"\s]+)"?\s*', line)):
-            yield Entry(name, version[1])
+            yield Entry(name, version[1], ranges=tuple(entry.version for entry in wanted))
 
 
 def _entry(name: str, wanted: str) -> Entry:

@@ -120,7 +120,7 @@ def _most_telling(mentions: list[Mention], asked: str) -> Mention:
     def weight(mention: Mention) -> tuple[object, ...]:
         entry, found = mention
         is_exact = not re.search(r"[<>!~^*]|\.x", entry.version)
-        fits = bool(asked and versions.matching([entry.version], asked))
+        fits = (asked in map(_usable, entry.ranges), bool(versions.matching([entry.version], asked))) if asked else ()
         order = versions.sort_key(entry.version)
         return bool(entry.version), -found.depth, found.format.is_lock, is_exact, not entry.indirect, fits, order
 
