@@ -135,6 +135,7 @@ def test_a_stored_start_page_is_read_again_without_the_site():
     ("name", "body"),
     [
         ("data/search.json", b'{"docs": [{"location": "use/boil.html#a"}, {"location": "care/"}]}'),
+        ("s/i.json", rb'[{"url": "use/boil.html", "text": "<a href=\"../x.html\">"}, {"url": "care/"}]'),
         ("a/b/index.js", b'var list = ["use/boil.html@@@Boil", "care/index.html@@@Care"]'),
         ("data/topics.js", json.dumps(json.dumps([{"relUrl": "use/boil.html"}, {"relUrl": "care/"}])).encode()),
         ("data/search.xml", b'<urls><url source="../use/boil.html"/><url source="../care/index.html"/></urls>'),

@@ -13,9 +13,7 @@ _PAGE = re.compile(r"[^<>\"{}|*\n]{0,300}[^\s/<>\"{}|*.]\.(?:html?|xhtml|php|asp
 _PATH = re.compile(r"[^\s<>\"{}|*:]*/[^\s<>\"{}|*:.]*(?:#\S*)?|https?://\S+")
 _DATA_FILE = re.compile(r"[\w./-]+\.(?:js|json|xml)")
 _ADDRESS_NAMES = ("url", "href", "link", "uri", "location", "permalink", "relpermalink", "route", "path")
-_NAMED_ADDRESS = re.compile(
-    rf"""(?:{"|".join(_ADDRESS_NAMES)}|Url)["']?\s*[:=]\s*["']([^"\n]{{1,400}}?)["'][\s,}}/>]"""
-)
+_NAMED_ADDRESS = re.compile(rf"""({"|".join(_ADDRESS_NAMES)}|Url)["']?\s*[:=]\s*["']([^"\n]{{1,400}}?)["'][\s,}}/>]""")
 _QUOTED_PAGE = re.compile(r"""["']([^"'<>{}|*@\n]{1,300}\.(?:html?|xhtml|php|aspx))(?=["'#@|])""")
 _TITLE_NAMES = ("title", "name", "text", "label", "caption", "content", "t", "n")
 _PARENT_NAMES = ("parent", "parentid", "pid", "parent_id")
@@ -61,8 +59,12 @@ def records_in(tree: Node, *, file_name: str = "", own_page: str = "") -> list[R
 def addresses_in(text: str) -> list[str]:
     """The pages that a file names, without titles. This is much quicker than parsing, and search indexes are large."""
     text = text.replace("\\/", "/").replace('\\"', '"')
-    found = [href for href in _NAMED_ADDRESS.findall(text) if is_page(href) or _PATH.fullmatch(href)]
-    found = found or _QUOTED_PAGE.findall(text)
+    named: dict[str, list[str]] = defaultdict(list)
+    for name, href in _NAMED_ADDRESS.findall(text):
+        if is_page(href.partition("#")[0]) or _PATH.fullmatch(href):
+            named[name].append(href)
+    # The pages' own text is there too, and may show addresses. Those of the entries all have one name.
+    found = max(named.values(), key=len, default=[]) or _QUOTED_PAGE.findall(text)
     return list(dict.fromkeys(unescape(href).partition("#")[0] for href in found))
 
 
@@ -128,7 +130,7 @@ def find_base(hrefs: Iterable[str], file_url: str, known: Collection[str]) -> tu
     likely = [href for href in hrefs if _last_name(urls.page_key(f"http://a/{href}")) in names][:200]
     page = next(iter(known), file_url)
     common = addresses.folder_url(page, addresses.shared(addresses.folders(file_url), addresses.folders(page)))
-    if any(href.startswith("../") for href in hrefs):
+    if 2 * sum(href.startswith("../") for href in hrefs) > len(hrefs):
         common = addresses.folder_url(file_url, addresses.folders(file_url))
     elif hrefs and all(href.startswith(("/", "http")) for href in hrefs):
         common = addresses.folder_url(page, ())
