@@ -153,6 +153,7 @@ def test_reworded_renamed_and_merged_sections_are_modified_and_break_nothing(old
         ("It waits. Defaults to {}, which suits most.", ""),
         ("The default timeout is `{}` seconds.", ""),
         ("It waits {} by default.", ""),
+        ("It waits (default is {}).", ""),
         ("- `size` (default: 1)\n- `wait` in seconds [default: {}]", "wait "),
         ("| Name | Default | Meaning |\n|---|---|---|\n| `size` | 1 | Items |\n| `wait` | {} | Seconds |", "wait "),
         ("| Type | Number |\n|---|---|\n| Default: | `{}` |", ""),
@@ -180,7 +181,7 @@ def test_a_page_that_went_is_not_taken_for_one_that_came_with_the_same_boilerpla
         (["Changelog", "V1 Migration Guide", "V2 Migration Guide"], ["V2 Migration Guide", "Changelog"]),
         (["Upgrading from 0.9 to 1.0", "Upgrading from 1.x", "Upgrading to 3.0"], ["Upgrading from 1.x"]),
         (["What's new in 1.0", "What’s new in 2.0", "Migrating to 1.5"], ["Migrating to 1.5", "What’s new in 2.0"]),
-        (["Migrations", "Migrating from Jest", "The Upgrade header", "Keys"], []),
+        (["Migrations", "Migrating from Jest", "Reporting guides", "Why make breaking changes?"], []),
     ],
 )
 def test_the_vendors_guides_are_those_for_this_step(titles, guides):

@@ -13,7 +13,7 @@ _STATEMENT = re.compile(
     r"(?:^|(?<=[-*_|(\[.,;] )|(?<=[*_|(\[]))default(?: value)?[*_`]*(?: ?[:=]|[*_]* ?\||[*_]*$)[*_:|\s]*"
     r"(?P<field>(?:`[^`\n]*`|\([^()\n]*\)|\[[^\[\]\n]*\]|(?! [-–—] )[^\n|)\].;]|[.;](?=\S))+)"
     # a sentence, as in "It defaults to 30." Longer wordings are left out, since they differ without a change.
-    rf"|(?:\bdefaults? to|\bdefault(?: [\w-]+){{0,2}} is(?: now)?|\(default)\s[*_]*"
+    rf"|(?:\bdefaults? to|\bdefault(?: [\w-]+){{0,2}} is(?: now)?|\(default(?: is)?)\s[*_]*"
     rf"(?:(?P<literal>{_LITERAL})|(?P<words>\w[\w-]*(?: [\w-]+)?)[*_]*(?=[.,;)]| \(|$))"
     rf"|(?P<state>\b(?:not )?(?:enabled|disabled|on|off|true|false)|{_LITERAL}) (?:by default|\((?:the )?default\))",
     re.IGNORECASE | re.MULTILINE,

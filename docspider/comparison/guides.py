@@ -10,11 +10,11 @@ from docspider.comparison.pairing import Pages
 from docspider.comparison.parts import Part
 from docspider.markup import unnumbered
 
-_MOVING = r"(?:migrat(?:e|ing|ion)|upgrad(?:e|ing)|porting)"
+_MOVING = r"\b(?:migrat(?:e|ing|ion)|upgrad(?:e|ing)|porting)"
 # "Migrations" and "Migrating from Jest" are about other things, so the word needs a version or must stand alone.
 _GUIDE = re.compile(
-    rf"{_MOVING} (?:guides?|notes|instructions)|^(?:how to )?{_MOVING}$|\b{_MOVING}\b.*\bv?\d|\d.* {_MOVING}$"
-    r"|(?:breaking|incompatible) changes",
+    rf"{_MOVING} (?:guides?|notes|instructions)|^(?:how to )?{_MOVING}$|{_MOVING}\b.*\bv?\d|\d.* {_MOVING}$"
+    r"|(?:breaking|incompatible) changes(?!.*\?$)",
     re.IGNORECASE,
 )
 _HISTORY = re.compile(r"^(?:changes|news|releases|history)$|^(?:release|changes in) v?\d", re.IGNORECASE)
