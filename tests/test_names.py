@@ -58,6 +58,7 @@ PAGES = {
         '<p>Then call <a href="fill.html#last">oil_seal</a>.</p>',
     ),
     "fill.html": ("Filling", '<p>Fills it fully.</p><h2 id="last">At the end</h2><p>Seals it.</p>'),
+    "org/acme/summary.html": ("Package org.acme", "<ul><li><code>Lamp</code>: in brief.</ul>"),
     "guide.html": ("Guide", f"<h2>WickLength</h2><p>{'Choose WickLength well. Lamp dim. ' * 20}</p>"),
     "release-notes.html": ("Release notes", f"<h2><code>Lamp.dim()</code></h2><p>{'Lamp.dim is faster. ' * 20}</p>"),
 }
@@ -99,6 +100,8 @@ def test_every_languages_spelling_has_the_same_steps():
         ("decode :: Text -> Maybe a", "", "decode"),
         ("Exception Handling", "exception-handling", None),
         ("Calling close() twice", "", None),
+        ("open() versus close()", "", None),
+        ("Re-ordering of arguments to close()", "", None),
         ("close() is rather slow", "", None),
     ],
 )
@@ -119,6 +122,7 @@ def test_reading_and_searching_both_lead_to_the_definition(knowledge):
         "Lamp$Builder::dim": "Builds it dimmed.",
         "WickLength": "Sets the length.",
         "Trim": "Cuts it.",
+        "<Trim>": "Cuts it.",
         "oil.drain": "Drains it.",
         "OIL_THICK": "Slow.",
         "oil_level": "const Can",
@@ -182,6 +186,8 @@ def test_a_pattern_lists_each_name_once(knowledge):
     assert names("Wick*") == names("wick*") == ["WickLength"]
     assert names("*dim") == names("*::dim") == ["Lamp.Builder.dim", "Lamp.dim"]
     assert names("Lamp#*") == ["Lamp.Builder", "Lamp.Builder.dim", "Lamp.dim", "Lamp.builder"]
+    assert names("Lamp*") == ["Lamp"]
+    assert ask("read_page", url="mod_wick*").startswith("1 name in demo latest")
     assert "No name fits" in ask("read_page", url="Walrus*")
     assert "WickLength" in ask("read_page", {"allow_fetch": True}, url="Wick*", max_staleness=0)
 

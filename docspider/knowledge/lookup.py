@@ -23,6 +23,7 @@ _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _PATH = re.compile(r"/|\.(?:x?html?|md|php|aspx?|pdf)(?:$|[#?])")
 _LONGEST_TARGET = 4000
 _MOST_LISTED = 12
+_LISTS_KEPT = 4  # of names, for the calls that continue one
 
 
 class PatternError(NotStoredError):
@@ -58,6 +59,7 @@ class PageLookup:
         settings = self._settings
         self.pages: Cache[Hashable, ParsedPage] = Cache(settings.cache_pages, settings.cache_ttl)
         self.names: Cache[Hashable, Location] = Cache(settings.cache_queries, settings.cache_ttl)
+        self._lists: Cache[Hashable, list[Name]] = Cache(_LISTS_KEPT, settings.cache_ttl)
 
     def locate(self, snapshot: Snapshot, target: str, source: str | None, version: str | None) -> Location | None:
         """Find a target. Returns None for an address that is not stored, and so could be fetched.
@@ -79,11 +81,16 @@ class PageLookup:
         """The names that fit a pattern."""
         _check(pattern)
         chosen = {row.id: row for row in self._catalog.select_several(snapshot.versions(), source, version)}
-        return [
-            Name(name, found.url, found.section.title, row.source, row.name)
-            for name, found in NameIndex(snapshot, [*chosen.values()]).fitting(pattern)
-            for row in [chosen[found.section.version_id]]
-        ]
+
+        def load() -> list[Name]:
+            return [
+                Name(name, found.url, found.section.title, row.source, row.name)
+                for name, found in NameIndex(snapshot, [*chosen.values()]).fitting(pattern)
+                for row in [chosen[found.section.version_id]]
+            ]
+
+        key = pattern, snapshot.file_id, *((row.id, row.revision) for row in chosen.values())
+        return list(self._lists.get(key, load))
 
     def parsed(self, snapshot: Snapshot, row: PageRow) -> ParsedPage:
         key, in_memory = (row.id, row.content_hash, row.text_hash), True

@@ -86,7 +86,19 @@ class Definition:
     def is_member(self) -> bool:
         if self.is_page or len(self.written) > 1:
             return not self.is_page
+        if self.section.headings[-2:-1] in (("Parameters",), ("Arguments",)):
+            return True
         return self.owner is not None and (self.owner.declared or looks_like_code(self.owner.name))
+
+    @property
+    def identity(self) -> tuple[int | str, ...]:
+        """What tells two things with one name apart: their source, and their class or module."""
+        return self.section.version_id, *(self.path[-2:] if self.is_member else self.written)
+
+    @property
+    def has_own_anchor(self) -> bool:
+        """Of two entries for a name, the one with an anchor for it is likelier the reference."""
+        return self.is_page or letters(self.written[-1]) in headings.anchor_names(self.anchor)
 
     @property
     def is_constructor(self) -> bool:
@@ -118,7 +130,9 @@ def in_heading(section: NamedSection) -> Iterator[Definition]:
     title, heading = section.title, section.heading
     if section.opens_page:
         if found := headings.subject(title, _file_name(section.url)):
-            declared = found.declared or found.name == _file_name(section.url)
+            file_name = _file_name(section.url)
+            is_spelt = not found.name.istitle() and letters(found.name) in headings.anchor_names(file_name)
+            declared = found.declared or is_spelt or found.name == file_name
             yield Definition(found.name, Evidence.DECLARED if declared else Evidence.TITLE, section, "", True)
         for text in dict.fromkeys((title, re.split(" [—–-] ", title)[0])):
             yield Definition(plain(text), Evidence.TITLE, section, "", True)
@@ -134,7 +148,8 @@ def in_heading(section: NamedSection) -> Iterator[Definition]:
     for name, declared in names.items():
         if not (len(section.symbols) > 1 and name != section.symbols[0] and section.symbols[0].endswith(f".{name}")):
             evidence = Evidence.DECLARED if declared else Evidence.HEADING
-            yield Definition(name, evidence, section, _anchor_of(name, section) or section.anchor)
+            is_own = not section.other_anchors or letters(name) in headings.anchor_names(section.anchor)
+            yield Definition(name, evidence, section, ("" if is_own else _anchor_of(name, section)) or section.anchor)
 
 
 def in_anchors(section: NamedSection, name: str) -> Iterator[Definition]:
@@ -143,19 +158,25 @@ def in_anchors(section: NamedSection, name: str) -> Iterator[Definition]:
         yield Definition(name, Evidence.ANCHOR, section, anchor)
 
 
-def in_text(section: NamedSection) -> Iterator[Definition]:
-    """The names that have no heading of their own, but an anchor, a declaration, or a line in a table or a list."""
-    text = section.text.replace("\\_", "_")
+def in_anchored_text(section: NamedSection) -> Iterator[Definition]:
+    """The names in a section's text that one of its anchors spells."""
     anchors = {name: it for it in (*section.other_anchors[::-1], section.anchor) for name in headings.anchor_names(it)}
-    whole, terms = f"{section.heading}\n{text}", dict.fromkeys(term.name for term in lines.terms(text))
-    for name in dict.fromkeys((*terms, *_NAMES.findall(whole))) if anchors else ():
-        if (anchor := anchors.get(letters(name))) and (name in terms or looks_like_code(name) or f"`{name}" in whole):
+    text = f"{section.heading}\n{section.text}".replace("\\_", "_")
+    for name in dict.fromkeys(_NAMES.findall(text.replace("this.", ""))):
+        anchor = anchors.get(letters(name))
+        if anchor and (looks_like_code(name) or f"`{name}" in text or any(it.name == name for it in lines.terms(text))):
             qualified = re.search(rf"(?:\w\w+\.)+{re.escape(name)}$", anchor)
             yield Definition(qualified[0] if qualified else name, Evidence.ANCHOR, section, anchor)
+
+
+def in_text(section: NamedSection) -> Iterator[Definition]:
+    """The names that have no heading of their own, but an anchor, a declaration, or a line in a table or a list."""
+    yield from in_anchored_text(section)
+    text = section.text.replace("\\_", "_")
     code = "\n".join([*text.split("```")[1::2], *_LISTED_CODE.findall(text)])
     listed = [macro or function for macro, function in _DECLARED.findall(code)]
     listed += _CALLED.findall(code) if _USAGE.fullmatch(section.heading) else ()
-    listed += terms
+    listed += (term.name for term in lines.terms(text))
     yield from (Definition(name, Evidence.LISTED, section, section.anchor) for name in dict.fromkeys(listed))
 
 
@@ -166,8 +187,6 @@ def plain(heading: str) -> str:
 
 def _anchor_of(name: str, section: NamedSection) -> str:
     """The section's anchor that spells a name. A section without an id of its own has its parent's."""
-    if section.other_anchors and letters(name) in headings.anchor_names(section.anchor):
-        return section.anchor
     anchors = (it for it in (section.anchor, *section.other_anchors) if name in spelling.decoded(it))
     return next((anchor for anchor in anchors if letters(name) in headings.anchor_names(anchor)), "")
 

@@ -25,6 +25,7 @@ _LABELS = re.compile(r"^(?:[(\[][\w ,]+[)\]] *)+")  # as in `(static) open()` an
 _CALL = re.compile(rf"((?:\S+ +){{0,6}}?)[*&]*((?:\w+::)*operator[^\w\s(]+|{NAME})( ?)\((\)?)")
 _TYPED = re.compile(rf"({NAME})(?: ?::? | :\S| [=⇒→] )")
 _OVERLOAD = re.compile(r"(\w+(?:\.\w+)+!?)-")  # an anchor with types after the name, as in `Base.pop!-Tuple{Deque}`
+_PROSE = re.compile(r"\b(?:and|for|from|in|of|on|or|the|to|versus|vs|with)\.? ")
 _REMARK = re.compile(r" \(.*\)$")
 _WORD = re.compile(rf"--?\w[\w-]*|{NAME}")
 
@@ -46,7 +47,7 @@ def subject(heading: str, address: str = "") -> Subject | None:
         before, name, space, empty = call.groups()
         first = before.partition(" ")[0]
         is_sentence = first.istitle() and first.isalpha() and first.lower() not in KINDS and "::" not in name
-        if (empty or not space) and (not is_sentence or _is_spelt(name, spelt)) and _closes(text):
+        if (empty or not space) and (not is_sentence or _is_spelt(name, spelt)) and not _is_prose(before, text):
             return Subject(name, True)
     words = [word.strip("`'\"“”‘’<>,:*&") for word in _REMARK.sub("", text).split()]
     rest = [word for word in words if word and word.lower() not in KINDS and word.lower() not in _MODIFIERS]
@@ -86,6 +87,8 @@ def _is_spelt(name: str, spelt: set[str]) -> bool:
     return letters(name) in spelt or letters(re.split(r"\.|::", name)[-1]) in spelt
 
 
-def _closes(signature: str) -> bool:
-    """Whether no sentence goes on after the parameters, as in `close() is slow`."""
-    return not re.fullmatch(r"(?: [a-z]+){2,}", signature.rpartition(")")[2]) or " const" in signature
+def _is_prose(before: str, heading: str) -> bool:
+    """Whether a call is part of a sentence, as in `Arguments to close()` and `close() is slow`."""
+    after = heading.partition(")")[2]
+    goes_on = re.fullmatch(r"(?: [a-z]+){2,}", after) and " const" not in after
+    return bool(goes_on or _PROSE.search(before) or _PROSE.match(after.lstrip()))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from docspider import urls
 from docspider.markup import rewrite_links
-from docspider.names import definitions, spelling
+from docspider.names import definitions, patterns, spelling
 from docspider.names.definitions import Definition, Evidence, plain
 from docspider.names.spelling import key, steps
 from docspider.store import tokens
@@ -34,6 +34,7 @@ class _Rank(NamedTuple):
     """How well a definition fits a name. Lower is better, and an earlier field counts for more."""
 
     in_changelog: bool
+    is_doubtful: bool  # it is only listed or linked, or it has another case
     unmatched_steps: int  # qualifiers that are only among the surrounding words
     other_case: bool
     strength: float  # the evidence, weakened for a member whose class the name leaves out
@@ -74,9 +75,10 @@ class NameIndex:
                     ranks[definition] = best
 
         own, is_code = key(wanted[-1]), spelling.looks_like_code(name)
+        is_word = " " not in own and "*" not in own
         sections = self._sections.headed_by({wanted[-1], heading})
         rank(definition for section in sections for definition in definitions.in_heading(section))
-        if " " not in own and not any(it.is_exact and it.evidence <= Evidence.TITLE for it in ranks.values()):
+        if is_word and not any(it.is_exact and it.evidence <= Evidence.TITLE for it in ranks.values()):
             sections = self._sections.mentioning(wanted[-1], _MOST_MENTIONS)
             rank(it for section in sections for it in definitions.in_text(section) if not it.in_changelog)
             if not any(it.evidence <= Evidence.HEADING and not it.in_changelog for it in ranks.values()):
@@ -88,30 +90,18 @@ class NameIndex:
         best = _distinct(map(self._followed, best)) if len(best) <= _MOST_FOLLOWED else best
         if len(best) < 2:
             return Matches(best)
-        if not all(it.is_code for it in best) or len({_identity(it) for it in best}) > 1:
+        if not all(it.is_code for it in best) or len({it.identity for it in best}) > 1:
             return Matches(best, ambiguous=True)
         links = self._links(wanted[-1])
-        return Matches(sorted(best, key=lambda it: (-links[_place(it)], -it.section.inbound)))
+        return Matches(sorted(best, key=lambda it: (-links[_place(it)], not it.has_own_anchor, -it.section.inbound)))
 
     def fitting(self, pattern: str) -> list[tuple[str, Definition]]:
-        """The names that fit a pattern with `*`, in reading order. Case counts, unless nothing fits then."""
+        """The names that fit a pattern with `*`, in reading order."""
         words = tokens.words(pattern)
         found = [it for row in self._sections.containing(words) for it in definitions.in_heading(row) if it.is_code]
-        found += (
-            definition
-            for section in self._sections.anchoring(words)
-            for definition in definitions.in_text(section)
-            if definition.evidence == Evidence.ANCHOR
-        )
-        found = sorted((it for it in found if not it.in_changelog), key=lambda it: (it.evidence, it.is_constructor))
-        parts = ".".join(steps(pattern)).split("*")
-        # Atomic groups keep a pattern with many stars from taking exponential time.
-        expression = re.escape(parts[0]) + "".join(f"(?>.*?{re.escape(part)})" for part in parts[1:-1])
-        expression += f".*{re.escape(parts[-1])}" if len(parts) > 1 else ""
-        for flags in (re.NOFLAG, re.IGNORECASE):
-            if names := _fitting(found, re.compile(expression, flags)):
-                return sorted(names, key=lambda pair: (pair[1].section.url, pair[1].section.id))
-        return []
+        anchored = (section for section in self._sections.anchoring(words) if section.other_anchors)
+        found += (it for section in anchored for it in definitions.in_anchored_text(section))
+        return patterns.fitting(found, pattern)
 
     def _rank(self, definition: Definition, wanted: tuple[str, ...]) -> _Rank | None:
         """How well a definition fits the steps of a name, lower being better; None if it does not."""
@@ -134,6 +124,7 @@ class NameIndex:
         is_title = evidence == Evidence.TITLE and not definition.is_code
         return _Rank(
             in_changelog=definition.in_changelog,
+            is_doubtful=evidence >= Evidence.LINK or not (same_case or is_title),
             unmatched_steps=len(wanted) - agreeing,
             other_case=not (same_case or is_title),
             strength=evidence + is_partial * (1.5 if evidence == Evidence.DECLARED else 0.5),
@@ -211,21 +202,15 @@ def _distinct(found: Iterable[Definition]) -> list[Definition]:
     """Keep the first of a function's overloads, of a long section's pieces, and of a section's copies."""
     kept = []
     seen: set[object] = set()
-    for it in sorted(found, key=lambda it: (it.section.url, it.section.id)):
+    for it in sorted(found, key=lambda it: (it.section.url, not it.has_own_anchor, it.section.id)):
         section = it.section
         marks: set[object] = {(section.page_id, it.path if it.is_code else (section.headings, it.anchor))}
         if section.text:
-            marks.add((section.heading, section.text, _identity(it)))
+            marks.add((section.heading, section.text, it.identity))
         if seen.isdisjoint(marks):
             kept.append(it)
         seen |= marks
     return kept
-
-
-def _identity(definition: Definition) -> tuple[str, ...]:
-    """What tells two things with one name apart: their source, and their class or module."""
-    version = definition.section.version_id
-    return str(version), *(definition.path[-2:] if definition.is_member else definition.written)
 
 
 def _linked_places(line: str, name: str) -> list[tuple[str, str]]:
@@ -244,20 +229,3 @@ def _linked_places(line: str, name: str) -> list[tuple[str, str]]:
 
 def _place(definition: Definition) -> tuple[str, str]:
     return urls.page_key(definition.section.url), definition.anchor
-
-
-def _fitting(found: Sequence[Definition], pattern: re.Pattern[str]) -> list[tuple[str, Definition]]:
-    """Each name that fits, once. A class's member is written with its class."""
-    names: dict[object, tuple[str, Definition]] = {}
-    classes = {it.written[-1] for it in found if it.is_page}
-    declared = {it.written[-1] for it in found if it.evidence == Evidence.DECLARED}
-    for it in found:
-        forms = (".".join(step.lstrip(".#") for step in it.path[start:]) for start in range(len(it.path)))
-        if not any(map(pattern.fullmatch, (it.name, *forms))) or (it.is_constructor and it.path[-2] in classes):
-            continue
-        if it.evidence != Evidence.DECLARED and it.written[-1] in declared and len(it.written) == 1:
-            continue
-        in_class = it.is_member and len(it.written) == 1 and it.path[-2][:1].isupper()
-        name = re.sub(r"\.([.#])", r"\1", ".".join(it.path)) if in_class else it.name
-        names.setdefault((it.section.page_id if it.is_member else None, _identity(it)), (name, it))
-    return list(names.values())

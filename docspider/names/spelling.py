@@ -21,6 +21,8 @@ def steps(name: str) -> tuple[str, ...]:
     name = name.strip("`“” ")
     if message := _OBJECTIVE_C.fullmatch(name):
         return message[1], message[2]
+    if element := re.fullmatch(r"</?(\w[\w:-]*) ?/?>", name):
+        return (element[1],)
     if name.startswith("-"):
         return (name,)
     name = without_type_arguments(_PARAMETERS.sub("", _GO_RECEIVER.sub(r"\1.", name)))
