@@ -117,12 +117,19 @@ def test_a_list_of_the_pages_own_sections_is_no_side_menu():
     assert outline(reading).startswith(TREE)
 
 
+def test_a_few_related_topics_hide_no_contents_file():
+    related = '<nav><a href="pour.html">Pour</a><a href="index.html">Use</a></nav>'
+    assert outline(start('<script src="../toc.js"></script>', {"toc.js": FORMS["json"]}, body=related)[1]) == TREE
+
+
 def test_a_page_with_a_side_menu_asks_for_nothing_and_no_page_asks_another_site():
     asked = []
-    start('<script src="toc.js"></script>', body=f"<nav>{LIST}</nav>", asked=asked)
+    menu = "".join(f'<li><a href="{name}.html">{name}</a></li>' for name in "abcdefghijk")
+    start('<script src="toc.js"></script>', body=f"<nav>{menu}</nav>", asked=asked)
+    start('<script src="app.js"></script>', body=f"<nav>{LIST}</nav>", asked=asked)
     assert asked == []
     start('<script src="https://elsewhere.test/toc.js"></script><script src="jquery.js"></script>', asked=asked)
-    assert asked == [ROOT + "use/index.html", ROOT + "index.html"]
+    assert asked == [ROOT + "use/index.html", ROOT + "index.html", "https://kettle.test/index.html"]
 
 
 def test_a_stored_start_page_is_read_again_without_the_site():

@@ -27,6 +27,7 @@ from docspider.navigation.page import (
     text_of,
 )
 
+LONG_MENU = 10  # entries, which is more than a breadcrumb trail has
 _STEPS = ("prev", "previous", "next", "up")
 _WORDED_STEPS = etree.XPath("descendant::a[@href][contains(., 'ext') or contains(., 'rev') or string-length() < 7]")
 _MARKED_STEPS = etree.XPath("descendant::a[@rel='prev' or @rel='next' or @rel='up' or @accesskey]/@href")
@@ -60,9 +61,10 @@ class Anatomy:
         page, generator = self.page, self.generator
         if not (page.leads and generator.has_menus and page.url.startswith("http")) or self.source.selectors.menu:
             return Contents()
-        if self.source.navigation == "navbar" or is_side_menu(page, self._shown_sidebars):
+        if self.source.navigation == "navbar" or is_side_menu(page, self._shown_sidebars, LONG_MENU):
             return Contents()
-        return find_contents(page, guesses=not generator.root(page))
+        # A short menu may be only a trail or a list of related topics, so files that are named as contents still count.
+        return find_contents(page, guesses=not (generator.root(page) or is_side_menu(page, self._shown_sidebars)))
 
     @property
     def reads_contents_files(self) -> bool:

@@ -46,13 +46,13 @@ class Contents:
     front_page: str = ""  # a page above the start page that leads to it
 
 
-def is_side_menu(page: Page, parts: Iterable[Entries]) -> bool:
+def is_side_menu(page: Page, parts: Iterable[Entries], fewest: int = 2) -> bool:
     """Whether menus list several other pages of the site, which an "on this page" list does not."""
     others = set()
     for url in (entry.url.partition("#/")[0] for part in parts for entry in part):
         if url not in ("", page.url) and urls.same_host(url, page.url):
             others.add(url)
-        if len(others) > 1:
+        if len(others) >= fewest:
             return True
     return False
 
@@ -224,7 +224,7 @@ def _entries(found: Sequence[Record], base: str) -> list[MenuEntry]:
 def _front_pages(page: Page) -> Iterator[Page]:
     """The front pages of the page's own folder and of those above it, as far up as the site's build reaches."""
     here, built = addresses.folders(page.url), build_folder(page)
-    lowest = len(built) if built is not None and built != here else max(len(here) - 1, 0)
+    lowest = len(built) if built is not None and built != here else max(len(here) - 2, 0)
     is_htm = _name(page.url).endswith(".htm")
     names = ["index.htm", "index.html", "Default.htm"] if is_htm else ["index.html"] if "." in _name(page.url) else [""]
     for end in sorted(range(lowest, len(here) + 1), key=lambda end: (built != here[:end], -end))[:3]:
@@ -243,4 +243,6 @@ def _leads_to(front: Page, page: Page) -> bool:
     folder = addresses.folder_url(page.url, addresses.folders(page.url))
     linked = {urls.page_key(url) for url in front.resolve_all(hrefs_in(front.body)) if url.startswith(folder)}
     linked.discard(urls.page_key(folder))
-    return not front.title.startswith("Index of /") and (urls.page_key(page.url) in linked or len(linked) > 2)
+    is_near = len(addresses.folders(page.url)) - len(addresses.folders(front.url)) < 2 or build_folder(page) is not None
+    lists_page = is_near and urls.page_key(page.url) in linked  # a company's home page may link to one topic
+    return not front.title.startswith("Index of /") and (lists_page or len(linked) > 2)

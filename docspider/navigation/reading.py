@@ -7,7 +7,7 @@ from docspider import convert as converter
 from docspider import urls
 from docspider.config.model import Source
 from docspider.navigation import junk, verdicts
-from docspider.navigation.anatomy import Anatomy, dissect
+from docspider.navigation.anatomy import LONG_MENU, Anatomy, dissect
 from docspider.navigation.contents import is_side_menu, scripts_name_pages
 from docspider.navigation.files import format_of, links_in, read_file
 from docspider.navigation.generator import MissingPageError
@@ -26,7 +26,6 @@ from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NO_CONTENT, N
 from docspider.records import Document, Fetched, Menu
 
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
-_LONG_MENU = 10  # entries, which is more than a breadcrumb trail has
 _MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
 
 
@@ -130,7 +129,7 @@ def _why_junk(anatomy: Anatomy, content: list[Element], menu: Menu) -> str:
     bare = page.url.removesuffix("index.html").removesuffix(".html")
     spellings = {page.url, bare, bare.rstrip("/"), f"{bare}index.html", f"{bare}.html"}
     in_menu = any(entry.url in spellings and entry.region == "sidebar" for entry in menu.entries)
-    if not in_menu and len(menu.entries) > _LONG_MENU and junk.only_shows_topics(page, content, anatomy.frames):
+    if not in_menu and len(menu.entries) > LONG_MENU and junk.only_shows_topics(page, content, anatomy.frames):
         return MENU_FRAME
     return junk.why_junk(page, content, in_menu=in_menu)
 
