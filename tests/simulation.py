@@ -16,6 +16,7 @@ from loopback import Reply, Site, redirect
 
 WORDS = [a + b for a in ("ba", "ke", "lo", "mu", "ni", "po", "ra", "se") for b in ("lt", "nd", "rk", "st", "mp", "x")]
 STEPS = 3
+_MENU = '<nav class="sidebar"><ul><li><a href="./">Home</a><li><a href="hub.html">More</a></ul></nav>'
 _numbers = itertools.count(1000)
 
 
@@ -40,6 +41,8 @@ FAULTS = {
     "login redirect": lambda seen: redirect(f"/login?next={seen.path}", 302),
     "login form": lambda _: _notice("Sign in", '<form><input type="password"></form>'),
     "expired session": lambda _: _notice("Your session has expired", f"Request {next(_numbers)}."),
+    "notice within the menu": lambda _: _notice("Down for maintenance", "Sorry.").replace("<main>", f"{_MENU}<main>"),
+    "away for now": lambda _: redirect("./", 302),
     "soft 404": lambda _: _notice("Page not found", "Sorry."),
     "hang-up": _hang_up,
     "empty": lambda _: Reply(""),
@@ -205,7 +208,12 @@ def play(seed, folder):
         for _ in range(STEPS):
             manual.edit()
             manual.break_down()
-            _, has = crawl(store)
+            report, has = crawl(store)
+            stale = [it.name for it in manual.topics if it.text not in " ".join(store.pages().values())]
+            check(
+                not stale or report.error or report.failed or report.dead or report.skipped or report.warnings,
+                "it kept quiet",
+            )
             check(not (lost := (had & {topic.name for topic in manual.topics}) - has), f"lost {lost}")
             check(not (spoilt := [it for it, text in store.pages().items() if "FAULT" in text]), f"spoilt {spoilt}")
             had = has

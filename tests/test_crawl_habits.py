@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -15,6 +16,7 @@ from loopback import Reply, page, redirect
 from network_driver import get, source
 
 from docspider import volatile
+from docspider.config.model import Selectors
 from docspider.crawling.downloads import leads_to_login
 from docspider.middlewares.client import Download, secured
 from docspider.navigation import read_listing
@@ -43,6 +45,7 @@ NOTICES = {
     "random letters": lambda n, path: page("Avis", f"<p>Accès refusé, code {'qwertzuiop'[n:][:4]}.</p>"),
     "its own address": lambda n, path: page("Aviso", f"<p>La página {path} no está disponible ahora.</p>", PAGES),
     "no spaces": lambda n, path: page("お知らせ", f"<p>ただいま作業中です。番号{n}をお伝えください。</p>"),
+    "a token of letters": lambda n, path: page("Abgelaufen", f"<p>Anfrage {'qwertzuiopasdf'[n:][:8]}</p>"),
     "each page's title": lambda n, path: page(f"Topic {n + 1}", "<p>Subscribe to read this article.</p>", PAGES),
 }
 
@@ -64,6 +67,9 @@ REWRITES = {
     "new texts": lambda n, path: page(
         f"New {n}", f"<p>{' '.join(os.urandom(20).hex(' ').translate(LETTERS).split())}</p>", PAGES
     ),
+    "short texts from one template": lambda n, path: page(
+        f"Topic {n + 1}", f"<p>Set the option in the file, then restart it to use new{n}x as before.</p>", PAGES
+    ),
     "one sentence more on each": lambda n, path: page(
         f"Topic {n + 1}", f"<p>This page explains the word{n + 1}x feature. It is new.</p>", PAGES
     ),
@@ -78,6 +84,35 @@ def test_a_real_rewrite_of_every_page_is_taken(site, store, rewrite):
     assert (report.ok, report.changed) == (True, 6)
 
 
+def test_a_long_notice_is_held_back_too(site, store):
+    serve(site, PAGES, lambda n, _: page("Hinweis", f"<p>{'Es tut uns leid, bitte warten. ' * 200} Vorgang {n}.</p>"))
+    assert store.crawl().kept == 6
+
+
+def test_a_notice_that_quotes_each_title_and_keeps_a_footer_is_held_back(site, home):
+    footer, start = "<p>Was this page of any help to you? Tell us what you think.</p>", manual(site, 6)
+    serve(
+        site,
+        PAGES,
+        lambda n, _: page(f"Part {n}", f"<p>{' '.join(f'w{n}{a}' for a in 'ghijklmnopqrstuvwxyz')}</p>{footer}"),
+    )
+    (store := Store(home, start, selectors=Selectors(content="main"))).crawl()
+    serve(site, PAGES, lambda n, _: page(f"Part {n}", f"<p>Anmelden für Part {n}.</p>{footer}"))
+    assert store.crawl().kept == 6
+
+
+def test_a_real_page_about_trouble_is_taken(site, store):
+    text = "".join(
+        f"<p>Step {word} keeps the {word} table small.</p>"
+        for word in ["one", "two", "six", "ten", "red", "old", "new"]
+    )
+    site[PAGES[0]] = site.routes[PAGES[0]].replace("Topic 1", "Topic 1 maintenance")
+    site[PAGES[1]] = site.routes[PAGES[1]].replace("</main>", '<p>See <a href="db.html">more</a>.</p></main>')
+    site["/manual/db.html"] = page("Database maintenance", text + text.replace("table", "index"))
+    report = store.crawl()
+    assert (report.ok, report.added, report.changed) == (True, 1, 2)
+
+
 HUB_FAULTS = [
     Reply(status=403, headers={"Cf-Mitigated": "challenge"}),
     Reply(status=401),
@@ -85,6 +120,9 @@ HUB_FAULTS = [
     page("Un instant", "<p>Nous revenons.</p>"),
     page("Page not found"),
     redirect("/manual/", 302),
+    redirect("/manual/p1.html", 302),
+    page("Un instant", "<p>Nous revenons.</p>", ["./", "p1.html"]),
+    page("", " ", ["./", "p1.html"]),
 ]
 
 
@@ -105,10 +143,15 @@ def test_no_fault_of_a_hub_removes_the_pages_behind_it_but_its_deletion_does(sit
 @pytest.mark.parametrize(
     "reply",
     [
-        *(Reply(status=status) for status in (403, 404, 406, 500)),
-        *(Reply("# Other\n\nWords.\n", content_type=kind) for kind in ("text/plain", "text/html", "text/markdown")),
+        *(Reply(status=status) for status in (204, 401, 403, 404, 406, 500, 503)),
+        *(
+            Reply("# Other\n\n<div>Words.\n", content_type=kind)
+            for kind in ("text/plain", "text/html", "text/markdown")
+        ),
         redirect("/raw/page.md", 302),
         redirect("/llm/page", 301),
+        Reply(""),
+        Reply("{}", content_type="application/json"),
     ],
 )
 def test_asking_for_markdown_costs_no_page_and_no_menu(site, home, reply):
@@ -130,15 +173,31 @@ def test_a_cookie_that_is_set_on_a_detour_is_kept_and_may_renew_a_given_one(site
     assert "id=new; theme=dark" in {seen.headers["Cookie"] for seen in site.requests}
 
 
+def test_a_start_page_may_get_its_cookie_from_another_address(site, home):
+    start, body = manual(site), site.routes["/manual/"]
+    site["/manual/"] = lambda seen: body if seen.headers["Cookie"] else redirect("/set", 302)
+    site["/set"] = Reply(status=302, headers={"Location": "/manual/", "Set-Cookie": "id=1; Path=/"})
+    assert Store(home, start).crawl().pages == 4
+
+
+def test_signed_links_are_requested_as_written_and_stored_without_their_signature(site, home):
+    links = [f"p{n}.html?sig=S3CRETS3CRETS3CRET{n}" for n in range(2)]
+    site["/manual/"] = page("Home", "".join(f'<p>Read <a href="{link}">this</a>.</p>' for link in links))
+    for n, link in enumerate(links):
+        site[f"/manual/{link}"] = page(f"Signed {'ab'[n]}")
+    (store := Store(home, site.url("/manual/"))).crawl()
+    assert (list(store.pages()), b"S3CRET" in store.everything()) == (["/manual/", *PAGES[:2]], False)
+
+
 def test_a_token_in_the_address_opens_the_site_and_is_stored_nowhere(site, home):
     sessions, paths = itertools.count(), ["/manual/", *PAGES[:2]]
 
     def private(seen):
-        if "access_token=S3CRET-1" not in seen.path or seen.path.partition("?")[0] not in paths:
+        if "access_token=S3CRET-1" not in seen.path or re.split("[;?]", seen.path)[0] not in paths:
             return Reply(status=401 if "access_token" not in seen.path else 404)
         links = [f"{path};jsessionid=SESS{next(sessions)}?access_token=S3CRET-1&amp;v=1700000000" for path in paths]
         text = "".join(f'<p>It goes <a href="{link}">on</a> there.</p>' for link in links)
-        return page(seen.path.partition("?")[0], f'{text}<script>token = "S3CRET-1"</script>')
+        return page(re.split("[;?]", seen.path)[0], f'{text}<script>token = "S3CRET-1"</script>')
 
     site.fallback = private
     store = Store(home, site.url("/manual/?access_token=S3CRET-1"))
@@ -159,6 +218,11 @@ def test_the_commands_use_a_token_in_an_address_and_say_that_it_is_not_kept(site
         ("/a;jsessionid=1F2E.node1?x=1#top", "/a?x=1#top"),
         ("/(S(abcdefghij0123456789abcd))/a", "/a"),
         ("/a?PHPSESSID=1&topic=2&_=17", "/a?topic=2"),
+        ("/a;sid=x1?share_token=a&buildId=b&v=a1b2c3d&sid=a1b2c3d4", "/a"),
+        *(
+            (url, url)
+            for url in ("/a?key=getting-started-with-v2", "/a?code=ERR_HTTP2_INVALID_STREAM0", "/a?v=20240101")
+        ),
         ("/a?v=3f2a9c1e&token=0123456789abcdef0123", "/a"),
         *(
             (url, url)
@@ -172,7 +236,7 @@ def test_only_what_does_not_choose_a_page_leaves_its_address(url, expected):
 
 @given(st.lists(st.sampled_from([*"?&;=#/a1", "jsessionid=", "access_token=", "v=", "12345678"])).map("".join))
 def test_a_stable_address_has_no_secret_and_stays_as_it_is(rest):
-    stable = volatile.stable(f"https://x.example/{rest}")
+    stable = volatile.stable(f"https://x.example/{rest}", typed=True)
     assert (volatile.stable(stable), volatile.secrets_in(stable)) == (stable, "")
 
 
@@ -222,7 +286,11 @@ def test_a_login_wall_is_told_from_a_page_about_logging_in(status, location, exp
 def test_403_means_missing_only_where_any_path_gets_it_and_the_site_is_still_open(site, store):
     site[PAGES[0]] = DENIED
     assert store.crawl().kept == 1, "unknown paths get 404"
-    site.fallback, site[PAGES[1]] = DENIED, Reply("<html>Blocked</html>", 403)
+    site.fallback = DENIED
+    assert store.crawl().kept == 1, "they got 404 until now"
+    manual(site, 6)
+    store.crawl(allow_removals=True)
+    site[PAGES[0]], site[PAGES[1]] = DENIED, Reply("<html>Blocked</html>", 403)
     report = store.crawl()
     assert (report.removed, list(report.failed)) == (1, [site.url(PAGES[1])])
 

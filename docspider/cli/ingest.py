@@ -94,7 +94,7 @@ def _run_for_receipts(config: Config, jobs: Sequence[Job], addresses: Sequence[s
     pages = []
     for address in dict.fromkeys(addresses):
         lost = Receipt(address, "failed", error=unfinished.error)
-        report, receipt = found.get(volatile.stable(urls.resolve("", address) or ""), (unfinished, lost))
+        report, receipt = found.get(volatile.stable(urls.resolve("", address) or "", typed=True), (unfinished, lost))
         pages.append(vars(receipt) | {"url": address, "source": report.source, "version": report.version})
         if as_json:
             continue
@@ -102,7 +102,7 @@ def _run_for_receipts(config: Config, jobs: Sequence[Job], addresses: Sequence[s
             said = f'"{receipt.title}" ({byte_size(receipt.size_bytes)}) in {report.label}, from {receipt.stored_url}'
             say(f"{_SAID[receipt.status]}: {said}")
             continue
-        say(f"Failed: {address}: {receipt.error.removesuffix('.')}.", err=True)
+        say(f"Failed: {volatile.stable(address, typed=True)}: {receipt.error.removesuffix('.')}.", err=True)
         if receipt is not lost and not jobs[0].text:
             quoted = subprocess.list2cmdline([receipt.url]) if sys.platform == "win32" else shlex.quote(receipt.url)
             say(f"If your browser shows it, paste its text into: docspider load-text --url {quoted}", err=True)

@@ -79,7 +79,10 @@ class Source:
     stated: tuple[str, ...] = field(default=(), compare=False)  # the keys that a user gave, see `states`
 
     def __post_init__(self) -> None:
-        if self.url.startswith(("https://", "http://")) and (stable := volatile.stable(self.url)) != self.url:
+        if (
+            self.url.startswith(("https://", "http://"))
+            and (stable := volatile.stable(self.url, typed=True)) != self.url
+        ):
             object.__setattr__(self, "secret_query", volatile.secrets_in(self.url) or self.secret_query)
             object.__setattr__(self, "url", stable)
 

@@ -12,7 +12,7 @@ from docspider.store.content import Content
 from docspider.store.rows import PageRow, due
 from docspider.store.visits import Visit
 
-LONGEST_NOTICE = 2500  # bytes of Markdown
+LONGEST_NOTICE = 2500  # bytes of Markdown; eight times as many under a new title
 IF_RIGHT = "if that is right, run again with --allow-removals"
 LEFT_OUT = "left out by include or exclude"
 DENIED = "HTTP 403, as the site answers for any missing page"
@@ -132,7 +132,7 @@ def _is_suspect(case: Case, answer: Answer) -> bool:
     page, known, visit, content = case.page, case.known, answer.visit, answer.content
     if content and page:
         is_same = content.text_hash == page.text_hash or content.body_hash == page.body_hash
-        return content.size <= LONGEST_NOTICE and not is_same
+        return content.size <= LONGEST_NOTICE * (1 if content.title == page.title else 8) and not is_same
     if content:
         return content.size <= LONGEST_NOTICE and case.is_refresh
     if page or not known or known.outcome not in ("hub", "redirect", "duplicate"):

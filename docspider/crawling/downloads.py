@@ -25,8 +25,8 @@ FETCH_TIMEOUT = 3.5  # seconds, so that a single page which cannot be had fails 
 
 _MARKDOWN_FIRST = "text/markdown,text/html;q=0.9,application/xhtml+xml;q=0.9,*/*;q=0.8"
 _NOT_HTML = re.compile(r"\.(md|markdown|txt|json|ya?ml|xml|pdf)$", re.IGNORECASE)
-_NOT_TEXT = re.compile(r"image/|video/|audio/|font/|application/(pdf|zip|json)")
-_TAG = re.compile(rb"<\0?[!?]|<\0?h\0?[te]|<(body|title|meta|div|script)\b|\A\s*<", re.IGNORECASE)
+_MARKUP = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<")
+_TRUSTED_REDIRECTS = 3  # after so many that only respell an address were the same without Markdown, the rest are
 _LOGIN_WORD = re.compile(r"\b(?:log[io]n|sign[-_]?in|sso|o?auth2?|authorize|saml2?|openid|3dpassport)\b", re.I)
 
 
@@ -38,14 +38,15 @@ class Downloads:
         self._rendered_as = dataclasses.replace(source, retries=0) if job.pages else source
         if job.pages:  # somebody is waiting, so each page gets one short attempt
             self.source = dataclasses.replace(source, retries=0, timeout=min(source.timeout, FETCH_TIMEOUT))
-        self._unclear_statuses = (*GONE, 400, 405, 406, 415, *(() if job.pages else (403, 500, 501)))
+        self._is_single = bool(job.pages)
+        self._respellings = 0
         self.holding = False  # keep the pages downloaded meanwhile, for the walk that comes to them later
         self.serves_markdown = False  # the site has answered a request for Markdown with it
         self._run, self._traffic, self._client = run, traffic, Client(run.crawler)
         self._held: dict[str, tuple[Download, bytes]] = {}
         self._held_rendered: dict[str, Download] = {}
         self._shared: dict[str, asyncio.Future[Download]] = {}
-        self._as_redirected: dict[str, str] = {}  # address → itself with the session id or token that a redirect gave
+        self._as_written: dict[str, str] = {}  # stable address → with the session id or token that the site gave it
 
     async def page(
         self, url: str, stored: PageRow | None, trail: Trail = (), *, markdown: bool = True
@@ -57,7 +58,9 @@ class Downloads:
         found = self._held.pop(url, None)
         if not found or (found[0].status == 304 and not stored):
             found = await self._negotiate(url, stored, trail, markdown and self.source.markdown)
-        if self.holding and not (found[0].sets_cookie and found[0].location):  # the next answer would differ
+        if found[0].sets_cookie and found[0].location:  # the addresses on the way here may now answer otherwise
+            self._held = {held: it for held, it in self._held.items() if not it[0].location}
+        elif self.holding:
             self._held[url] = found
             if found[0].status == 200 and "html" in found[0].content_type:  # hash routes may share this page
                 self._shared[url] = asyncio.get_running_loop().create_future()
@@ -68,15 +71,17 @@ class Downloads:
         self, url: str, stored: PageRow | None, trail: Trail, markdown: bool
     ) -> tuple[Download, bytes]:
         """Asking for Markdown must cost no page and no menu, so any answer but HTML is checked without it."""
-        address = self._as_redirected.pop(url, url)
         protocol = "h2" if self.source.http2 and url.startswith("https:") else "http/1.1"
         if not markdown or _NOT_HTML.search(urlsplit(url).path):
-            return await self._counted(url, protocol, self.get(address, trail, "", stored)), b""
-        first = await self._counted(url, protocol, self.get(address, trail, _MARKDOWN_FIRST, stored), negotiated=True)
-        if not self._asks_again(first) or (self.source.is_loose and first.status == 200):
+            return await self._counted(url, protocol, self.get(url, trail, "", stored)), b""
+        first = await self._counted(url, protocol, self.get(url, trail, _MARKDOWN_FIRST, stored), negotiated=True)
+        is_respelt = not stored and _only_respells(first)
+        is_enough = self.source.is_loose and first.status == 200 and "json" not in first.content_type and first.body
+        if not self._asks_again(first) or is_enough or (is_respelt and self._respellings >= _TRUSTED_REDIRECTS):
             return first, b""
-        second = await self._counted(url, protocol, self.get(address, trail, "", stored))
-        if first.status != 200 or first.body == second.body:
+        second = await self._counted(url, protocol, self.get(url, trail, "", stored))
+        self._respellings += is_respelt and first.location == second.location
+        if first.status != 200 or first.body in (second.body, b"") or not first.content_type.startswith("text/"):
             return second, b""
         self.serves_markdown = True
         return (first, b"") if second.status in (*GONE, 406) else (second, first.body)
@@ -109,13 +114,20 @@ class Downloads:
         """One request, which counts in no statistic of the report."""
         await self._run.wait_for_engine()
         etag, date = (stored.etag, stored.last_modified) if stored else ("", "")
+        url = self._as_written.get(url, url)
         got = await self._client.get(url, self.source, accept, etag=etag, last_modified=date, probe=probe, trail=trail)
         return self._without_volatile_parts(got)
 
-    def _without_volatile_parts(self, download: Download) -> Download:
-        download.url = volatile.stable(download.url, stamps=False)
-        download.body = volatile.with_stable_links(download.body, download.url, self.source.secret_query)
-        return download
+    def stable(self, url: str) -> str:
+        """An address as it is stored and cited. It is still requested as the site wrote it."""
+        if (stable := volatile.stable(url)) != url:
+            self._as_written[stable] = url
+        return stable
+
+    def _without_volatile_parts(self, got: Download) -> Download:
+        got.url = volatile.stable(got.url)
+        got.body = volatile.with_stable_links(got.body, got.url, self.source.secret_query, self._as_written)
+        return got
 
     async def _counted(
         self, url: str, protocol: str, get: Awaitable[Download], *, negotiated: bool = False
@@ -130,18 +142,22 @@ class Downloads:
             exchange.answered(download.protocol, len(download.body), download.seconds, failed=failed)
         self._traffic.bytes += len(download.body)
         self._traffic.seconds.append(download.seconds)
-        if (target := volatile.stable(download.location)) != download.location:
-            self._as_redirected[target] = download.location
-        return dataclasses.replace(download, url=download.url if download.rendered else url, location=target)
+        url = download.url if download.rendered else url
+        return dataclasses.replace(download, url=url, location=self.stable(download.location))
 
     def _asks_again(self, download: Download) -> bool:
         """Whether the server might have answered otherwise if it had not been asked for Markdown."""
-        if target := download.location:
-            return target.endswith(".md") or urls.page_key(volatile.stable(target)) not in urls.near_keys(download.url)
         if download.status == 200:
-            is_html = "html" in (download.content_type or "html") and _TAG.search(download.body, 0, 4096)
-            return bool(download.body.strip()) and not is_html and not _NOT_TEXT.match(download.content_type)
-        return download.status in self._unclear_statuses and not download.challenged
+            return not ("html" in (download.content_type or "html") and _MARKUP.match(download.body))
+        if self._is_single and not download.location:  # a refusal or a server error has had its one attempt
+            return download.status in (*GONE, 400, 405, 406, 415)
+        return download.status not in (304, 429) and not download.challenged
+
+
+def _only_respells(redirect: Download) -> bool:
+    """Whether a redirect only adds or drops a slash or `.html`, as some sites do for every link."""
+    target = redirect.location
+    return bool(target) and not target.endswith(".md") and urls.page_key(target) in urls.near_keys(redirect.url)
 
 
 def refusal(download: Download) -> FetchError:

@@ -25,6 +25,7 @@ from docspider.store.visits import Outcome, Visit
 
 EDITED = "text/markdown; edited"  # the type of a stored body that is a pipeline's Markdown, and not the site's page
 _LACKS_FILES = "its stored copy lacks files that it needs"
+_SIGN_IN = re.compile(r"log[io]n|sign[-_]?in", re.IGNORECASE)  # such a page may offer only a button
 _MAY_PASS = ("unreachable", "timeout", "browser", "tls")  # causes that say nothing about the address itself
 
 
@@ -36,6 +37,7 @@ class Fetcher:
         self.downloads = Downloads(run, job, report.traffic)
         self.assembler = Assembler(run, self.downloads, report)
         self._login_places: dict[str, bool] = {}  # address outside the scope → whether it asks for a login
+        self.says_404 = False  # the site is known to answer unknown paths with that, so a 403 is a refusal
         self._probing = asyncio.Lock()
         self._unknown_path: Download | None = None  # what the site answers for a path that it cannot have
         self._open_at = 0.0  # when the start page was last seen to answer
@@ -129,9 +131,15 @@ class Fetcher:
             return Answer(Visit(url, "redirect", target, time.time(), temporary=download.status not in MOVED))
         if download.status in GONE:
             return _answer(url, "dead", str(refusal(download)))
-        if download.status == 403 and not download.challenged and await self._means_missing(download):
+        if (
+            download.status == 403
+            and not (download.challenged or self.says_404)
+            and await self._means_missing(download)
+        ):
             return _answer(url, "dead", DENIED)
-        return await self._read(url, download, stored, variant)
+        answer = await self._read(url, download, stored, variant)
+        is_doubtful = markdown and self.job.source.markdown and answer.visit.outcome == "missing"
+        return await self._ask(url, stored, trail, markdown=False) if is_doubtful else answer
 
     async def _read(self, url: str, download: Download, stored: PageRow | None, variant: bytes = b"") -> Answer:
         answer, etag, last_modified = _answer(url, "page", ""), download.etag, download.last_modified
@@ -160,8 +168,14 @@ class Fetcher:
                 if (end := await self.downloads.file(target)).url == url and not end.location:
                     return True
                 page = await self.assembler.analyse(Fetched(target, end.body, end.content_type), convert=False)
-                self._login_places[place] = page.analysis.reading.kind == "login" or refusal(end).cause == "login"
-        if self._login_places.get(place) or leads_to_login(redirect):
+                kind = page.analysis.reading.kind
+                if kind == "login" or refusal(end).cause == "login":
+                    self._login_places[place] = True
+                elif kind == "page" and end.status == 200 and not _SIGN_IN.search(place):
+                    self._login_places[place] = False  # whatever its address suggests
+                else:
+                    self._login_places[place] = leads_to_login(redirect)
+        if self._login_places.get(place, leads_to_login(redirect)):
             raise FetchError(LOGIN_REQUIRED, "login")
         return False
 
@@ -187,7 +201,7 @@ def impossible_path(beside: str) -> str:
 
 def _kind_of_error(download: Download) -> tuple[int, str, bytes]:
     """What a server's answers to two missing paths share, and a firewall's refusal does not."""
-    return download.status, download.content_type, re.sub(rb"[^a-zA-Z]", b"", download.body[:200])[:40]
+    return download.status, download.content_type, re.sub(rb"[\w+/=]*\d[\w+/=]*|\W", b"", download.body[:200])[:40]
 
 
 def answer_of(page: Assembled) -> Answer:

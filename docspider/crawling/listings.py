@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 
-from docspider import urls, volatile
+from docspider import urls
 from docspider.crawling.downloads import GONE, refusal
 from docspider.crawling.fetch import Fetcher
 from docspider.errors import ConversionError, FetchError
@@ -76,7 +76,10 @@ class Listings:
                 return None
             self.problems[url] = str(error)
             return known
-        named = ([secured(volatile.stable(it), url) for it in part] for part in (listing.sitemaps, listing.pages))
+        named = (
+            [self._fetcher.downloads.stable(secured(it, url)) for it in part]
+            for part in (listing.sitemaps, listing.pages)
+        )
         return Visit(url, "listing", "", time.time(), links=pack_links(*named))
 
 

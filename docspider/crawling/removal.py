@@ -80,11 +80,12 @@ def why_too_many(removals: int, stored: int) -> str:
 def not_moved(pages: Iterable[PageRow], frontier: Frontier, earlier: Set[str]) -> list[PageRow]:
     """The pages that did not just move: no page beyond the `earlier` keys has their title or their redirect."""
     heirs = {key: it for key, it in frontier.entries.items() if it.title and key not in earlier}
-    titles, lost = Counter(heir.title for heir in heirs.values()), []
-    for page in pages:
+    titles, moved = Counter(heir.title for heir in heirs.values()), set()
+    named = [(page, (page.title, page.key.rpartition("/")[2])) for page in pages]  # copies from two moves count once
+    for page, name in named:
         entry = frontier.entries.get(page.key)
         heir = heirs.pop(frontier.end_of(entry).key, None) if entry else None
-        titles[title := heir.title if heir else page.title] -= 1
-        if titles[title] < 0:
-            lost.append(page)
-    return lost
+        if name not in moved and titles[title := heir.title if heir else page.title] > 0:
+            titles[title] -= 1
+            moved.add(name)
+    return [page for page, name in named if name not in moved]

@@ -15,7 +15,7 @@ from docspider._version import __version__
 from docspider.config import Settings, Source
 from docspider.crawling.assembler import Assembled
 from docspider.crawling.decision import IF_RIGHT
-from docspider.crawling.downloads import MOVED, refusal
+from docspider.crawling.downloads import GONE, MOVED, refusal
 from docspider.crawling.fetch import Fetcher, answer_of, impossible_path
 from docspider.crawling.frontier import LOOP
 from docspider.errors import ConversionError, FetchError
@@ -40,6 +40,7 @@ class SiteFacts:
     added: tuple[str, ...] = ()  # the folders by which the audit has widened the scope
     kinships: dict[str, str] = dataclasses.field(default_factory=dict)  # what the audit's samples showed, by folder
     fallback: str = ""  # the text hash of the page that the site shows for any unknown path
+    says_404: bool = False  # it has answered an unknown path with 404 or 410, and no removal has been allowed since
     has_markdown: bool | None = None
     surveyed_at: float = 0.0  # when the start page was last read
     surveyed_with: str = ""  # the `reading_rules` that it was read by
@@ -88,6 +89,7 @@ class StartPage:
         )
         self._stored = {page.key: page for page in self._run.writer.pages(earlier.id)} if earlier else {}
         self._reusable = not self._job.force and before.surveyed_with == reading_rules(self._source, self._run.settings)
+        self._says_404 = before.says_404 and not self._job.allow_removals
         self._detoured = False  # by a temporary redirect
         self._page: Assembled | None = None
 
@@ -115,8 +117,9 @@ class StartPage:
         return dataclasses.replace(
             facts,
             profile=profile,
-            listings=tuple(dict.fromkeys(listings)),
+            listings=tuple(dict.fromkeys(map(self._downloads.stable, listings))),
             fallback=await self.fallback(facts),
+            says_404=self._says_404,
             has_markdown=None if self._job.force else before.has_markdown,
             converted_with=before.converted_with,
         )
@@ -180,7 +183,9 @@ class StartPage:
         if linked and (moved or profile.version not in ("", before.profile.version)):
             return False
         known = set(map(urls.page_key, visits.load(self._run.writer.connection, self._earlier.id)))
-        return linked.isdisjoint(known - set(map(urls.page_key, (self._source.url, before.start))))
+        known -= set(map(urls.page_key, (self._source.url, before.start)))
+        # A new build may put a new stamp into the query of every link.
+        return {key.partition("?")[0] for key in linked}.isdisjoint(key.partition("?")[0] for key in known)
 
     async def _sample(self, url: str) -> Fetched | None:
         if not self._job.force and (stored := self._stored.get(urls.page_key(url))):
@@ -202,6 +207,7 @@ class StartPage:
         url = impossible_path(folder)
         try:
             download = await self._downloads.get(url, probe=True)
+            self._says_404 |= download.status in GONE
             if download.status != 200:
                 return self._before.fallback if download.status >= 500 else ""
             page = await self._fetcher.assembler.analyse(Fetched(url, download.body, download.content_type))

@@ -9,9 +9,10 @@ from docspider.crawling import decision
 from docspider.crawling.decision import Answer, Case, Step, Write
 from docspider.crawling.fetch import Fetcher
 from docspider.crawling.frontier import LOOP, MAX_QUERY_VARIANTS, Entry, Frontier, Tier
-from docspider.crawling.notices import Notices, speaks_of_trouble
 from docspider.crawling.start_page import SiteFacts, reading_rules
+from docspider.crawling.suspects import NOTICE, Suspects
 from docspider.crawling.update import Update
+from docspider.middlewares.credentials import credential_names
 from docspider.navigation.scope import JUNK, NO_CONTENT
 from docspider.records import MenuEntry
 from docspider.store import visits
@@ -31,7 +32,7 @@ class Walk:
         run, job, source, rejects = fetcher.run, fetcher.job, fetcher.job.source, facts.profile.scope.rejects
         self.fetcher, self.job, self.report, self.facts = fetcher, job, fetcher.report, facts
         fetcher.assembler.profile, fetcher.assembler.has_markdown = facts.profile, facts.has_markdown
-        self.follows_links = follows_links
+        self.follows_links, fetcher.says_404 = follows_links, facts.says_404
         self.update = Update(fetcher, version, facts.base)
         self.stored = {page.key: page for page in run.writer.pages(version.id)}
         self.known = visits.load(run.writer.connection, version.id)
@@ -51,8 +52,7 @@ class Walk:
         self._visits_left = ADDRESSES_PER_PAGE * max(source.max_pages, len(self.stored)) + 1000
         self._redirect_targets: set[str] = set()  # the keys that stored pages moved to, which need no room of their own
         self._menu_depths: dict[str, int] = {}
-        self._notices = Notices()
-        self._waiting: list[tuple[Entry, Case, Answer]] = []
+        self._suspects = Suspects(self.frontier, self.stored, self._homes, self.menu)
 
     async def run(self, *, more_to_come: bool = False) -> None:
         """Until the frontier is empty. With `more_to_come`, suspect answers wait for the addresses of the next run."""
@@ -67,7 +67,7 @@ class Walk:
                     for task in (await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED))[0]:
                         del self._running[task]
                         task.result()
-                elif not await self._judge_waiting(accept=not more_to_come):
+                elif not await self._judge_suspects(at_end=not more_to_come):
                     return
         finally:
             for task in self._running:
@@ -112,56 +112,24 @@ class Walk:
         if isinstance(step, Visit):
             await self._record(entry, case, answer, step, asked=asked)
             return
-        self._waiting.append((entry, case, answer))
+        old_markdown = self.fetcher.run.writer.markdown(case.page.id) if case.page else ""
+        self._suspects.add(entry, case, answer, old_markdown)
         self._pages_left -= case.page is None
-        if content := answer.content:
-            old = (case.page.title, self.fetcher.run.writer.markdown(case.page.id)) if case.page else ("", "")
-            self._notices.add(case.url, content.title, answer.markdown, *old)
-        if not (content and content.text_hash == case.fallback):
+        if not (answer.content and answer.content.text_hash == case.fallback):
             entry.visit = answer.visit  # for now, so that the pages behind it are seen before it is judged
             self._expand(entry, again=True)
 
-    async def _judge_waiting(self, *, accept: bool) -> bool:
-        """Settle the answers that are doubted, or else all the others. False if none was settled.
-
-        The doubted go first, because their earlier links may lead to more pages that show the same notice.
-        """
-        doubts = {entry: self._doubt(case, answer) for entry, case, answer in self._waiting}
-        accept &= not any(doubts.values())
-        ready = [it for it in self._waiting if accept or doubts[it[0]]]
-        settled = {entry for entry, _, _ in ready}
-        self._waiting = [it for it in self._waiting if it[0] not in settled]
-        for entry, case, answer in ready:
-            self._pages_left += case.page is None
-            visit = decision.decide(case, answer, doubt=doubts[entry])
+    async def _judge_suspects(self, *, at_end: bool) -> bool:
+        """False if there was nothing more to do."""
+        ready = self._suspects.judge(at_end=at_end, follows_links=self.follows_links)
+        for suspect in ready or ():
+            self._pages_left += suspect.case.page is None
+            if suspect.doubt.startswith(NOTICE) and (names := " and ".join(credential_names(self.job.source))):
+                self.report.warn(f"The site may have refused {names}, and shown its notice for that. Renew it first.")
+            visit = decision.decide(suspect.case, suspect.answer, doubt=suspect.doubt)
             assert isinstance(visit, Visit)
-            await self._record(entry, case, answer, visit, asked=True)
-        return bool(ready)
-
-    def _doubt(self, case: Case, answer: Answer) -> str:
-        """Why a suspect answer is not to be believed; empty if it is."""
-        content = answer.content
-        if content and not self._notices.is_unrelated(case.url):
-            return ""
-        is_dead_end = not self._stored_behind(answer.visit) - self._homes
-        if content and (self._notices.is_notice(case.url) or (is_dead_end and speaks_of_trouble(content.title))):
-            return f"it shows only a notice, {content.title[:80]!r}"
-        cut_off = self._stored_behind(case.known) - self.frontier.entries.keys() if case.known else ()
-        if (
-            is_dead_end
-            and cut_off
-            and self.follows_links
-            and not (case.page and content and case.page.title == content.title)
-        ):
-            return f"it no longer leads anywhere, and {count(len(cut_off), 'stored page')} lay behind it"
-        return ""
-
-    def _stored_behind(self, visit: Visit) -> set[str]:
-        """The keys of the stored pages that a visit leads to."""
-        sequence, links = visit.unpack_links()
-        listed = [entry.url for entry in self.menu(visit.menu)] if visit.menu else []
-        target = [visit.detail] if visit.outcome == "redirect" else []
-        return {urls.page_key(url) for url in (*listed, *sequence, *links, *target) if url} & self.stored.keys()
+            await self._record(suspect.entry, suspect.case, suspect.answer, visit, asked=True)
+        return ready is not None
 
     async def _record(self, entry: Entry, case: Case, answer: Answer, visit: Visit, *, asked: bool) -> None:
         page, content = case.page, answer.content

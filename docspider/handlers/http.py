@@ -6,6 +6,7 @@ takes the first two from each request's source, and connects only to addresses t
 
 import asyncio
 import base64
+import re
 import ssl
 import time
 from collections.abc import Iterator
@@ -54,7 +55,10 @@ class HttpHandler(BaseDownloadHandler):
         transport, began = self._transports[http2], time.monotonic()
         request.headers.setdefault("Accept-Encoding", ACCEPTED)
         limit, timeout = meta.get("download_maxsize") or self._max_size, meta.get("download_timeout", source.timeout)
-        query = meta.get(SECRET_QUERY)
+        secrets = meta.get(SECRET_QUERY, "").split("&")
+        query = "&".join(
+            it for it in secrets if it and not re.search(f"[?&]{re.escape(it.split('=')[0])}=", request.url)
+        )
         sent = request.replace(url=f"{request.url}{'&' if '?' in request.url else '?'}{query}") if query else request
         if b"Proxy-Authorization" in request.headers:  # within an HTTPS tunnel, the header would reach the site
             sent = sent.copy()

@@ -17,7 +17,7 @@ from docspider.crawling.update import Update
 from docspider.crawling.walk import Walk
 from docspider.errors import ConversionError, FetchError
 from docspider.navigation import Profile, Scope
-from docspider.navigation.scope import JUNK
+from docspider.navigation.scope import JUNK, NO_CONTENT
 from docspider.sources.base import SourceKind
 from docspider.store import files, visits
 from docspider.store.rows import PageRow, due
@@ -44,6 +44,7 @@ class WalkedKind(SourceKind):
         self.before = SiteFacts.from_json(self.writer.profile(self.earlier.id) if self.earlier else "")
         self.rules = reading_rules(source, run.settings)
         is_due = due(self.before.surveyed_at, source.ttl_of(source.url), time.time())
+        self._reached_none = False
         self._asks = job.refresh or job.force or is_due or self.before.surveyed_with != self.rules
 
     async def learn(self) -> SiteFacts:
@@ -130,6 +131,7 @@ class WalkedKind(SourceKind):
             if unsure := {page.key for page in lost if not self._is_unwanted(rejects(page.url))}:
                 kept = f"{count(len(unsure), 'page')} that no link led to stayed"
                 self.report.warn(f"{kept}, because {unseen} may link there. --allow-removals drops them.")
+                self.run.write(lambda: visits.forget(self.writer.connection, walk.update.version.id, [unseen]))
                 unreached, saw_all = [page for page in unreached if page.key not in unsure], False
         walk.follows_links = False
         for page in walk.stored.values():  # keep fresh what stays without being linked
@@ -143,7 +145,11 @@ class WalkedKind(SourceKind):
             pages = self._remove_what_is_gone(walk, unreached)
             if saw_all and not self.report.error:
                 self._forget_unused_visits(walk, pages)
-            self._update_version(walk, pages)
+            if self._reached_none and pages.keys() >= walk.stored.keys():
+                self.report.warn(
+                    "None of the stored pages was reached, so all were kept for now. --allow-removals drops them."
+                )
+            self._update_version(walk, pages, listings)
             walk.update.end()
         self.run.write_files()
 
@@ -151,9 +157,7 @@ class WalkedKind(SourceKind):
         """Whether the walk saw all of the doc set, so that a page which it did not reach is no longer in it."""
         has_moved = 2 * len(self._not_moved(walk, evidence.unreached)) < len(evidence.unreached)
         if evidence.unreached and not (evidence.reached or has_moved or self.job.allow_removals):
-            self.report.warn(
-                "None of the stored pages was reached, so all were kept for now. --allow-removals drops them."
-            )
+            self._reached_none = True
             return False
         failed = any(entry.visit and entry.visit.outcome == "failed" for entry in walk.frontier.entries.values())
         return self.report.ok and not (evidence.unconfirmed or failed or walk.over_limit or walk.frontier.too_deep())
@@ -194,7 +198,7 @@ class WalkedKind(SourceKind):
         old = [url for url, visit in walk.known.items() if due(visit.visited_at, 2 * self.source.ttl, now)]
         visits.forget(self.writer.connection, walk.update.version.id, [url for url in old if url not in used])
 
-    def _update_version(self, walk: Walk, pages: dict[str, PageRow]) -> None:
+    def _update_version(self, walk: Walk, pages: dict[str, PageRow], listings: Listings) -> None:
         writer, report, version = self.writer, self.report, walk.update.version
         files.note_missing(writer, pages.values())
         ttls = {it: self.source.ttl_of(it.url, fetched=it.via == "fetch") for it in pages.values() if it.via != "text"}
@@ -206,9 +210,12 @@ class WalkedKind(SourceKind):
         has_markdown = self.fetcher.assembler.has_markdown
         facts = dataclasses.replace(walk.facts, has_markdown=has_markdown, converted_with=self.rules)
         writer.set_profile(version.id, facts.to_json())
-        never_stored = [url for url in report.failed if urls.page_key(url) not in pages]
+        never_stored = [
+            url for url in report.failed if urls.page_key(url) not in pages and not _is_closed_door(walk, url)
+        ]
         reasons = [limit.partition(". Raise")[0].removesuffix(".") for limit in report.limits]
         reasons += [f"{count(len(never_stored), 'page')} could not be fetched"] if never_stored else []
+        reasons += [f"{count(len(listings.problems), 'sitemap')} could not be read"] if listings.problems else []
         reasons += ["no page was stored"] if report.error == NOTHING_STORED else report.doubts
         writer.set_incomplete(version.id, "; ".join(reasons))
         if report.ok:
@@ -223,10 +230,19 @@ class WalkedKind(SourceKind):
                 Update(self.fetcher, self.earlier).end()
 
 
+def _is_closed_door(walk: Walk, url: str) -> bool:
+    """Whether the site refuses an address that only some page's text links to, such as its own admin page."""
+    entry = walk.frontier.entries.get(urls.page_key(url))
+    is_refused = entry and entry.visit and entry.visit.detail.startswith(("HTTP 403", "login required"))
+    return bool(is_refused and entry and entry.tier == Tier.LINK and url not in walk.known)
+
+
 def _unseen_address(walk: Walk) -> str:
-    """An address whose links the site has withheld, if there is one."""
+    """An address whose links the site may be withholding: it is refused, or has just become empty or "not found"."""
     for entry in walk.frontier.entries.values():
         known, visit = walk.known.get(entry.url), entry.visit
-        if visit and (visit.outcome == "refused" or (visit.detail == DENIED and known and known.outcome != "dead")):
+        is_unclear = visit and (visit.outcome == "missing" or visit.detail in (DENIED, NO_CONTENT))
+        is_news = visit and (known.detail != visit.detail if known else visit.detail != DENIED)
+        if visit and (visit.outcome == "refused" or (is_unclear and is_news)):
             return entry.url
     return ""

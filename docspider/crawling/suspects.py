@@ -1,0 +1,98 @@
+"""Answers that can be believed only once the rest of the site has been seen."""
+
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass
+
+from docspider import urls
+from docspider.crawling import notices
+from docspider.crawling.decision import Answer, Case
+from docspider.crawling.frontier import Entry, Frontier, Tier
+from docspider.crawling.notices import Change, Text
+from docspider.records import MenuEntry
+from docspider.store.rows import PageRow
+from docspider.store.visits import Visit
+from docspider.terminal import count
+
+NOTICE = "it shows only a notice"
+
+
+@dataclass(eq=False)
+class Suspect:
+    """An answer that `decision.decide` made wait."""
+
+    entry: Entry
+    case: Case
+    answer: Answer
+    change: Change | None = None  # if the answer has any text
+    cut_off: set[str] | None = None  # the keys of the stored pages that lay behind it alone, once that is known
+    doubt: str = ""  # why it is not believed
+
+
+class Suspects:
+    """Holds a walk's suspect answers, and finds the notices and the dead ends among them."""
+
+    def __init__(
+        self, frontier: Frontier, stored: Mapping[str, PageRow], homes: Set[str], menu: Callable[[str], list[MenuEntry]]
+    ) -> None:
+        self._frontier, self._stored, self._homes, self._menu = frontier, stored, homes, menu
+        self._waiting: list[Suspect] = []
+        self._changes: list[Change] = []  # also of those that are settled, as evidence for later ones
+
+    def add(self, entry: Entry, case: Case, answer: Answer, old_markdown: str) -> None:
+        self._waiting.append(suspect := Suspect(entry, case, answer))
+        if content := answer.content:
+            old = Text.of(case.url, case.page.title, old_markdown) if case.page else None
+            is_retitled = not case.page or case.page.title != content.title
+            suspect.change = Change(Text.of(case.url, content.title, answer.markdown), old, is_retitled)
+            self._changes.append(suspect.change)
+
+    def judge(self, *, at_end: bool, follows_links: bool) -> list[Suspect] | None:
+        """The suspects to settle next, which is none if the walk must first visit more. None if nothing is left to do.
+
+        The doubted go first, because their earlier links may lead to more pages that show the same notice. The others
+        are believed only `at_end`, when no further addresses will come.
+        """
+        if not self._waiting:
+            return None
+        replaced = set(in_order := notices.replacements(self._changes))
+        shown = notices.notices(in_order)
+        for suspect in self._waiting:
+            if suspect.change in shown and suspect.answer.content:
+                suspect.doubt = f"{NOTICE}, {suspect.answer.content.title[:80]!r}"
+            elif living := [key for key in suspect.cut_off or () if not self._is_gone(key)]:
+                suspect.doubt = f"it no longer leads anywhere, and {count(len(living), 'stored page')} lay behind it"
+        if not (ready := [suspect for suspect in self._waiting if suspect.doubt]):
+            if not at_end:
+                return None
+            unchecked = [it for it in self._waiting if it.cut_off is None and (not it.change or it.change in replaced)]
+            if follows_links and sum(map(self._visit_cut_off_pages, unchecked)):
+                return []
+            ready = self._waiting
+        self._waiting = [suspect for suspect in self._waiting if not suspect.doubt] if ready[0].doubt else []
+        return ready
+
+    def _visit_cut_off_pages(self, suspect: Suspect) -> int:
+        """If an answer is a dead end, have the site asked whether the pages that lay behind it still exist."""
+        entries, visit, known = self._frontier.entries, suspect.answer.visit, suspect.case.known
+        behind = (self._targets(known) & self._stored.keys()) - entries.keys() if known else set()
+        if behind and not visit.temporary:
+            homes = (entries[key].visit for key in self._homes if key in entries)
+            everywhere = self._homes.union(*(self._targets(home) for home in homes if home))  # as in the site's menu
+            onward = (entries[key].visit for key in self._targets(visit) - everywhere if key in entries)
+            behind = set() if any(it and it.outcome in ("page", "hub") for it in onward) else behind
+        suspect.cut_off = behind
+        for key in behind:
+            self._frontier.offer(self._stored[key].url, suspect.entry.depth, Tier.LINK)
+        suspect.cut_off &= entries.keys()
+        return len(suspect.cut_off)
+
+    def _is_gone(self, key: str) -> bool:
+        visit = self._frontier.entries[key].visit
+        return bool(visit and (visit.outcome == "dead" or (visit.outcome == "redirect" and not visit.temporary)))
+
+    def _targets(self, visit: Visit) -> set[str]:
+        """The keys of the addresses that a visit leads to."""
+        sequence, links = visit.unpack_links()
+        listed = [entry.url for entry in self._menu(visit.menu)] if visit.menu else []
+        target = [visit.detail] if visit.outcome == "redirect" else []
+        return {urls.page_key(url) for url in (*listed, *sequence, *links, *target) if url}
