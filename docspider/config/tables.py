@@ -112,5 +112,7 @@ def source_from_json(stored: str) -> Source:
         for key, value in json.loads(stored).items()
         if key in Source.__dataclass_fields__
     }
+    if re.fullmatch(r"docspider/[\d.]+", fields.get("user_agent", "")):  # the default of the release that stored it
+        del fields["user_agent"]
     fields["selectors"] = Selectors(**fields.get("selectors", {}))
     return Source(**fields)
