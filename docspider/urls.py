@@ -137,6 +137,7 @@ def markdown_twin(url: str) -> str:
     return f"{folder}/{_PAGE_SUFFIX.sub('', name) or 'index'}.md"
 
 
+@functools.lru_cache(maxsize=256)  # each middleware asks again
 def origin(url: str) -> str:
     """Scheme, host and port, in one spelling."""
     parts = urlsplit(url)

@@ -65,26 +65,28 @@ class Suspects:
             if not at_end:
                 return None
             unchecked = [it for it in self._waiting if it.cut_off is None and (not it.change or it.change in replaced)]
-            if follows_links and sum(map(self._visit_cut_off_pages, unchecked)):
+            if follows_links and [it for it in unchecked if self._visit_cut_off_pages(it)]:
                 return []
             ready = self._waiting
         self._waiting = [suspect for suspect in self._waiting if not suspect.doubt] if ready[0].doubt else []
         return ready
 
-    def _visit_cut_off_pages(self, suspect: Suspect) -> int:
+    def _visit_cut_off_pages(self, suspect: Suspect) -> bool:
         """If an answer is a dead end, have the site asked whether the pages that lay behind it still exist."""
         entries, visit, known = self._frontier.entries, suspect.answer.visit, suspect.case.known
         behind = (self._targets(known) & self._stored.keys()) - entries.keys() if known else set()
         if behind and not visit.temporary:
             homes = (entries[key].visit for key in self._homes if key in entries)
-            everywhere = self._homes.union(*(self._targets(home) for home in homes if home))  # as in the site's menu
+            everywhere = set(self._homes).union(
+                *(self._targets(home) for home in homes if home)
+            )  # as in the site's menu
             onward = (entries[key].visit for key in self._targets(visit) - everywhere if key in entries)
             behind = set() if any(it and it.outcome in ("page", "hub") for it in onward) else behind
         suspect.cut_off = behind
         for key in behind:
             self._frontier.offer(self._stored[key].url, suspect.entry.depth, Tier.LINK)
         suspect.cut_off &= entries.keys()
-        return len(suspect.cut_off)
+        return bool(suspect.cut_off)
 
     def _is_gone(self, key: str) -> bool:
         visit = self._frontier.entries[key].visit

@@ -43,7 +43,7 @@ class CredentialsMiddleware(Component):
                 request.headers[name] = value
             else:
                 request.headers.pop(name, None)  # Scrapy's redirects carry custom headers to other hosts
-        if not request.meta.get("dont_merge_cookies"):
+        if (request.cookies or self._jar(request)) and not request.meta.get("dont_merge_cookies"):
             self._add_cookies(request)
 
     def process_response(self, request: "Request", response: "Response") -> "Response":

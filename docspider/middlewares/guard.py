@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import functools
 import ipaddress
 import logging
 import os
@@ -77,6 +78,7 @@ async def system_lookup(host: str) -> list[str]:
     return await asyncio.wrap_future(found)
 
 
+@functools.lru_cache(maxsize=256)
 def reach(address: str) -> Reach:
     """Where an IP address leads, also when it is an IPv4 address wrapped in an IPv6 one."""
     ip = ipaddress.ip_address(address)

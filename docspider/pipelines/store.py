@@ -35,7 +35,7 @@ class StorePipeline(Component):
         self._anchors: dict[tuple[str, str, str], str] = {}  # the anchor in the address of each page that was fed
 
     async def process_item(self, item: Any) -> Any:
-        source, version, url, title, markdown, page = (_text(ItemAdapter(item).get(name)) for name in _FIELDS)
+        source, version, url, title, markdown, page = map(_text, map(ItemAdapter(item).get, _FIELDS))
         is_crawled = self.crawler.spidercls.name == "docs"
         if not (source and url and (markdown or page or is_crawled)):
             return item
