@@ -2,15 +2,12 @@
 
 import dataclasses
 import functools
-import re
-import zlib
 from collections.abc import Sequence
 
-from docspider.errors import ConfigError
 from docspider.knowledge import Knowledge
 from docspider.search import Hit, Results
 from docspider.store.rows import VersionRow
-from mcp_frontend import quoting, wording
+from mcp_frontend import cursors, quoting, wording
 from mcp_frontend.chunks import Chunker
 from mcp_frontend.wording import CHARACTERS_PER_TOKEN
 
@@ -43,7 +40,7 @@ def query_knowledge(
     )
     room = max_tokens * CHARACTERS_PER_TOKEN
     notes = "\n".join(wording.lines_that_fit(_notes(results, searched), room // 2))
-    start = _start(cursor, results.hits)
+    start = cursors.place("query_knowledge", cursor, _stamp(results.hits), len(results.hits))
     if not (hits := results.hits[start:]):
         return notes
     answer = functools.partial(_answer, notes, results.hits, can_read=can_read)
@@ -74,20 +71,7 @@ def _answer(notes: str, hits: Sequence[Hit], start: int, blocks: list[str], line
 
 
 def _stamp(hits: Sequence[Hit]) -> str:
-    """Four characters that differ for another list of hits."""
-    return f"{zlib.crc32(' '.join(hit.url for hit in hits).encode(errors='replace')) & 0xFFFF:04x}"
-
-
-def _start(cursor: str, hits: Sequence[Hit]) -> int:
-    if cursor.strip() in ("", "0"):
-        return 0
-    found = re.fullmatch(r"(\d{1,3})-(\w{4})", cursor.strip())
-    if not found or found[2] != _stamp(hits) or int(found[1]) >= len(hits):
-        raise ConfigError(
-            "That cursor is from another search, or the docs have changed. "
-            "Repeat the other arguments exactly, or call query_knowledge without a cursor."
-        )
-    return int(found[1])
+    return cursors.stamp_of(" ".join(hit.url for hit in hits))
 
 
 def _block(hit: Hit) -> str:
@@ -99,7 +83,9 @@ def _block(hit: Hit) -> str:
 
 def _line(hit: Hit) -> str:
     path = wording.short(wording.heading_path(hit.title, hit.headings[-1:]), 120)
-    return f"{hit.rank}. {quoting.address(hit.url)} {quoting.quoted_inline(path)}"
+    about = wording.provenance(hit.source, hit.version, hit.fetched_at, stale=hit.stale)
+    about += ", deprecated" if hit.deprecation else ""
+    return f"{hit.rank}. {quoting.address(hit.url)} ({about}) {quoting.quoted_inline(path)}"
 
 
 def _notes(results: Results, searched: Sequence[VersionRow]) -> list[str]:
@@ -113,6 +99,8 @@ def _notes(results: Results, searched: Sequence[VersionRow]) -> list[str]:
         f'"{wording.short(new, 40)}" for "{wording.short(old, 40)}"' for old, new in results.corrections.items()
     ]:
         notes.append(f"Searched {', '.join(pairs[:6])}.")
+    if terms := "; ".join(wording.short(term, 40) for term in results.suggestions):
+        notes.append(f"If this misses, try the docs' nearest terms: {quoting.quoted_inline(terms)}")
     cited = {hit.source for hit in results.hits}
     return (
         notes

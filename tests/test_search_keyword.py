@@ -12,7 +12,7 @@ from searching import ROOT, found, put, search, settings
 from docspider.convert import convert_markdown
 from docspider.errors import ConfigError, StoreError
 from docspider.records import Document, Fetched, Section
-from docspider.search import Searcher, keyword
+from docspider.search import Searcher, candidates, keyword
 from docspider.store import fulltext
 from docspider.store.content import Content
 from docspider.store.writer import Writer
@@ -243,7 +243,7 @@ def test_a_source_named_in_the_query_says_where_to_look():
 
 def test_common_words_do_not_hide_a_rare_one(monkeypatch):
     monkeypatch.setattr(keyword, "COUNTED", 50)
-    monkeypatch.setitem(sys.modules[Searcher.__module__].EFFORT, "keyword", 50)
+    monkeypatch.setitem(candidates.EFFORT, "keyword", 50)
     put({"all": "# All\n\n" + "".join(f"## Table {n}\n\nRow {n}.\n\n" for n in range(200)) + "## End\n\nA lone row."})
     assert found("lone table row")[0] == "all#end"
     assert len(found("table row", limit=150)) == 150

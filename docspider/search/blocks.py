@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from docspider.markup import FENCE_LINE, LIST_ITEM, TABLE_ROW, TABLE_RULE, closing_fence
 
@@ -21,6 +21,7 @@ class Piece:
     before: str = ""
     after: str = ""
     is_code: bool = False
+    item: int | None = None  # the number of the piece that opens the list item, for a later piece of it
 
 
 def pieces(text: str, room: int) -> list[Piece]:
@@ -28,7 +29,16 @@ def pieces(text: str, room: int) -> list[Piece]:
 
     One that exceeds `room` is split further, into sentences or lines.
     """
-    return [small for block in _blocks(text) for small in _fitted(text, block, room)]
+    found: list[Piece] = []
+    item = None
+    for block in _blocks(text):
+        if opens := text.startswith("- ", block.start):
+            item = len(found)
+        elif not text.startswith(" ", block.start):
+            item = None
+        for n, small in enumerate(_fitted(text, block, room)):
+            found.append(small if item is None or (opens and not n) else replace(small, item=item))
+    return found
 
 
 def _blocks(text: str) -> Iterator[Piece]:
@@ -77,7 +87,7 @@ def _fitted(text: str, block: Piece, room: int) -> Iterator[Piece]:
         start, end = start + len(before), end - (len(closing) + 1) * closing.strip(" \t>").startswith(fence["fence"])
     if len(before + after) > room // 2:
         before = after = ""
-    width = max(1, room - len(before + after))
+    width = max(1, (room if fence else room * 2 // 3) - len(before + after))
     breaks = (re.compile("\n") if fence else _SENTENCE_END).finditer(text, start, end)
     for stop, following in (*(found.span() for found in breaks), (end, end)):
         while start < stop:

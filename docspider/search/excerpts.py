@@ -39,14 +39,17 @@ def excerpt(
     def gain(n: int) -> tuple[float, int]:
         return bonus[n] + sum(weights[term] for term in holds[n]) * (IN_CODE if parts[n].is_code else 1), -n
 
-    chosen: list[int] = []
+    chosen: set[int] = set()
     oversized = 0
     while bonus and oversized < MOST_OVERSIZED:
         del bonus[best := max(bonus, key=gain)]
-        if len(_joined(text, parts, sorted([*chosen, best]))) > room:
+        # The start of a list item comes along, since it says which row or term the piece is about.
+        item = parts[best].item
+        choices = [{*chosen, best}] if item is None else [{*chosen, best, item}, *[{best}] * (not chosen)]
+        if not (fitting := next((it for it in choices if len(_joined(text, parts, sorted(it))) <= room), None)):
             oversized += 1
             continue
-        chosen.append(best)
+        chosen = fitting
         for term in holds[best]:
             weights[term] *= ALREADY_SHOWN
         for neighbour, share in ((best + 1, AFTER), (best - 1, BEFORE)):

@@ -43,6 +43,11 @@ class QueryNames:
         """The terms that are no part of a defined name. No page need spell out a member's full name."""
         return [term for term in terms if not any(found and term.text in name for name, found in self._found.items())]
 
+    def sections(self, matcher: Matcher, among: Collection[int] | None) -> set[int]:
+        """The ids of the sections that define the query, if it is just a name."""
+        found = {_section_to_show(it, matcher) for it in self._leading}
+        return found if among is None else found.intersection(among)
+
     def lead(
         self, ranked: list[Candidate], matcher: Matcher, stemmer: Stemmer, among: Collection[int] | None
     ) -> list[Candidate]:

@@ -1,7 +1,7 @@
 """Orders the candidates: by reranking, or with `--no-rerank` by a plain mix of BM25 and similarity."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from docspider.search import signals
 from docspider.search.results import Mode
@@ -36,6 +36,8 @@ _WEIGHTS = {
 WEIGHTS = {mode: {name: row[n] for name, row in _WEIGHTS.items() if row[n]} for n, mode in enumerate(_MODES)}
 SAME_PAGE = -1.0  # for each better section of the same page
 SOURCE_NAMED = 3.0
+NAME_GUESSED = 3.0  # for the definition of a name that is given as another wording
+FUSION_POINTS = 15.0  # what a fused score of 1 is worth in points
 
 
 def fuse(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode) -> list[Candidate]:
@@ -47,12 +49,35 @@ def rerank(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode)
     if not candidates:
         return []
     ranked = _scored(candidates, signals.measure(candidates, analysed), WEIGHTS[mode])
-    better: Counter[int] = Counter()
     for candidate in ranked:
-        candidate.parts["same page"] = SAME_PAGE * better[candidate.row.page_id]
         candidate.parts["source named"] = SOURCE_NAMED * (ids.version_of(candidate.row.page_id) in analysed.named)
+    return spread(ranked)
+
+
+def spread(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Sort by score, lowering each section for the better ones on its page."""
+    for candidate in candidates:
+        candidate.parts["same page"] = 0.0
+    better: Counter[int] = Counter()
+    for candidate in _in_order(candidates):
+        if "definition" not in candidate.parts:  # one overload does not make another a worse answer
+            candidate.parts["same page"] = SAME_PAGE * better[candidate.row.page_id]
         better[candidate.row.page_id] += 1
-    return _in_order(ranked)
+    return _in_order(candidates)
+
+
+def scores(
+    candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode, defined: Collection[int], *, rerank: bool
+) -> list[float]:
+    """Each candidate's points for another wording. `defined` has the sections that define it, if it is a name."""
+    if not candidates:
+        return []
+    if not rerank:
+        fuse(candidates, analysed, mode)
+        return [FUSION_POINTS * candidate.score for candidate in candidates]
+    measured = signals.measure(candidates, analysed)
+    columns = ([weight * value for value in measured[name]] for name, weight in WEIGHTS[mode].items())
+    return list(map(sum, zip((NAME_GUESSED * (it.row.id in defined) for it in candidates), *columns, strict=True)))
 
 
 def _scored(

@@ -24,6 +24,7 @@ class Hit:
     stale: bool
     truncated: bool  # the section has more than `text`
     explanation: Mapping[str, float]  # the parts whose sum is the score
+    deprecation: str = ""  # the notice that the section, or its class or page, is deprecated; `text` shows it too
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,3 +36,4 @@ class Results:
     unknown_words: tuple[str, ...] = ()  # words of the query that the searched versions never use
     corrections: Mapping[str, str] = field(default_factory=dict)  # a misspelt word → what was searched for
     notes: tuple[str, ...] = ()
+    suggestions: tuple[str, ...] = ()  # the docs' own terms near the query, if the hits are weak

@@ -4,20 +4,20 @@ import contextlib
 import functools
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, get_args
-from urllib.parse import unquote, urlsplit
 
 from docspider.config.model import Settings
 from docspider.embeddings import models
 from docspider.embeddings.base import EmbeddingError
 from docspider.errors import ConfigError
 from docspider.names import NameIndex
-from docspider.search import coverage, hits, keyword, ranking, spelling
+from docspider.search import candidates, coverage, hits, link_lists, ranking, spelling, suggestions, wordings
 from docspider.search import query as queries
 from docspider.search.cache import Cache, CacheStats
+from docspider.search.candidates import Wording
 from docspider.search.keyword import TermFrequency, WeightedTerm
-from docspider.search.named import QueryNames
+from docspider.search.named import ALONE, QueryNames
 from docspider.search.product_name import split_product
 from docspider.search.query import Term
 from docspider.search.results import Mode, Results
@@ -25,7 +25,7 @@ from docspider.search.semantic import SemanticIndex
 from docspider.search.signals import AnalysedQuery, Candidate
 from docspider.search.stemming import StemmedSection, stem
 from docspider.store import matching
-from docspider.store.matching import Matcher, Size
+from docspider.store.matching import Matcher, SectionRow, Size
 from docspider.store.reader import Snapshot
 from docspider.store.rows import VersionRow
 from docspider.store.tokens import Stemmer
@@ -33,11 +33,7 @@ from docspider.store.tokens import Stemmer
 if TYPE_CHECKING:
     from docspider.search.similarity import VectorSearch
 
-# How many candidates each method proposes, and how many matches FTS5 may score. Hybrid search needs fewer of both.
-CANDIDATES = {"keyword": 45, "hybrid": 30, "semantic": 45}
-EFFORT = {"keyword": 5000, "hybrid": 2000}
-MOST_CANDIDATES = 3000
-UNRELATED = 0.15  # a cosine below this makes no section a candidate
+CONTENDERS = 20  # of the query's own candidates, those on which the other wordings vote
 MOST_CORRECTIONS = 3
 
 
@@ -54,6 +50,7 @@ class Searcher:
         self._sections: Cache[int, StemmedSection] = Cache(settings.cache_sections, settings.cache_ttl)
         self._frequencies: Cache[object, TermFrequency] = Cache(settings.cache_queries, settings.cache_ttl)
         self._sizes: Cache[object, Size] = Cache(settings.cache_queries, settings.cache_ttl)
+        self._targets: Cache[object, frozenset[str]] = Cache(settings.cache_sections, settings.cache_ttl)
         self._reported: set[str] = set()
         self._reported_lock = threading.Lock()
 
@@ -74,10 +71,13 @@ class Searcher:
     ) -> Results:
         """Any string is a query. `max_tokens` bounds the hits' texts together. Raises ConfigError for a bad option."""
         _check(limit, mode, min_similarity, max_tokens)
-        text = queries.clean(" ".join([query, *also]))
+        text = queries.clean(query)
         if not text or not versions:
             return Results()
         notes = []
+        if len(others := wordings.cleaned(also, text)) > wordings.MOST:
+            others = others[: wordings.MOST]
+            notes.append(f"Only the first {wordings.MOST} other wordings were searched for.")
         if len(text) > queries.LONGEST or len(query) > queries.LONGEST_PASTED:
             text = text[: queries.LONGEST]
             notes.append(f"Only the first {queries.LONGEST:,} characters of the query were searched for.")
@@ -85,40 +85,67 @@ class Searcher:
         state = snapshot.file_id, *((version.id, version.revision) for version in versions)
         text, named = split_product(text, versions)
         analysed, unknown = self._analyse(text, named, matcher, state)
-        names = QueryNames(NameIndex(snapshot, versions), queries.clean(query)[: queries.LONGEST])
+        index = NameIndex(snapshot, versions)
+        names = QueryNames(index, queries.clean(query)[: queries.LONGEST])
         if corrections := _corrections(analysed, names.undefined(unknown), matcher):
             for wrong, right in corrections.items():
                 text = re.sub(rf"(?<![^\W_]){wrong}(?![^\W_])", right, text)
             analysed, unknown = self._analyse(text, named, matcher, state)
 
-        among = _filtered(matcher, url_prefix, heading)
+        among = candidates.filtered(matcher, url_prefix, heading)
         if phrases := analysed.query.phrases:
             if having := matcher.matching(matching.all_of(matching.any_of(queries.spellings(p)) for p in phrases)):
                 among = having if among is None else among & having
             else:
                 notes.append("No section has the quoted words in that order, so they were searched for one by one.")
 
-        vector_search = None
-        if mode != "keyword" and analysed.query.terms:
-            required = mode == "semantic" or min_similarity is not None
-            vector_search = self._vector_search(snapshot, versions, text, notes, required=required)
-        mode = mode if vector_search else "keyword"
-        candidates = self._candidates(matcher, analysed, vector_search, mode, limit, among)
-        if vector_search and min_similarity is not None:
-            candidates = [c for c in candidates if c.similarity is not None and c.similarity >= min_similarity]
-        ranked = (ranking.rerank if rerank else ranking.fuse)(candidates, analysed, mode)
-        if rerank and mode != "semantic":
-            ranked = names.lead(ranked, matcher, self._stemmer, among if min_similarity is None else ())
+        def prepare(analysed: AnalysedQuery, notes: list[str] | None) -> Wording:
+            vector_search = None
+            if mode != "keyword" and analysed.query.terms:
+                required = mode == "semantic" or min_similarity is not None
+                vector_search = self._vector_search(snapshot, versions, analysed.query.text, notes, required=required)
+            return Wording(analysed, vector_search, mode if vector_search else "keyword")
 
-        unknown_words = coverage.unknown_words(analysed, names.undefined(unknown))
-        if not (unknown_words or names.is_one_name) and (
-            mention := coverage.passing_mention(analysed, ranked, matcher)
-        ):
-            notes.append(mention)
-        found = hits.hits(
-            ranked, analysed, matcher, self._stemmer, versions=versions, limit=limit, max_tokens=max_tokens
-        )
-        return Results(found, mode, unknown_words, corrections, tuple(notes))
+        # The other wordings are guesses, so they are not corrected, filter nothing and give no warnings.
+        own = prepare(analysed, notes)
+        parsed = [self._analyse(split_product(other, versions)[0], named, matcher, state) for other in others]
+        guesses = [prepare(wording, None) for wording, _ in parsed]
+        by_name = rerank and own.mode != "semantic"
+        proposed = own.propose(matcher, candidates.how_many(own.mode, limit), among)
+        guessed = [guess.propose(matcher, max(candidates.FOR_OTHER_WORDING, limit // 2), among) for guess in guesses]
+        # The index of names is slower than the words, so it is asked only for a name that no page spells out.
+        defined = [
+            QueryNames(index, other).sections(matcher, among) if by_name and missing and " " not in other else set()
+            for other, (_, missing) in zip(others, parsed, strict=True)
+        ]
+
+        pool = own.view(self._load(matcher, set(proposed).union(*guessed, *defined)), proposed)
+        if own.vector_search and min_similarity is not None:
+            pool = [it for it in pool if it.similarity is not None and it.similarity >= min_similarity]
+        ranked = (ranking.rerank if rerank else ranking.fuse)(pool, analysed, own.mode)
+        if by_name:
+            ranked = names.lead(ranked, matcher, self._stemmer, among if min_similarity is None else ())
+        alone = [it for it in ranked if it.row.id in proposed or it.parts.get("definition") == ALONE]
+        if guesses:
+            contenders = {it.row.id for it in alone[: max(CONTENDERS, 2 * limit)]}.union(*guessed, *defined)
+            ranked = [it for it in ranked if it.row.id in contenders]
+            scores = [
+                ranking.scores(guess.view(ranked, bm25), guess.analysed, guess.mode, ids, rerank=rerank)
+                for guess, bm25, ids in zip(guesses, guessed, defined, strict=True)
+            ]
+            ranked = wordings.vote(analysed.query, ranked, scores, alone)
+        if rerank:
+            ranked = link_lists.lower(ranked, functools.partial(self._link_targets, snapshot, state), 2 * limit)
+
+        unknown = names.undefined(unknown)
+        unknown_words = coverage.unknown_words(analysed, unknown)
+        mention = "" if unknown_words or names.is_one_name else coverage.passing_mention(analysed, alone, matcher)
+        asked = [analysed, *(guess.analysed for guess in guesses)]
+        terms: tuple[str, ...] = ()
+        if unknown_words or mention or suggestions.is_weak(asked, ranked):
+            terms = suggestions.nearest_terms(analysed, unknown, ranked, matcher, among)
+        found = hits.hits(ranked, asked, matcher, self._stemmer, versions=versions, limit=limit, max_tokens=max_tokens)
+        return Results(found, own.mode, unknown_words, corrections, (*notes, *filter(None, [mention])), terms)
 
     def warm(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
         """Load the model and the vectors. If that fails, the first search says why."""
@@ -148,48 +175,39 @@ class Searcher:
         return AnalysedQuery(query, known, size, named if len(named) < len(matcher.version_ids) else set()), unknown
 
     def _vector_search(
-        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, notes: list[str], *, required: bool
+        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, notes: list[str] | None, *, required: bool
     ) -> "VectorSearch | None":
-        """Prepare the search by vectors, or return None and add the reason to `notes`.
+        """Prepare the search by vectors, or return None and add the reason to `notes`, if there are any.
 
         Each reason is given only once, unless the caller's options make vectors `required`.
         """
         if not models.enabled(self._settings):
-            notes += ["Searched by keyword only, since embeddings are off."] * required
+            if required and notes is not None:
+                notes.append("Searched by keyword only, since embeddings are off.")
             return None
         try:
             return self._semantic.vector_search(snapshot, versions, text)
         except EmbeddingError as error:
+            if notes is None:
+                return None
             with self._reported_lock:
                 if required or str(error) not in self._reported:
                     notes.append(f"Searched by keyword only. {error}")
                 self._reported.add(str(error))
             return None
 
-    def _candidates(
-        self,
-        matcher: Matcher,
-        analysed: AnalysedQuery,
-        vector_search: "VectorSearch | None",
-        mode: Mode,
-        limit: int,
-        among: set[int] | None,
-    ) -> list[Candidate]:
-        count = min(max(CANDIDATES[mode], 3 * limit), MOST_CANDIDATES)
-        by_words = {}
-        if mode != "semantic":
-            by_words = keyword.candidates(matcher, analysed.query, analysed.terms, count, among, effort=EFFORT[mode])
-        section_ids = sorted({*by_words, *(vector_search.best(count, among, UNRELATED) if vector_search else ())})
-        rows = matcher.sections(section_ids)
-        cosines = vector_search.around(section_ids) if vector_search else {}
+    def _load(self, matcher: Matcher, section_ids: Iterable[int]) -> list[Candidate]:
+        rows = matcher.sections(sorted(section_ids))
         by_key = {row.key: row for row in rows}
         stemmed = self._sections.get_many(
             [row.key for row in rows], lambda keys: stem([by_key[key] for key in keys], self._stemmer)
         )
-        return [
-            Candidate(row, lines, by_words.get(row.id, 0.0), cosines.get(row.id))
-            for row, lines in zip(rows, stemmed, strict=True)
-        ]
+        return [Candidate(row, lines, 0.0, None) for row, lines in zip(rows, stemmed, strict=True)]
+
+    def _link_targets(self, snapshot: Snapshot, state: object, row: SectionRow) -> frozenset[str]:
+        return self._targets.get(
+            (state, row.id), lambda: link_lists.targets(snapshot.markdown(row.page_id)[row.start : row.end])
+        )
 
 
 def _check(limit: int, mode: str, min_similarity: float | None, max_tokens: int | None) -> None:
@@ -206,21 +224,3 @@ def _corrections(analysed: AnalysedQuery, unknown: Sequence[Term], matcher: Matc
     context = [phrase for weighted in analysed.terms for phrase in weighted.term.spellings]
     suspects = [term.text for term in unknown if spelling.may_be_misspelt(term.text)][:MOST_CORRECTIONS]
     return {word: right for word in suspects if (right := spelling.correct(word, matcher, context))}
-
-
-def _filtered(matcher: Matcher, url_prefix: str, heading: str) -> set[int] | None:
-    """The ids of the sections that pass the filters, or None without filters. `url_prefix` may be just a path."""
-    if not url_prefix and not heading:
-        return None
-    prefix, part = unquote(url_prefix), heading.casefold()
-
-    @functools.cache
-    def under_prefix(url: str) -> bool:
-        path = url.partition(f"://{urlsplit(url).netloc}")[2].lstrip("/")
-        return unquote(url).startswith(prefix) or unquote(path).startswith(prefix.lstrip("/"))
-
-    return {
-        section_id
-        for section_id, url, headings in matcher.section_paths()
-        if under_prefix(url) and any(part in name.casefold() for name in headings)
-    }

@@ -29,6 +29,8 @@ class SectionRow(NamedTuple):
     fetched_at: float
     ttl: float
     page_sections: int
+    start: int  # in the page's Markdown
+    end: int
 
     @property
     def page_id(self) -> int:
@@ -50,6 +52,11 @@ class Size(NamedTuple):
 def any_of(phrases: Iterable[str]) -> str:
     """An FTS5 query for the sections that have one of the phrases."""
     return "(" + " OR ".join('"' + phrase.replace('"', " ") + '"' for phrase in dict.fromkeys(phrases)) + ")"
+
+
+def any_start(starts: Iterable[str]) -> str:
+    """An FTS5 query for the sections that have a word with one of these beginnings."""
+    return "(" + " OR ".join('"' + start.replace('"', " ") + '"*' for start in starts) + ")"
 
 
 def all_of(queries: Iterable[str]) -> str:
@@ -90,6 +97,11 @@ class Matcher:
 
     def matching(self, query: str) -> set[int]:
         return {id_ for (id_,) in self._execute(f"SELECT rowid {self._matching}", {"query": query})}
+
+    def on_page(self, query: str, page_id: int) -> list[int]:
+        """The ids of a page's matching sections, in reading order."""
+        sql = "SELECT rowid FROM sections_fts WHERE sections_fts MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid"
+        return [id_ for (id_,) in self._execute(sql, (query, *ids.section_range(page_id, page_id)))]
 
     def best(self, query: str, limit: int, among: Collection[int] | None = None) -> list[tuple[int, float]]:
         """Section ids with their BM25, highest first."""
@@ -132,7 +144,7 @@ class Matcher:
         """Load sections by id, in the order given. Ids that do not exist are skipped."""
         rows = self._execute(
             f"""SELECT s.id, s.key, kind, anchor, s.title, parents, heading, marks, text,
-                       url, inbound, fetched_at, ttl, sections
+                       url, inbound, fetched_at, ttl, sections, start, end
                 FROM json_each(?) wanted CROSS JOIN sections s ON s.id = wanted.value
                 CROSS JOIN pages p ON p.id = s.id >> {ids.SECTION_BITS} CROSS JOIN page_lengths l ON l.id = p.id""",
             (json.dumps(list(section_ids)),),

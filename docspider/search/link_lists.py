@@ -1,0 +1,58 @@
+"""Keeps a list of links, such as a table of contents, below the text that it points to."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from docspider import urls
+from docspider.markup import INDENT, LIST_ITEM, LIST_MARKER, TABLE_ROW, TABLE_RULE, link_targets, rewrite_links
+from docspider.search.signals import Candidate
+from docspider.store.matching import SectionRow
+
+MOST_LOST = 3.0  # points that a list loses. If its best target is still lower, that is raised above it.
+LINKED_SHARE = 0.6  # of the lines
+SHORT_LINE = 100  # characters
+SHORTEST_ADDRESS = 12  # characters that a link's markup adds to its label
+
+_MARK = "\x00"
+_OPENS_WITH_LINK = re.compile(rf"{INDENT}(?:{LIST_MARKER}|#+ |\| *)?[\W\d]{{0,12}}{_MARK}")
+
+
+def may_be_list(row: SectionRow) -> bool:
+    """A quick test that spares most sections the reading of their Markdown, since the index holds no links."""
+    lines = [line for line in row.text.split("\n") if line.strip()]
+    least = LINKED_SHARE * len(lines)
+    if not lines or row.end - row.start - len(row.text) - len(row.heading or "") < SHORTEST_ADDRESS * least:
+        return False
+    return row.kind == "text" and least <= sum(
+        bool(LIST_ITEM.match(line) or TABLE_ROW.match(line)) or (len(line) < SHORT_LINE and not line.endswith("."))
+        for line in lines
+    )
+
+
+def targets(markdown: str) -> frozenset[str]:
+    """The keys of the pages that a section links to if it is a list of links, and otherwise none."""
+    marked = rewrite_links(markdown, lambda *_: _MARK).split("\n")
+    lines = [line for line in marked if line.strip() and not TABLE_RULE.match(line) and not line.startswith("#")]
+    linked = sum(bool(_OPENS_WITH_LINK.match(line)) for line in lines)
+    if not linked or linked < LINKED_SHARE * (len(lines) - 1):  # one line may introduce the list
+        return frozenset()
+    return frozenset(map(urls.page_key, link_targets(markdown)))
+
+
+def lower(
+    ranked: Sequence[Candidate], targets_of: Callable[[SectionRow], frozenset[str]], reach: int
+) -> list[Candidate]:
+    """Rank again, so that each list among the first `reach` candidates comes after the best text that it links."""
+    for candidate in ranked[:reach]:
+        if "definition" in candidate.parts or not may_be_list(candidate.row):
+            continue
+        if not (pages := targets_of(candidate.row)):
+            continue
+        linked = (it for it in ranked if it is not candidate and urls.page_key(it.row.url) in pages)
+        best = next((it for it in linked if not (may_be_list(it.row) and targets_of(it.row))), None)
+        gap = candidate.score - best.score if best else MOST_LOST
+        if gap >= 0:
+            candidate.parts["list of links"] = -min(gap, MOST_LOST) - 0.01
+            if best and gap > MOST_LOST:
+                best.parts["listed"] = best.parts.get("listed", 0.0) + gap - MOST_LOST
+    return sorted(ranked, key=lambda candidate: -candidate.score)
