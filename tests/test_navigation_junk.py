@@ -47,6 +47,7 @@ def each(template):
             f'<h1>Index of values</h1><dl><dt><a href="p.html#a">a</a><dd>{SENTENCE * 4}</dl>',
             "x.html",
         ),
+        ("tag page", "<h1>Categories</h1><ul></ul>", "categories/"),
         ("embedded player", '<video src="a.mp4"></video><p>Your browser cannot play this.</p>', "x.html"),
         ("tag page", f'<h1>Lids</h1><h2><a href="../../a.html">Hinges</a></h2><p>{SENTENCE}</p>', "tags/lids/"),
     ],
