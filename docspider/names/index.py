@@ -11,7 +11,7 @@ from docspider import urls
 from docspider.markup import rewrite_links
 from docspider.names import definitions, patterns, spelling
 from docspider.names.definitions import Definition, Evidence, plain
-from docspider.names.spelling import key, steps
+from docspider.names.spelling import SIGILS, key, steps
 from docspider.store import tokens
 from docspider.store.naming import SectionFinder
 from docspider.store.reader import Queries
@@ -218,7 +218,7 @@ def _linked_places(line: str, name: str) -> list[tuple[str, str]]:
     places = []
 
     def note(label: str, target: str) -> str:
-        if key(steps(label.replace("\\_", "_").strip("*"))[-1]) == key(name):
+        if steps(label.replace("\\_", "_").strip("*"))[-1].lstrip(SIGILS) == name.lstrip(SIGILS):
             places.append((urls.page_key(target), urls.split_anchor(target)[1]))
         return ""
 
