@@ -98,6 +98,7 @@ def test_every_languages_spelling_has_the_same_steps():
         ("[signal] void Lamp::lit(bool on)", "", "Lamp::lit"),
         ("QDebug operator<<(QDebug out)", "", "operator<<"),
         ("decode :: Text -> Maybe a", "", "decode"),
+        ("3.2-1 sort(list)", "", "sort"),
         ("Exception Handling", "exception-handling", None),
         ("Calling close() twice", "", None),
         ("open() versus close()", "", None),
@@ -168,6 +169,17 @@ def test_of_two_definitions_the_one_that_links_lead_to_answers():
     store_html({path: ("Some settings", body) for path, body in pages.items()})
     text = ask("read_page", url="pool_size")
     assert "For all." in text and text.endswith(f"Also defined at {SITE}a.html#size")
+
+
+def test_a_member_that_two_classes_share_word_for_word_is_not_ambiguous():
+    store_html({f"{name}.html": (f"Class {name}", member("dim", "", "Inherited.")) for name in ("Lamp", "Torch")})
+    assert Knowledge(offline=True).read("dim").text.endswith("Inherited.")
+
+
+def test_a_link_to_a_type_with_the_members_name_is_not_followed():
+    variant = '<h2>Variants</h2><h3>Wick(<a href="Wick.html">Wick</a>)</h3><p>A variant.</p>'
+    store_html({"Part.html": ("Enum Part", variant), "Wick.html": ("Struct Wick", "<p>A struct.</p>")})
+    assert Knowledge(offline=True).read("Part::Wick").text.endswith("A variant.")
 
 
 def test_names_follow_the_removal_of_their_page(knowledge):

@@ -162,9 +162,11 @@ def in_anchored_text(section: NamedSection) -> Iterator[Definition]:
     """The names in a section's text that one of its anchors spells."""
     anchors = {name: it for it in (*section.other_anchors[::-1], section.anchor) for name in headings.anchor_names(it)}
     text = f"{section.heading}\n{section.text}".replace("\\_", "_")
-    for name in dict.fromkeys(_NAMES.findall(text.replace("this.", ""))):
-        anchor = anchors.get(letters(name))
-        if anchor and (looks_like_code(name) or f"`{name}" in text or any(it.name == name for it in lines.terms(text))):
+    for name in dict.fromkeys(_NAMES.findall(re.sub(r"\b(?:this|self)\.", "", text))):
+        spelt = anchors.get(letters(name))
+        if not (anchor := spelt or ("." in name and anchors.get(letters(name.rpartition(".")[2])))):
+            continue
+        if (spelt and (looks_like_code(name) or f"`{name}" in text)) or name in (it.name for it in lines.terms(text)):
             qualified = re.search(rf"(?:\w\w+\.)+{re.escape(name)}$", anchor)
             yield Definition(qualified[0] if qualified else name, Evidence.ANCHOR, section, anchor)
 

@@ -21,7 +21,7 @@ _GROUP = re.compile(
     rf"(?:\w+ ){{0,3}}(?:(?:{'|'.join(KINDS)})(?:e?s| details?| documentation)|properties)(?: \w+)?:?", re.IGNORECASE
 )
 _SUBTITLE = re.compile(r" [—–|-]+ ")
-_LABELS = re.compile(r"^(?:[(\[][\w ,]+[)\]] *)+")  # as in `(static) open()` and `[signal] void done()`
+_LABELS = re.compile(r"^(?:[(\[][\w ,]+[)\]] *|\d+[.-][\d.-]* )+")  # `(static) open()`, `[signal] done()`, `3.2-1 Sort`
 _CALL = re.compile(rf"((?:\S+ +){{0,6}}?)[*&]*((?:\w+::)*operator[^\w\s(]+|{NAME})( ?)\((\)?)")
 _TYPED = re.compile(rf"({NAME})(?: ?::? | :\S| [=⇒→] )")
 _OVERLOAD = re.compile(r"(\w+(?:\.\w+)+!?)-")  # an anchor with types after the name, as in `Base.pop!-Tuple{Deque}`

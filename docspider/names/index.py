@@ -65,7 +65,7 @@ class NameIndex:
         """
         heading = plain(name)
         wanted = steps(name)
-        spellings = dict.fromkeys([(heading,) if " " in "".join(wanted) else wanted, (heading,)])
+        spellings = dict.fromkeys([(heading,) if " " in "".join(wanted[:-1]) else wanted, (heading,)])
         ranks: dict[Definition, _Rank] = {}
 
         def rank(found: Iterable[Definition]) -> None:
@@ -85,6 +85,8 @@ class NameIndex:
                 rank(self._linked(wanted[-1]))
             if not (ranks or quick) and (words := tokens.words(own)) and (is_code or name.isupper()):
                 rank(it for row in self._sections.anchoring(words) for it in definitions.in_anchors(row, wanted[-1]))
+        if "(" in name:  # a whole signature names its own section
+            ranks = {it: ranks[it] for it in ranks if it.section.heading == name} or ranks
         least = min(ranks.values(), default=None)
         best = _distinct(_as_written([it for it in ranks if ranks[it] == least], name))
         best = _distinct(map(self._followed, best)) if len(best) <= _MOST_FOLLOWED else best
@@ -155,9 +157,8 @@ class NameIndex:
         if definition.is_page or definition.in_text:
             return definition
         line = self._snapshot.markdown(section.page_id)[section.start :].partition("\n")[0]
-        if section.kind == "row":
-            line = line.partition(" | ")[0]
-        for place in _linked_places(line, definition.written[-1])[:1]:
+        opening = re.match(r"\W*\[.*?\]\(\S*\)", line)  # a later link may be the type of something
+        for place in _linked_places(opening[0], definition.written[-1]) if opening else ():
             if place[0] != urls.page_key(section.url):
                 return self._at(definition.name, section.version_id, *place) or definition
         return definition
@@ -206,7 +207,7 @@ def _distinct(found: Iterable[Definition]) -> list[Definition]:
         section = it.section
         marks: set[object] = {(section.page_id, it.path if it.is_code else (section.headings, it.anchor))}
         if section.text:
-            marks.add((section.heading, section.text, it.identity))
+            marks.add((section.heading, section.text))
         if seen.isdisjoint(marks):
             kept.append(it)
         seen |= marks

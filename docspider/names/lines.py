@@ -8,7 +8,7 @@ from docspider.markup import TABLE_HEAD, fences, without_links
 from docspider.names.spelling import NAME, key, looks_like_code, steps
 
 _OPENING = re.compile(
-    rf"(?P<marker> *(?:[-|] )?(?:\*\*|`)*)(?:(?:this|self)\.)?(?P<name>--?\w[\w-]*|{NAME})(?P<rest>.{{0,4}})"
+    rf"(?P<marker> *(?:[-|] )?(?:\*\*|`)*(?:[‣•▸►] )?)(?:(?:this|self)\.)?(?P<name>--?\w[\w-]*|{NAME})(?P<rest>.{{0,4}})"
 )
 _ENDS_TERM = re.compile(r"\*\*|`| ?[(|:=—–]| - |$")
 
@@ -31,7 +31,7 @@ def terms(markdown: str) -> Iterator[Term]:
             continue
         marker, name = found["marker"], found["name"]
         is_sentence = not marker.strip("` ") and re.match(r"`? [a-z]", found["rest"])
-        if not is_sentence and (marker.endswith(("`", "*")) or (marker.strip() and looks_like_code(name))):
+        if not is_sentence and ("`" in marker or "*" in marker or (marker.strip() and looks_like_code(name))):
             yield Term(name, marker, line.start())
 
 
