@@ -177,7 +177,7 @@ def test_a_member_that_two_classes_share_word_for_word_is_not_ambiguous():
 
 
 def test_a_link_to_a_type_with_the_members_name_is_not_followed():
-    variant = '<h2>Variants</h2><h3>Wick(<a href="Wick.html">Wick</a>)</h3><p>A variant.</p>'
+    variant = '<h2>Variants</h2><h3><code>Wick(<a href="Wick.html">Wick</a>)</code></h3><p>A variant.</p>'
     store_html({"Part.html": ("Enum Part", variant), "Wick.html": ("Struct Wick", "<p>A struct.</p>")})
     assert Knowledge(offline=True).read("Part::Wick").text.endswith("A variant.")
 

@@ -157,8 +157,9 @@ class NameIndex:
         if definition.is_page or definition.in_text:
             return definition
         line = self._snapshot.markdown(section.page_id)[section.start :].partition("\n")[0]
-        opening = re.match(r"\W*\[.*?\]\(\S*\)", line)  # a later link may be the type of something
-        for place in _linked_places(opening[0], definition.written[-1]) if opening else ():
+        # A later link, or one around code that repeats the name, may lead to a type with the same name.
+        own, opening = definition.written[-1], re.match(r"\W*\[(.*?)\]\(\S*\)", line)
+        for place in _linked_places(opening[0], own) if opening and opening[1].count(own) < 2 else ():
             if place[0] != urls.page_key(section.url):
                 return self._at(definition.name, section.version_id, *place) or definition
         return definition

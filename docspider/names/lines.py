@@ -8,7 +8,8 @@ from docspider.markup import TABLE_HEAD, fences, without_links
 from docspider.names.spelling import NAME, key, looks_like_code, steps
 
 _OPENING = re.compile(
-    rf"(?P<marker> *(?:[-|] )?(?:\*\*|`)*(?:[‣•▸►] )?)(?:(?:this|self)\.)?(?P<name>--?\w[\w-]*|{NAME})(?P<rest>.{{0,4}})"
+    rf"(?P<marker> *(?:[-|] )?(?:\*\*|`)*(?:[‣•▸►] )?)"
+    rf"(?:(?:this|self)\.)?(?P<name>--?\w[\w-]*|{NAME})(?P<rest>.{{0,4}})"
 )
 _ENDS_TERM = re.compile(r"\*\*|`| ?[(|:=—–]| - |$")
 

@@ -26,14 +26,14 @@ class QueryNames:
     def __init__(self, index: NameIndex, query: str) -> None:
         self._found: dict[str, Sequence[Definition]] = {}
         self._leading: list[Definition] = []
-        if _SIGNATURE.fullmatch(name := query.strip("`\"' ")):
+        if _SIGNATURE.fullmatch(name := re.sub(r"^([`\"'])(.+)\1$", r"\2", query)):
             matches = index.find(name)
             self._found[name] = matches.best
             self._leading = [it for it in matches.best[:MOST_DEFINITIONS] if _leads(it, name)]
             self._leading = self._leading if matches.ambiguous else self._leading[:1]
         else:
             qualified = [name for name in dict.fromkeys(_QUALIFIED.findall(query)) if _is_qualified(name)]
-            self._found = {name: index.find(name).best for name in qualified[:MOST_NAMES]}
+            self._found = {name: index.find(name, quick=True).best for name in qualified[:MOST_NAMES]}
 
     @property
     def is_one_name(self) -> bool:
