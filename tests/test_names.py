@@ -59,6 +59,7 @@ PAGES = {
     ),
     "fill.html": ("Filling", '<p>Fills it fully.</p><h2 id="last">At the end</h2><p>Seals it.</p>'),
     "org/acme/summary.html": ("Package org.acme", "<ul><li><code>Lamp</code>: in brief.</ul>"),
+    "org/acme/Torch.html": ("Class Torch", '<p>Portable.</p><h3 id="org.acme.Lamp">See org.acme.Lamp</h3><p>All.</p>'),
     "guide.html": ("Guide", f"<h2>WickLength</h2><p>{'Choose WickLength well. Lamp dim. ' * 20}</p>"),
     "release-notes.html": ("Release notes", f"<h2><code>Lamp.dim()</code></h2><p>{'Lamp.dim is faster. ' * 20}</p>"),
 }
@@ -157,7 +158,7 @@ def test_only_an_undefined_name_among_other_words_is_warned_of(knowledge):
 
 
 def test_a_name_of_several_classes_or_the_wrong_one_lists_the_candidates(knowledge):
-    for name in ("dim", "Torch.dim"):
+    for name in ("dim", "Candle.dim"):
         with pytest.raises(NotStoredError, match=r"(?s)Lamp\.Builder\.html#dim.*Lamp\.html#dim"):
             knowledge.read(name)
 
@@ -198,6 +199,7 @@ def test_a_pattern_lists_each_name_once(knowledge):
     assert names("Wick*") == names("wick*") == ["WickLength"]
     assert names("*dim") == names("*::dim") == ["Lamp.Builder.dim", "Lamp.dim"]
     assert names("Lamp#*") == ["Lamp.Builder", "Lamp.Builder.dim", "Lamp.dim", "Lamp.builder"]
+    assert names("org.acme.T*") == ["Torch"]
     assert names("Lamp*") == ["Lamp"]
     assert ask("read_page", url="mod_wick*").startswith("1 name in demo latest")
     assert "No name fits" in ask("read_page", url="Walrus*")

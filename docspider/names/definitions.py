@@ -67,11 +67,15 @@ class Definition:
 
     @property
     def paths(self) -> Iterator[tuple[str, ...]]:
-        """`path`, and the name under the page's title if that differs: a heading in between need not be an owner."""
-        yield self.path
+        """`path`, and the name under the page's title, since a heading in between need not be an owner.
+
+        Each starts with the page's folders, which may be its package.
+        """
+        folders = self.section.url.split("/")[3:-1]
+        yield *folders, *self.path
         page = None if self.is_page else headings.subject(self.section.title, _file_name(self.section.url))
         if page and page != self.owner and len(self.written) == 1:
-            yield *steps(page.name), *self.written
+            yield *folders, *steps(page.name), *self.written
 
     @property
     def url(self) -> str:

@@ -17,7 +17,7 @@ def fitting(found: Sequence[Definition], pattern: str) -> list[tuple[str, Defini
     names: dict[object, Definition] = {}
     found = [it for it in found if _fits(it, expression, len(wanted))]
     for it in sorted(found, key=lambda it: (it.evidence, not it.has_own_anchor)):
-        is_mention = it.evidence != Evidence.DECLARED and it.name in declared
+        is_mention = it.evidence != Evidence.DECLARED and (it.name in declared or it.written[-1] in classes)
         if not (is_mention or (it.is_constructor and it.written[-1] in classes)):
             names.setdefault((it.section.page_id if it.is_member else None, it.identity), it)
     return [(_full_name(it), it) for it in sorted(names.values(), key=lambda it: (it.section.url, it.section.id))]

@@ -74,8 +74,8 @@ class SectionFinder:
         return [page_id for bounds in self._ranges for (page_id,) in self._execute(query, (phrase, *bounds, most))]
 
     def containing(self, parts: Sequence[str]) -> list[NamedSection]:
-        """The sections that have each of these parts of words in their title, headings or symbols."""
-        above = "s.title || parents || ifnull(heading, '') || symbols"
+        """The sections that have each of these parts of words in their address, title, headings or symbols."""
+        above = "url || s.title || parents || ifnull(heading, '') || symbols"
         return self._scan(above, parts, _OPENING)
 
     def anchoring(self, parts: Sequence[str]) -> list[NamedSection]:
