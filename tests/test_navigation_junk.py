@@ -71,7 +71,7 @@ def test_junk_is_not_stored_unless_it_is_asked_for_by_name(reason, body, path):
         ("<pre>NAME smtp-source, a test client</pre>", "smtp-source.1.html"),
         (f"<h1>Search</h1>{PROSE}{SCRIPT}", "x.html"),
         ('<h1>Descaling</h1><video src="a.mp4"></video>', "x.html"),
-        (f'<h1>The if tag</h1><p>{SENTENCE} See <a href="else.html">else</a>.</p>', "tags/if.html"),
+        (f'<h1>The if tag</h1><p>{SENTENCE * 2} See <a href="else.html">else</a>.</p>', "tags/if.html"),
     ],
 )
 def test_a_page_that_resembles_junk_is_stored(body, path):

@@ -166,7 +166,7 @@ def _linked_share(content: list[Element]) -> float:
 
 def _is_teaser_list(content: list[Element], links: Sequence[Element]) -> bool:
     """Whether a page has no heading of its own below its title, and no more than a summary for each link."""
-    if not is_longer(content, _SHORT // 5):
+    if not is_longer(content, _SHORT // 2):
         return True  # an empty list
     headings = [heading for block in content for heading in block.iter("h2", "h3")]
     leading = sum(any(":" in (href := a.get("href", "")) or href[:1] != "#" for a in h.iter("a")) for h in headings)
