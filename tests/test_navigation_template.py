@@ -239,3 +239,14 @@ PIECES += ["<table><td>", "<pre>x</pre>", '<p class="title">{name}</p>', "<hr>",
 def test_a_page_that_the_template_does_not_touch_converts_the_same_with_it(body, title):
     documents = site(body + "<pre>{name}</pre>" + body, title)
     assert all(name in it.markdown for name, it in zip(NAMES, documents, strict=True))
+
+
+def test_a_front_page_keeps_a_title_that_is_all_the_sites_name():
+    pages = [page(name, OWN, "{name} | Shed: Tea") for name in NAMES[1:]]
+    assert [it.title for it in converted([page("Cups", OWN, "Shed: Tea"), *pages])[:2]] == ["Shed: Tea", "Lids"]
+
+
+def test_a_line_is_learnt_across_a_sites_layouts():
+    layouts = ['<p class="a">Shed Works</p>', "<div><div><b>Shed Works</b></div></div>"]
+    pages = [page(name, f"{layouts[at % 2]}<h1>{{name}}</h1>{OWN}") for at, name in enumerate(NAMES)]
+    assert not any("Shed" in it.markdown for it in converted(pages))

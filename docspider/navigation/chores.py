@@ -14,7 +14,7 @@ CREDITS = re.compile(
     r"(copyright|©) ?(©|\(c\)|copyright|\d{4})|(built with|powered by|generated (by|on)) .{0,50}$", re.IGNORECASE
 )
 CHORE = re.compile(
-    r"\W*(skip to|(back|return|go) to (the )?top\W*$"
+    r"\W*(skip to|jump to (main )?content|(back|return|go) to (the )?top\W*$"
     r"|(edit|improve|print|share|rate) (this (page|topic|doc\w*|article)|on git)"
     r"|(page |document )?last (updated?|modified|edited|changed|published)\b.{0,30}\d"
     r"|created by .{0,80}\blast (modified|updated))",

@@ -78,35 +78,39 @@ def learn(packed: Iterable[bytes]) -> tuple[int, ...]:
         if trait.kind >= Kind.BUTTON
         and counts[trait.rule] >= max(FEWEST + 2 * (trait.kind == Kind.NAME), shares[Kind(trait.kind)] * len(pages))
     }
-    return tuple(sorted(rules.union(_line_rules(pages, counts))))
+    return tuple(sorted(rules.union(_line_rules(pages))))
 
 
-def _line_rules(pages: list[list[Trait]], counts: Counter[int]) -> Iterator[int]:
+def _line_rules(pages: list[list[Trait]]) -> Iterator[int]:
     """A line is furniture if it repeats outside the pages' own text, in a slot that authors do not write in."""
 
     def enough(count: int, share: float) -> bool:
         return count >= max(FEWEST, share * len(pages))
 
-    repeated = {rule for rule, count in counts.items() if enough(count, _SOME)}
+    # Pages are counted by a line's text alone, since a site may have several layouts that each give it another slot.
+    counts = Counter(text for page in pages for text in {line.text for line in page if line.kind < Kind.BUTTON})
+    repeated = {text for text, count in counts.items() if enough(count, _SOME)}
     filled: Counter[int] = Counter()  # by slot: all lines, and those outside the page's own text
     framing: Counter[int] = Counter()
-    outside: Counter[Trait] = Counter()  # pages on which a line stands before the title or after the text
-    under_title: Counter[Trait] = Counter()
+    outside: Counter[int] = Counter()  # pages on which a line stands before the title or after the text
+    under_title: Counter[int] = Counter()
+    seen: set[Trait] = set()
     stepping: Counter[int] = Counter()
     for page in pages:
         lines = [trait for trait in page if trait.kind < Kind.BUTTON]
         before, between, after = _margins(lines, repeated)
         filled.update(line.slot for line in lines)
         framing.update(line.slot for line in (*before, *between, *after))
-        outside.update({*before, *after})
-        under_title.update(set(between))
+        outside.update({line.text for line in (*before, *after)})
+        under_title.update({line.text for line in between})
+        seen.update(before, between, after)
         stepping.update({line.slot for line in (*before, *after) if line.kind == Kind.STEPS})
     slots = {slot for slot, count in framing.items() if count >= _MOST * filled[slot]}
     yield from (slot << 32 for slot in slots if enough(stepping[slot], _HALF))
-    for line in outside | under_title:
-        apart, anywhere = outside[line], outside[line] + under_title[line]
+    for line in seen:
+        apart, anywhere = outside[line.text], outside[line.text] + under_title[line.text]
         if line.slot not in slots:
-            is_furniture = apart > FEWEST and enough(apart, _MOST) and enough(counts[line.rule], _NEARLY_ALL)
+            is_furniture = apart > FEWEST and enough(apart, _MOST) and enough(counts[line.text], _NEARLY_ALL)
         elif line.kind == Kind.TEXT:
             is_furniture = enough(apart, _MOST)
         else:
@@ -122,7 +126,7 @@ def _margins(lines: list[Trait], repeated: set[int]) -> tuple[list[Trait], list[
     in_shared_section = False  # a section that many pages share belongs to each of them
     for at, line in enumerate(lines):
         previous = lines[at - 1] if at else line
-        is_shared = line.kind > Kind.HEADING and (line.rule in repeated or line.kind == Kind.STEPS)
+        is_shared = line.kind > Kind.HEADING and (line.text in repeated or line.kind == Kind.STEPS)
         continues = previous.kind == Kind.HEADING or (in_shared_section and previous.slot == line.slot)
         in_shared_section = is_shared and continues and at > title
         if at > title and (in_shared_section or not is_shared):

@@ -161,6 +161,8 @@ def _parts(title: str) -> list[str]:
 
 
 def _without(title: str, affixes: list[str]) -> str:
+    if len(parts := set(_parts(title))) > 1 and parts <= set(affixes):  # as on the front page
+        return title
     pieces = _SEPARATOR.split(title)
     while len(pieces) > 1 and pieces[-1] in affixes:
         del pieces[-2:]
