@@ -1,6 +1,6 @@
 """Score search on labelled questions about real sites.
 
-    python benchmarks/answers.py SITES_FOLDER [--home FOLDER] [--keyword-only] [--misses]
+    python benchmarks/answers.py SITES_FOLDER [--set NAME] [--home FOLDER] [--keyword-only] [--misses]
 
 SITES_FOLDER holds the sites, the questions on the four manuals, and the judge, in sites/, questions/ and acceptance/.
 """
@@ -16,7 +16,11 @@ from pathlib import Path
 
 from docspider import Knowledge
 
-OWN_QUESTIONS = Path(__file__).with_name("questions.jsonl")
+OWN_QUESTIONS = {
+    "sites": "questions.jsonl",
+    "vendors": "vendor_questions.jsonl",
+    "held-out": "held_out_questions.jsonl",
+}
 
 
 def read(*paths: Path) -> list[dict]:
@@ -27,7 +31,8 @@ def question_sets(sites_folder: Path) -> dict[str, list[dict]]:
     """It also makes the judge importable."""
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(sites_folder.resolve() / "acceptance"))
-    return {"manuals": read(*sorted((sites_folder / "questions").glob("*.jsonl"))), "sites": read(OWN_QUESTIONS)}
+    own = {name: read(Path(__file__).with_name(file)) for name, file in OWN_QUESTIONS.items()}
+    return {"manuals": read(*sorted((sites_folder / "questions").glob("*.jsonl"))), **own}
 
 
 def crawl(home: Path, names: Iterable[str], *, embeddings: bool) -> None:
@@ -43,7 +48,9 @@ def crawl(home: Path, names: Iterable[str], *, embeddings: bool) -> None:
             print(f"{site.name}: {run.cpu:.0f} CPU s, exit {run.code}", file=sys.stderr)
 
 
-def score(knowledge: Knowledge, questions: list[dict], *, named: bool, misses: bool, **options: object) -> str:
+def score(
+    knowledge: Knowledge, questions: list[dict], *, named: bool, misses: bool, also: bool = False, **options: object
+) -> str:
     """Unless the source is `named`, all are searched, and a hit in another one counts as wrong."""
     import relevance
     import sites
@@ -52,7 +59,9 @@ def score(knowledge: Knowledge, questions: list[dict], *, named: bool, misses: b
     rows = []
     for question in questions:
         site = question["site"]
-        hits = knowledge.search(question["query"], source=site if named else None, **options)
+        hits = knowledge.search(
+            question["query"], also=question.get("also", ()) if also else (), source=site if named else None, **options
+        )
         results = [{"url": hit.url if hit.source == site else "/elsewhere", "text": hit.text} for hit in hits]
         row = judges[site].score(question["answers"], results)
         row["links work"] = all(judges[site].target(hit.url) is not None for hit in hits[:5] if hit.source == site)
@@ -75,6 +84,11 @@ def report(name: str, questions: list[dict], modes: list[str], *, misses: bool) 
     print(f"{name}: {len(answerable)} questions")
     for mode in modes:
         print(f"  {mode:24}", score(knowledge, answerable, named=True, misses=misses and mode == modes[0], mode=mode))
+        if any("also" in question for question in answerable):
+            print(
+                f"  {f'{mode}, other wordings':24}",
+                score(knowledge, answerable, named=True, misses=False, also=True, mode=mode),
+            )
     for label, options in (("no rerank", {"named": True, "rerank": False}), ("all sources", {"named": False})):
         print(f"  {f'{modes[0]}, {label}':24}", score(knowledge, answerable, misses=False, mode=modes[0], **options))
     print("  warned, unanswerable    ", warned(knowledge, [q for q in questions if not q["answers"]]))
@@ -84,6 +98,7 @@ def report(name: str, questions: list[dict], modes: list[str], *, misses: bool) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sites_folder", type=Path)
+    parser.add_argument("--set", choices=["manuals", *OWN_QUESTIONS], help="only these questions")
     parser.add_argument("--home", type=Path, help="a data folder to keep between runs")
     parser.add_argument("--keyword-only", action="store_true")
     parser.add_argument("--misses", action="store_true")
@@ -92,6 +107,8 @@ def main() -> None:
     modes = ["keyword"] if options.keyword_only else ["hybrid", "keyword", "semantic"]
     with tempfile.TemporaryDirectory() as scratch:
         for name, questions in sets.items():
+            if options.set not in (None, name):
+                continue
             home = (options.home or Path(scratch)).resolve() / name
             home.mkdir(parents=True, exist_ok=True)
             os.environ["DOCSPIDER_HOME"] = str(home)

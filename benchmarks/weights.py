@@ -18,6 +18,7 @@ from answers import question_sets
 from docspider import Knowledge
 from docspider.search import ranking, signals
 
+FITTED_ON = ("manuals", "sites")
 PULL_TO_ZERO = 0.02
 RIGHT_PAGE = 0.3  # the worth of a section that does not answer, on a page that does
 
@@ -79,7 +80,7 @@ def first_right_rank(example: Example, weights: np.ndarray) -> float:
 
 
 def main(sites_folder: Path, home: Path) -> None:
-    sets = question_sets(sites_folder)
+    sets = {name: questions for name, questions in question_sets(sites_folder).items() if name in FITTED_ON}
     import relevance
     import sites
 

@@ -84,7 +84,7 @@ def _block(hit: Hit) -> str:
 def _line(hit: Hit) -> str:
     path = wording.short(wording.heading_path(hit.title, hit.headings[-1:]), 120)
     about = wording.provenance(hit.source, hit.version, hit.fetched_at, stale=hit.stale)
-    about += ", deprecated" if hit.deprecation else ""
+    about += ", has a deprecation notice" if hit.deprecation else ""
     return f"{hit.rank}. {quoting.address(hit.url)} ({about}) {quoting.quoted_inline(path)}"
 
 

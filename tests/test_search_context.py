@@ -35,6 +35,10 @@ def test_a_pages_deprecation_travels_with_its_excerpts(notice):
         "The `depth` parameter is deprecated.",
         "Deprecated since version 2.4: The *depth* argument has no effect.",
         "This module is not deprecated.",
+        "Deprecated since version 2.4: A negative *depth*.",
+        "`river.open()` has been deprecated.",
+        "The old river representation is deprecated.",
+        "## Deprecated\n\n- `pond`\n- `pool`",
         "It replaces `pond`, which is deprecated.",
         "`pond` is deprecated.",
         "```\n# This module is deprecated.\n```",
@@ -55,7 +59,7 @@ def test_a_class_passes_its_deprecation_to_its_members_and_to_a_hit_of_one_line(
         }
     )
     assert search("beast").hits[0].text == "> **Pond:** Deprecated. Use Lake.\n\nFeeds a beast."
-    assert "old#feed (demo latest, deprecated) <" in ask("query_knowledge", query="feed an otter fish")
+    assert "old#feed (demo latest, has a deprecation notice) <" in ask("query_knowledge", query="feed an otter fish")
 
 
 @pytest.mark.parametrize("max_tokens", [60, 250])
@@ -74,8 +78,9 @@ def test_a_list_of_links_ranks_below_the_text_that_it_points_to(line):
     assert urls[0].startswith("part") and "contents#grooming-otters" in urls
 
 
-def test_prose_with_links_is_no_list():
-    steps = "".join(f"{n}. Groom the otter as in [part {n}](part)\n" for n in range(1, 5))
+@pytest.mark.parametrize("line", ["1. Groom the otter as in [this part](part)\n", "- [A comb](part) grooms an otter\n"])
+def test_prose_with_links_is_no_list(line):
+    steps = line * 4
     put({"steps": f"# Grooming otters\n\n{steps}", "part": "# Part\n\nBrush the otter."})
     assert found("grooming otters")[0].startswith("steps")
 

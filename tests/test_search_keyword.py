@@ -286,3 +286,9 @@ def test_a_keyword_search_loads_no_heavy_library(monkeypatch):
     code = "import sys, docspider; assert docspider.Knowledge().search('keys'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "onnxruntime", "tokenizers", "huggingface_hub", "sqlite_utils"} & set(loaded)
+
+
+def test_a_word_with_its_sigil_is_found_among_many_uses_of_the_bare_word():
+    bare = {f"p{n}": f"# Page {n}\n\nThe upstream of branch {n}." for n in range(60)}
+    put({**bare, "suffix": "# Suffixes\n\n" + "Other words stand here. " * 30 + "Write `@{upstream}` for it."})
+    assert "suffix#suffixes" in found("@{upstream}")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from docspider.changelogs import is_changelog
 from docspider.markup import CODE_BLOCK, unnumbered
 from docspider.store import matching, tokens
 from docspider.store.matching import Matcher, SectionRow
@@ -19,11 +20,15 @@ _STATEMENT = re.compile(
     r"(?:is|are|was|has been|have been) (?:now |officially |considered )?[*_]*(?:deprecated|obsolete)\b"
 )
 _A_PART = re.compile(r"\b(?:parameter|argument|behaviou?r|usage|use|form|syntax|value|support)s?\b", re.IGNORECASE)
+_AN_ARGUMENT = re.compile(r"(?<![*\w])\*\w+\*(?![*\w])")  # manuals set an argument's name in italics
+_KIND = re.compile(r" (?:module|package|library|class|interface|function|method|command|directive|option|API) $")
 _A_MEMBER = re.compile(r"\b(?:option|flag|setting|field|attribute|property)\b", re.IGNORECASE)
 
 
 def notice(row: SectionRow, matcher: Matcher) -> tuple[str, str]:
     """The nearest notice that covers a section, and the heading that it is about. Both are empty without one."""
+    if is_changelog(f"{row.url} {row.title}"):  # its notices are about other things than itself
+        return "", ""
     covering = [it for it in matcher.sections(matcher.on_page(_WORDS, row.page_id)) if _covers(it, row)]
     for section in sorted(covering, key=lambda section: -len(section.headings)):
         if (found := next(_notices(section), "")) and not _follows_a_subsection(section, matcher):
@@ -62,7 +67,7 @@ def _follows_a_subsection(section: SectionRow, matcher: Matcher) -> bool:
 def _notices(section: SectionRow) -> Iterator[str]:
     text = CODE_BLOCK.sub("", section.text[: OPENING if section.kind == "text" else None])
     lines = [line for raw in text.split("\n") if (line := raw.strip(" \t>"))]
-    if (section.heading or "").lower().startswith("deprecat") and _scope(section) != section.headings and lines:
+    if (section.heading or "").lower() in ("deprecated", "deprecation") and len(lines) == 1:
         yield f"{section.heading}: {lines[0]}"
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if line.startswith(("|", "- ")) and section.kind == "text":  # each row or item has a subject of its own
@@ -70,8 +75,14 @@ def _notices(section: SectionRow) -> Iterator[str]:
         statement = _STATEMENT.search(line)
         if statement and _is_about(statement["subject"], section):
             yield line[statement.start() :] if statement.start() > LONGEST // 2 else line
-        elif not statement and _LABEL.match(line) and not _A_PART.search(line.partition(". ")[0].replace("Use ", "")):
+        elif not statement and _LABEL.match(line) and not _names_a_part(line):
             yield f"{line} {following}".strip() if len(tokens.words(line)) == 1 else line
+
+
+def _names_a_part(line: str) -> bool:
+    """Whether a line that starts with "Deprecated" goes on to name an argument or a usage, before any advice."""
+    start = re.split(r"\. |\bUse ", line)[0]
+    return bool(_A_PART.search(start) or _AN_ARGUMENT.search(start))
 
 
 def _is_about(subject: str, section: SectionRow) -> bool:
@@ -81,8 +92,6 @@ def _is_about(subject: str, section: SectionRow) -> bool:
     words = tokens.words(subject.lower())
     if words[:1] in (["this"], ["these"]):
         return len(words) > 1
-    names = re.findall(r"`([^`]+)`", subject) or [subject.removeprefix("The ").strip()]
-    heading = set(tokens.words(_subject(section).lower()))
-    return any((named := tokens.words(name.lower())) and named[-1] in heading for name in names) or (
-        len(words) > 1 and words[-2] in heading - {"the", "a"}
-    )
+    name = _KIND.sub("", subject.removeprefix("The ").removeprefix("entire ")).strip()
+    own = tokens.words(name.rpartition(".")[2].lower())
+    return bool(own) and set(own) <= set(tokens.words(_subject(section).lower()))

@@ -70,17 +70,15 @@ def candidates(
     if marks := [mark for name in query.names for mark in tokens.name_marks(name)]:
         defining = matching.all_of([matching.any_of(marks), _any(terms)]) if terms else matching.any_of(marks)
         scores = {id_: 0.0 for id_, _ in matcher.best(defining, limit // 3, among)} | scores
-    if terms and any(not literal[0].isalnum() for literal in query.literals):  # its words may head a term with no name
-        scores = {id_: 0.0 for id_, _ in matcher.best(matching.in_headings(_all(terms)), limit // 3, among)} | scores
+    for literal in query.literals:  # the index ignores the punctuation that tells `@{upstream}` from the word
+        rare = [it for it in terms if it.term.text == literal and it.frequency.sections <= effort // 4]
+        if rare and not literal[0].isalnum():
+            scores = dict.fromkeys(matcher.showing(_any(rare), literal, limit // 3, among), 0.0) | scores
     return scores
 
 
 def _any(terms: Sequence[WeightedTerm]) -> str:
     return matching.any_of(spelling for weighted in terms for spelling in weighted.term.spellings)
-
-
-def _all(terms: Sequence[WeightedTerm]) -> str:
-    return matching.all_of(matching.any_of(weighted.term.spellings) for weighted in terms)
 
 
 def _rarest_terms_query(terms: Sequence[WeightedTerm], matcher: Matcher, effort: int) -> str:

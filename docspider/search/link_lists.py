@@ -1,42 +1,50 @@
 """Keeps a list of links, such as a table of contents, below the text that it points to."""
 
+import functools
 import re
 from collections.abc import Callable, Sequence
 
 from docspider import urls
-from docspider.markup import INDENT, LIST_ITEM, LIST_MARKER, TABLE_ROW, TABLE_RULE, link_targets, rewrite_links
+from docspider.markup import INDENT, LIST_MARKER, TABLE_RULE, link_targets, rewrite_links
 from docspider.search.signals import Candidate
 from docspider.store.matching import SectionRow
 
 MOST_LOST = 3.0  # points that a list loses. If its best target is still lower, that is raised above it.
 LINKED_SHARE = 0.6  # of the lines
-SHORT_LINE = 100  # characters
-SHORTEST_ADDRESS = 12  # characters that a link's markup adds to its label
+LONGEST_LABEL = 100  # characters
 
 _MARK = "\x00"
-_OPENS_WITH_LINK = re.compile(rf"{INDENT}(?:{LIST_MARKER}|#+ |\| *)?[\W\d]{{0,12}}{_MARK}")
+_SUMMARY = re.compile(r"(?::| [-–—|]) .*")
+# A line that is links, perhaps with a summary after a colon, a dash or a cell's border. A sentence does not count.
+_LINK_LINE = re.compile(rf"{INDENT}{LIST_MARKER}?[\W\d]{{0,12}}{_MARK}(?:[\W\d]*$|[*_]*(?::| [-–—|] ))")
+_page_key = functools.lru_cache(maxsize=4096)(urls.page_key)
 
 
 def may_be_list(row: SectionRow) -> bool:
     """A quick test that spares most sections the reading of their Markdown, since the index holds no links."""
-    lines = [line for line in row.text.split("\n") if line.strip()]
-    least = LINKED_SHARE * len(lines)
-    if not lines or row.end - row.start - len(row.text) - len(row.heading or "") < SHORTEST_ADDRESS * least:
+    if row.kind != "text" or "```" in row.text:
         return False
-    return row.kind == "text" and least <= sum(
-        bool(LIST_ITEM.match(line) or TABLE_ROW.match(line)) or (len(line) < SHORT_LINE and not line.endswith("."))
-        for line in lines
-    )
+    lines = [line for line in row.text.split("\n") if line.strip() and not TABLE_RULE.match(line)]
+    least = max(LINKED_SHARE * (len(lines) - 1), 1)
+    addresses = row.end - row.start - len(row.text) - len(row.heading or "")
+    shortest_address = len("/".join(row.url.split("/")[:3])) + len("[]()")
+    return addresses >= least * shortest_address and least <= sum(map(_may_be_link, lines))
+
+
+def _may_be_link(line: str) -> bool:
+    """Whether a line has the shape of a label, perhaps with a summary after it."""
+    label = _SUMMARY.sub("", line.strip(" |"))
+    return len(label) < LONGEST_LABEL and not label.endswith(".") and not line.endswith(":")
 
 
 def targets(markdown: str) -> frozenset[str]:
     """The keys of the pages that a section links to if it is a list of links, and otherwise none."""
     marked = rewrite_links(markdown, lambda *_: _MARK).split("\n")
     lines = [line for line in marked if line.strip() and not TABLE_RULE.match(line) and not line.startswith("#")]
-    linked = sum(bool(_OPENS_WITH_LINK.match(line)) for line in lines)
+    linked = sum(bool(_LINK_LINE.match(line)) for line in lines)
     if not linked or linked < LINKED_SHARE * (len(lines) - 1):  # one line may introduce the list
         return frozenset()
-    return frozenset(map(urls.page_key, link_targets(markdown)))
+    return frozenset(map(_page_key, {urls.split_anchor(target)[0] for target in link_targets(markdown)}))
 
 
 def lower(
@@ -48,7 +56,7 @@ def lower(
             continue
         if not (pages := targets_of(candidate.row)):
             continue
-        linked = (it for it in ranked if it is not candidate and urls.page_key(it.row.url) in pages)
+        linked = (it for it in ranked if it is not candidate and _page_key(it.row.url) in pages)
         best = next((it for it in linked if not (may_be_list(it.row) and targets_of(it.row))), None)
         gap = candidate.score - best.score if best else MOST_LOST
         if gap >= 0:

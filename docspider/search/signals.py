@@ -18,9 +18,6 @@ STUB = 40  # words; a shorter section seldom explains anything
 KEYWORDS_SIMILARITY = 0.6  # discounts similarity for keyword queries, which the model handles worse than sentences
 WORD_LENGTH = 6.5  # characters, with the space
 
-_HOW_TO = re.compile(r"how (?:to|do|can|should|would)\b", re.IGNORECASE)
-_STEPS = re.compile(r"\n[ \t]*2\\?[.)] |```")  # a numbered procedure, or an example
-
 
 @dataclass(frozen=True, slots=True)
 class AnalysedQuery:
@@ -70,12 +67,6 @@ def measure(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[st
     rows = {candidate.row.page_id: candidate.row for candidate in candidates}
     page_words = {page_id: _page_words(row, analysed) for page_id, row in rows.items()}
     best_page = max(page_words.values()) or 1.0
-    all_terms = sum(weighted.page_weight for weighted in analysed.terms) or 1.0
-    page_cover = {
-        page_id: sum(it.page_weight for it in analysed.terms if page_id in it.frequency.pages) / all_terms
-        for page_id in rows
-    }
-    how_to = bool(_HOW_TO.match(analysed.query.text))
     unwanted = not is_changelog(analysed.query.text)  # a changelog mentions everything
     similarity, neighbours, page = zip(*cosines(candidates), strict=True)
     trust = 1.0 if analysed.query.is_prose else KEYWORDS_SIMILARITY
@@ -85,8 +76,6 @@ def measure(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[st
         "page similarity": list(page),
         **_words(candidates, analysed),
         "page words": [page_words[c.row.page_id] / best_page for c in candidates],
-        "page cover": [page_cover[c.row.page_id] for c in candidates],
-        "steps": [float(how_to and bool(_STEPS.search(c.row.text))) for c in candidates],
         "word order": _word_order(candidates, analysed.query),
         **_names(candidates, analysed),
         "length": [math.log(5 + len(c.stemmed.text)) / 5 for c in candidates],
@@ -146,18 +135,11 @@ def _names(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str
     query, total = analysed.query, sum(weighted.weight for weighted in analysed.terms) or 1.0
     share = sum(w.weight for w in analysed.terms if any(w.term.text in name for name in query.names)) / total
     marks = set(map(tokens.mark, query.names))
-    symbolic = [name for name in query.literals if not name[0].isalnum()]
-
-    def defines(row: SectionRow) -> bool:
-        """A term such as `<branch>@{upstream}` defines `@{upstream}`, although no name can be read from it."""
-        in_term = row.kind != "text" and any(_shows(row.heading or "", name) for name in symbolic)
-        return in_term or not marks.isdisjoint(row.marks.split())
-
     texts = [f"{c.row.heading or ''} {c.row.text}" for c in candidates] if query.literals else [""] * len(candidates)
     spelt = [sum(_shows(text, name) for name in query.literals) / (len(query.literals) or 1) for text in texts]
     emphasis = 2.0 if share > 0.99 else share
     return {
-        "defines": [(0.3 + 0.7 * share) * defines(c.row) for c in candidates],
+        "defines": [(0.3 + 0.7 * share) * (not marks.isdisjoint(c.row.marks.split())) for c in candidates],
         "literal": [emphasis * part for part in spelt],
     }
 

@@ -98,6 +98,12 @@ class Matcher:
     def matching(self, query: str) -> set[int]:
         return {id_ for (id_,) in self._execute(f"SELECT rowid {self._matching}", {"query": query})}
 
+    def showing(self, query: str, literal: str, limit: int, among: Collection[int] | None) -> list[int]:
+        """The ids of some matching sections that have the literal exactly."""
+        sql = f"SELECT rowid {self._matching} AND instr(ifnull(heading, '') || text, :literal)"
+        rows = self._execute(sql, {"query": query, "literal": literal})
+        return [id_ for (id_,) in rows if among is None or id_ in among][:limit]
+
     def on_page(self, query: str, page_id: int) -> list[int]:
         """The ids of a page's matching sections, in reading order."""
         sql = "SELECT rowid FROM sections_fts WHERE sections_fts MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid"
