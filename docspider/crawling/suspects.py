@@ -1,6 +1,6 @@
 """Answers that can be believed only once the rest of the site has been seen."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 
 from docspider import urls
@@ -32,17 +32,25 @@ class Suspects:
     """Holds a walk's suspect answers, and finds the notices and the dead ends among them."""
 
     def __init__(
-        self, frontier: Frontier, stored: Mapping[str, PageRow], homes: Set[str], menu: Callable[[str], list[MenuEntry]]
+        self,
+        frontier: Frontier,
+        stored: Mapping[str, PageRow],
+        moved: Iterable[PageRow],
+        homes: Set[str],
+        menu: Callable[[str], list[MenuEntry]],
     ) -> None:
+        """A new page is compared with the one of its name among the `moved`, which the scope has left behind."""
         self._frontier, self._stored, self._homes, self._menu = frontier, stored, homes, menu
+        self._by_name = {_name(page.key): page for page in moved}
         self._waiting: list[Suspect] = []
         self._changes: list[Change] = []  # also of those that are settled, as evidence for later ones
 
-    def add(self, entry: Entry, case: Case, answer: Answer, old_markdown: str) -> None:
+    def add(self, entry: Entry, case: Case, answer: Answer, markdown_of: Callable[[int], str]) -> None:
         self._waiting.append(suspect := Suspect(entry, case, answer))
         if content := answer.content:
-            old = Text.of(case.url, case.page.title, old_markdown) if case.page else None
-            is_retitled = not case.page or case.page.title != content.title
+            page = case.page or self._by_name.get(_name(entry.key))
+            old = Text.of(page.url, page.title, markdown_of(page.id)) if page else None
+            is_retitled = not page or page.title != content.title
             suspect.change = Change(Text.of(case.url, content.title, answer.markdown), old, is_retitled)
             self._changes.append(suspect.change)
 
@@ -98,3 +106,7 @@ class Suspects:
         listed = [entry.url for entry in self._menu(visit.menu)] if visit.menu else []
         target = [visit.detail] if visit.outcome == "redirect" else []
         return {urls.page_key(url) for url in (*listed, *sequence, *links, *target) if url}
+
+
+def _name(key: str) -> str:
+    return key.rstrip("/").rpartition("/")[2]

@@ -46,13 +46,13 @@ class Walk:
         self._left_out = urls.page_key(facts.start) if is_unwanted else None
         self._running: dict[asyncio.Task[None], bool] = {}  # → whether its page would be a new one
         # Pages that have left the scope, as when the site has moved, make room for those that take their place.
-        self._pages_left = source.max_pages - sum(
-            it.via == "crawl" and not rejects(it.url) for it in self.stored.values()
-        )
+        crawled = [page for page in self.stored.values() if page.via == "crawl"]
+        moved = [page for page in crawled if rejects(page.url)]
+        self._pages_left = source.max_pages - len(crawled) + len(moved)
         self._visits_left = ADDRESSES_PER_PAGE * max(source.max_pages, len(self.stored)) + 1000
         self._redirect_targets: set[str] = set()  # the keys that stored pages moved to, which need no room of their own
         self._menu_depths: dict[str, int] = {}
-        self._suspects = Suspects(self.frontier, self.stored, self._homes, self.menu)
+        self._suspects = Suspects(self.frontier, self.stored, moved, self._homes, self.menu)
 
     async def run(self, *, more_to_come: bool = False) -> None:
         """Until the frontier is empty. With `more_to_come`, suspect answers wait for the addresses of the next run."""
@@ -112,8 +112,7 @@ class Walk:
         if isinstance(step, Visit):
             await self._record(entry, case, answer, step, asked=asked)
             return
-        old_markdown = self.fetcher.run.writer.markdown(case.page.id) if case.page else ""
-        self._suspects.add(entry, case, answer, old_markdown)
+        self._suspects.add(entry, case, answer, self.fetcher.run.writer.markdown)
         self._pages_left -= case.page is None
         if not (answer.content and answer.content.text_hash == case.fallback):
             entry.visit = answer.visit  # for now, so that the pages behind it are seen before it is judged
