@@ -154,7 +154,7 @@ class Manual:
         if slug == "":
             return self._page("Welcome", "The front page of a manual about nothing much.", [])
         if slug == "hub":
-            return f"<html><body><ul>{self._links(self._under('hub'), 'li')}</ul></body></html>"
+            return f"<html><body><ul>{self._links([*self._under('hub'), self.topics[0]], 'li')}</ul></body></html>"
         if slug == "sitemap.xml":
             listed = [self.root, *(f"{self.root}{topic.slug}.html" for topic in self._under("sitemap"))]
             return f"<urlset>{''.join(f'<url><loc>{self.site.url(it)}</loc></url>' for it in listed)}</urlset>"

@@ -124,6 +124,7 @@ class WalkedKind(SourceKind):
         # A page that is not due yet may have moved to a menu that is not due either.
         now, asked = time.time(), job.refresh or job.force
         unreached = [it for it in evidence.unreached if asked or due(it.fetched_at, it.ttl, now) or rejects(it.url)]
+        unseen = ""
         if not saw_all:
             unreached = []
         elif unreached and not job.allow_removals and (unseen := _unseen_address(walk)):
@@ -131,7 +132,6 @@ class WalkedKind(SourceKind):
             if unsure := {page.key for page in lost if not self._is_unwanted(rejects(page.url))}:
                 kept = f"{count(len(unsure), 'page')} that no link led to stayed"
                 self.report.warn(f"{kept}, because {unseen} may link there. --allow-removals drops them.")
-                self.run.write(lambda: visits.forget(self.writer.connection, walk.update.version.id, [unseen]))
                 unreached, saw_all = [page for page in unreached if page.key not in unsure], False
         walk.follows_links = False
         for page in walk.stored.values():  # keep fresh what stays without being linked
@@ -143,6 +143,8 @@ class WalkedKind(SourceKind):
         await relearn(walk, unreached if saw_all else [])
         with self.writer.transaction():
             pages = self._remove_what_is_gone(walk, unreached)
+            if unseen and not saw_all and (self.report.kept or any(rejects(page.url) for page in pages.values())):
+                visits.forget(self.writer.connection, walk.update.version.id, [unseen])  # so it counts again next time
             if saw_all and not self.report.error:
                 self._forget_unused_visits(walk, pages)
             if self._reached_none and pages.keys() >= walk.stored.keys():
@@ -240,9 +242,13 @@ def _is_closed_door(walk: Walk, url: str) -> bool:
 def _unseen_address(walk: Walk) -> str:
     """An address whose links the site may be withholding: it is refused, or has just become empty or "not found"."""
     for entry in walk.frontier.entries.values():
-        known, visit = walk.known.get(entry.url), entry.visit
-        is_unclear = visit and (visit.outcome == "missing" or visit.detail in (DENIED, NO_CONTENT))
-        is_news = visit and (known.detail != visit.detail if known else visit.detail != DENIED)
-        if visit and (visit.outcome == "refused" or (is_unclear and is_news)):
+        if (visit := entry.visit) is None:
+            continue
+        is_empty = visit.detail == NO_CONTENT and not (visit.menu or any(visit.unpack_links()))
+        known = walk.known.get(entry.url)
+        is_news = (known.outcome, known.detail) != (visit.outcome, visit.detail) if known else visit.detail != DENIED
+        if visit.outcome == "refused" or (
+            is_news and (is_empty or visit.outcome == "missing" or visit.detail == DENIED)
+        ):
             return entry.url
     return ""
