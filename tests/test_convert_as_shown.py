@@ -44,6 +44,10 @@ def test_an_invisible_character_splits_no_word(mark):
     assert document.markdown == "# Lampshade\n\ncandle `ab`\n\n```\nlight(1)\n```\n"
 
 
+def test_a_listing_keeps_a_zero_width_space_that_touches_no_word():
+    assert fences("<pre>--&#8203;--\n<b>dim</b>&#8203;(a,&#8203;b)</pre>") == [("", "--\u200b--\ndim(a,b)\n")]
+
+
 def test_joiners_that_shape_a_script_stay_and_markdown_loses_the_others():
     assert markdown("<p>می\u200cخواهم</p>") == "می\u200cخواهم"
     assert convert_markdown("can\u00addle", url="https://docs.example/").markdown == "candle\n"

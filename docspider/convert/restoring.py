@@ -13,6 +13,7 @@ _PAIR = re.compile(r"""\(\s*["']([^"'\s]{1,40})["']\s*,\s*["']([^"'\s]{1,40})["'
 _LANGUAGE_MARK = re.compile(r'LanguageSpecificTextSet\("(\w+)\?([^"]*)"')
 _PROTECTED = "/cdn-cgi/l/email-protection#"
 _CONTROL = re.compile(rb"&#(?:0*(?:[1-8]|1[124-9]|2\d|3[01])|[xX]0*(?:[1-8bcefBCEF]|1[\da-fA-F]))\b")
+_BETWEEN_SIGNS = re.compile(r"(?<=[-+=,])\u200b(?=[-+=\s])")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -126,8 +127,15 @@ def _fill_language_marks(root: HtmlElement) -> None:
 
 
 def _drop_invisible(root: HtmlElement) -> None:
+    listings = {node for block in root.iter("pre") for node in block.iter()}
     for node in root.iter():
-        if node.text and isinstance(node.tag, str) and (text := _NOT_XML.sub("", visible(node.text))) != node.text:
+        if node.text and isinstance(node.tag, str) and (text := _cleaned(node.text, node in listings)) != node.text:
             node.text = text
-        if node.tail and (text := _NOT_XML.sub("", visible(node.tail))) != node.tail:
+        if node.tail and (text := _cleaned(node.tail, node.getparent() in listings)) != node.tail:
             node.tail = text
+
+
+def _cleaned(text: str, is_listing: bool) -> str:
+    """A listing stays as written wherever a zero-width space touches no word, as within a long row of dashes."""
+    pieces = _BETWEEN_SIGNS.split(text) if is_listing and not text.isascii() else [text]
+    return _NOT_XML.sub("", "\u200b".join(map(visible, pieces)))
