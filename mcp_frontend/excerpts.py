@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from docspider.knowledge import Knowledge
 from docspider.search import Hit, Results
+from docspider.search.wordings import PARTS, PLACES
 from docspider.store.rows import VersionRow
 from mcp_frontend import cursors, quoting, wording
 from mcp_frontend.chunks import Chunker
@@ -46,7 +47,7 @@ def query_knowledge(
     answer = functools.partial(_answer, notes, results.hits, can_read=can_read)
 
     # An agent that follows a cursor has asked for the unlikely excerpts.
-    full = len(hits) if start else sum(hit.score > hits[0].score - _UNLIKELY for hit in hits)
+    full = len(hits) if start else _likely(hits)
     blocks, lines = [_block(hit) for hit in hits[:full]], [_line(hit) for hit in hits]
     listed = min(len(hits), _USUAL_HITS)  # excerpts give way to this many lines, and further lines to excerpts
     while len(blocks) > 1 and len(answer(start, blocks, lines[len(blocks) : listed])) > room:
@@ -59,6 +60,12 @@ def query_knowledge(
         cut = dataclasses.replace(hits[0], text=text, truncated=True)
         return _answer(notes, [*results.hits[:start], cut, *hits[1:]], start, [_block(cut)], [], can_read=can_read)
     return answer(start, blocks, lines)
+
+
+def _likely(hits: Sequence[Hit]) -> int:
+    """How many hits get an excerpt. The best for the query alone is among them, as a guess may be wrong."""
+    alone = [hit.score - sum(hit.explanation.get(part, 0) for part in PARTS) for hit in hits[: PLACES[0]]]
+    return max(sum(hit.score > hits[0].score - _UNLIKELY for hit in hits), alone.index(max(alone)) + 1)
 
 
 def _answer(notes: str, hits: Sequence[Hit], start: int, blocks: list[str], lines: list[str], *, can_read: bool) -> str:

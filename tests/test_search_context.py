@@ -103,3 +103,18 @@ def test_a_row_far_down_gets_the_labels_that_the_site_put_in_the_first_row():
     rows = "".join(f"| animal {n} | goes about on land |\n" for n in range(200))
     text = otter(f"# Page\n\n| | |\n|---|---|\n| **Who** | **Habit** |\n{rows}| otter | floats |\n{rows}").text
     assert next(part for part in text.split("\n\n") if "| otter |" in part).startswith("| **Who** | **Habit** |\n|")
+
+
+@pytest.mark.parametrize(
+    ("field", "travels"),
+    [
+        ("|  |  |\n|---|---|\n| Status: | Deprecated |\n| Since: | 2.3 |", True),
+        ("Stability: 0 - Deprecated. Use `sea`.", True),
+        ("- **Status:** obsolete", True),
+        ("Status: not deprecated", False),
+        ("| Name | Status |\n|---|---|\n| pond | Deprecated |", False),
+        ("| Field | State | Since |\n|---|---|---|\n| status | Deprecated | 2.3 |", False),
+    ],
+)
+def test_a_status_field_can_state_the_deprecation(field, travels):
+    assert bool(otter(f"# river\n\n{field}\n\n## Example\n\n{FILLER} Feed an otter.").deprecation) == travels

@@ -121,3 +121,9 @@ def test_cursors_lead_through_every_hit_once(max_tokens):
             break
         arguments["cursor"] = cursor[1]
     assert shown == list(range(1, 13))
+
+
+@pytest.mark.parametrize("query", ["what is the daily quota", "how many requests can I send"])
+def test_the_querys_best_hit_keeps_its_excerpt_among_wrong_guesses(query):
+    put({"limits": "# Limits\n\nThe quota is 100 requests.", "colours": "# Colours\n\nThe lamp shade is red or green."})
+    assert "100 requests" in ask("query_knowledge", query=query, also=["lamp shade colours", "red shade", "Colours"])

@@ -15,6 +15,8 @@ _WORDS = matching.any_of(["deprecated", "obsolete"])
 # Under these headings, a notice is about the heading above.
 _ABOUT_PARENT = {"description", "overview", "summary", "name", "synopsis", "deprecated", "deprecation", "warning"}
 _LABEL = re.compile(r"\W*(?:Deprecated|DEPRECATED|Obsolete)(?:[\s*_]*(?:$|[.:!,(–—-])| (?:since|in|as of|from)\b)")
+# A field of a fact sheet, as a line or as a table's row: "Status: Deprecated", "Stability: 0 - Deprecated"
+_STATUS = re.compile(r"\W*(Status|Stability|Lifecycle)\b[\W\d_]*((?:deprecated|obsolete)\b[^|]*)\|?", re.IGNORECASE)
 _STATEMENT = re.compile(
     r"(?:^|(?<=[.:!*>] ))(?P<subject>(?:[^\s]+(?<![.:!,]) ){1,5}?)"
     r"(?:is|are|was|has been|have been) (?:now |officially |considered )?[*_]*(?:deprecated|obsolete)\b"
@@ -70,6 +72,8 @@ def _notices(section: SectionRow) -> Iterator[str]:
     if (section.heading or "").lower() in ("deprecated", "deprecation") and len(lines) == 1:
         yield f"{section.heading}: {lines[0]}"
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if status := _STATUS.fullmatch(line):
+            yield f"{status[1]}: {status[2].strip(' *')}" if line.startswith("|") else line
         if line.startswith(("|", "- ")) and section.kind == "text":  # each row or item has a subject of its own
             continue
         statement = _STATEMENT.search(line)

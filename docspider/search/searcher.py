@@ -142,7 +142,8 @@ class Searcher:
         mention = "" if unknown_words or names.is_one_name else coverage.passing_mention(analysed, alone, matcher)
         asked = [analysed, *(guess.analysed for guess in guesses)]
         terms: tuple[str, ...] = ()
-        if unknown_words or mention or suggestions.is_weak(asked, ranked):
+        is_weak = suggestions.is_weak(asked, ranked) and suggestions.is_weak([analysed], alone)
+        if unknown_words or mention or is_weak:
             terms = suggestions.nearest_terms(analysed, unknown, ranked, matcher, among)
         found = hits.hits(ranked, asked, matcher, self._stemmer, versions=versions, limit=limit, max_tokens=max_tokens)
         return Results(found, own.mode, unknown_words, corrections, (*notes, *filter(None, [mention])), terms)

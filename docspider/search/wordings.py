@@ -18,6 +18,7 @@ TRUST_PER_POINT = 0.5
 # The least trust is lower if the query's own best hit has most of its words, and so needs no help.
 LEAST_TRUST, LEAST_TRUST_IF_FOUND, FOUND_SHARE = 0.7, 0.2, 0.75
 PLACES = (3, 4, 5)  # the lowest ranks to which the query's own first, second and third hit can fall
+PARTS = ("other wordings", "keeps its place")  # what voting adds to a hit's explanation
 
 
 def cleaned(also: Sequence[str], text: str) -> list[str]:
