@@ -20,6 +20,8 @@ Cursor = Callable[[str], str]  # words the cursor for a place in the answer
 
 
 def compare_versions(knowledge: Knowledge, *, source: str, old: str, new: str, query: str, cursor: str = "") -> str:
+    if not source.strip():
+        raise ConfigError("Name the source to compare. list_sources shows the sources and their versions.")
     found = knowledge.compare(source, old, new, query=query)
     topic = f' about "{wording.short(query)}"' if query.strip() else ""
     subject = f"{found.source} {wording.version_name(found.old)} → {wording.version_name(found.new)}"

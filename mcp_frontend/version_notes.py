@@ -42,8 +42,10 @@ def _notes(knowledge: Knowledge, arguments: Mapping[str, Any], answer: str) -> I
     cited = _cited(catalog.visible(rows), answer)
     for name in catalog.split(rows, source) or list(dict.fromkeys(row.source for row in cited)) or [""]:
         for choice in catalog.choices(rows, name, version):
-            if (choice.fit.row in cited or not cited) and (note := _stand_in(choice)):
-                yield note
+            if choice.fit.row in cited or not cited:
+                yield from filter(None, [_stand_in(choice)])
+            elif any(row.source == choice.fit.row.source for row in cited):
+                yield from _other_than_chosen(choice)
     # An unread file matters only where there was a version to choose.
     others = [row for row in rows if row not in cited and any(row.source == each.source for each in cited)]
     if catalog.project and not version and (others or not cited):
@@ -57,6 +59,14 @@ def _cited(rows: Sequence[VersionRow], answer: str) -> list[VersionRow]:
     labels = ((row, re.escape(f"{row.source} {wording.version_name(row.name)}")) for row in rows)
     own_words = re.sub(f"<{quoting.TAG}>.*?</{quoting.TAG}>", "", answer, flags=re.DOTALL)
     return [row for row, label in labels if re.search(rf"(?<![\w.-]){label}(?![.-]?\w)", own_words)]
+
+
+def _other_than_chosen(choice: Choice) -> Iterator[str]:
+    """An address names a page of one version, whichever version the project or a pin has chosen."""
+    if choice.dependency or choice.is_pinned:
+        row, chooser = choice.fit.row, "project" if choice.dependency else "server"
+        version = wording.version_name(row.name)
+        yield f'This page is of another version. The {chooser} uses {row.source} {version}: add version="{version}".'
 
 
 def _stand_in(choice: Choice) -> str:

@@ -205,3 +205,10 @@ def test_a_low_hit_rate_for_repeated_reads_is_warned_of_once(monkeypatch, caplog
 
     asyncio.run(read())
     assert caplog.text.count("hit rate for repeated reads is 0%") == warnings
+
+
+def test_a_listed_path_reads_its_page_even_if_headings_have_that_name():
+    pages = {"install": "# Setup\n\nsetupmark", "a": "# A\n\n## install\n\nOne.", "b": "# B\n\n## install\n\nTwo."}
+    store({f"https://paths.example/{path}": text for path, text in pages.items()}, source="paths")
+    path = ask("list_sources", source="paths").partition("- Setup: ")[2].split()[0]
+    assert "setupmark" in ask("read_page", url=path, source="paths")

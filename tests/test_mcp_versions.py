@@ -131,3 +131,32 @@ def test_the_command_shows_which_dependencies_have_docs(tmp_path):
     assert "lamp 1.2.0  The docs are older" in shown.stdout
     assert shown.stderr.startswith("Cannot read uv.lock: it is not valid TOML")
     assert CliRunner().invoke(cli, ["versions"]).exit_code == 2
+
+
+@pytest.mark.parametrize("source", ["lamp@1.2.0,wick", "wick, lamp@1", "wick,lamp@>=1,<2", ["lamp@>=1, <2", "wick"]])
+def test_each_of_several_sources_may_have_a_version(source):
+    store({"https://w.example/": "# Wicks\n\nThe quota of wicks."}, source="wick")
+    text = ask("query_knowledge", query="quota", source=source)
+    assert "is 100" in text and "of wicks" in text and "are indexed" not in text
+
+
+@pytest.mark.parametrize("source", ["lamp@1.2.0", "lamp@1.4"])
+def test_a_version_after_the_source_also_applies_to_an_address(source):
+    assert "is 100" in ask("read_page", url="https://d.example/2.0.0/p", source=source)
+
+
+def test_an_address_of_another_version_than_the_chosen_one_is_pointed_out(tmp_path):
+    for server in ({"sources": ["lamp@1.4.2"]}, {"project": project(tmp_path, "lamp==1.2.0")}):
+        text = ask("read_page", server, url="https://d.example/2.0.0/p")
+        assert 'add version="1.2.0"' in text and "is 200" in text
+        assert "another version" not in ask("read_page", server, url="https://d.example/1.2.0/p")
+        assert "another version" not in ask("read_page", server, url="https://d.example/2.0.0/p", version="2")
+
+
+def test_a_project_in_an_unknown_users_home_is_a_clear_error():
+    result = CliRunner().invoke(cli, ["versions", "--project", "~no-such-user/app"])
+    assert result.exit_code == 2 and "is not a folder" in result.output
+
+
+def test_a_comparison_needs_a_source():
+    assert ask("compare_versions", source=" ", old="1", new="2").startswith("ERROR: Name the source")

@@ -9,7 +9,7 @@ from docspider.config import Settings
 from docspider.errors import ConfigError, NotStoredError
 from docspider.knowledge.contents import common_folder
 from docspider.knowledge.page import Name, ParsedPage
-from docspider.knowledge.sources import SourceCatalog
+from docspider.knowledge.sources import SourceCatalog, split_version
 from docspider.knowledge.stats import ReadLog
 from docspider.markup import unnumbered
 from docspider.names import Definition, NameIndex
@@ -72,8 +72,10 @@ class PageLookup:
         if "/" in target and (location := self._by_address(snapshot, f"https://{target}", source, version)):
             return location
         chosen = self._catalog.select_several(snapshot.versions(), source, version)
-        key = target, *((row.id, row.revision) for row in chosen)
-        location = self.names.get(key, lambda: _by_path_or_name(snapshot, target, chosen))
+        # Within one named source, a listed path such as `install` comes before the headings of that name.
+        path_first = bool(_PATH.search(target) or (source and len(chosen) == 1))
+        key = target, path_first, *((row.id, row.revision) for row in chosen)
+        location = self.names.get(key, lambda: _by_path_or_name(snapshot, target, chosen, path_first=path_first))
         # the cached row may have an old `fetched_at`
         return replace(location, row=snapshot.page(location.row.id) or location.row)
 
@@ -115,6 +117,9 @@ class PageLookup:
             return None
         holder = max(copies, key=lambda row: (copies[row].fetched_at, versions.sort_key(row.name)))
         wanted = named[holder.source] if source else self._catalog.select(rows, holder.source, version)[0]
+        for name in () if version else self._catalog.split(rows, source):
+            if (suffix := split_version(name)[1]) and wanted in self._catalog.select(rows, name, None):
+                version = suffix
         if wanted in copies:
             holder = wanted
         elif version and holder.name not in versions.matching([row.name for row in copies], version):
@@ -158,9 +163,9 @@ def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Loc
     )
 
 
-def _by_path_or_name(snapshot: Snapshot, target: str, chosen: Sequence[VersionRow]) -> Location:
+def _by_path_or_name(snapshot: Snapshot, target: str, chosen: Sequence[VersionRow], *, path_first: bool) -> Location:
     if location := (
-        (_PATH.search(target) and _by_path(snapshot, target, chosen, as_listed=True))
+        (path_first and _by_path(snapshot, target, chosen, as_listed=True))
         or _by_name(snapshot, target, chosen)
         or _by_path(snapshot, target, chosen, as_listed=False)
     ):

@@ -1,6 +1,7 @@
 """Decides which sources and versions a `Knowledge` can see."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -13,6 +14,8 @@ from docspider.store.rows import VersionRow
 if TYPE_CHECKING:
     from docspider.projects import Dependency
 
+_BETWEEN_SOURCES = re.compile(r",(?!\s*[<>=!~^])")  # the comma in `lamp@>=1,<2` belongs to the range
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -20,6 +23,7 @@ class Choice:
 
     fit: versions.Fit
     dependency: "Dependency | None" = None
+    is_pinned: bool = False  # the chosen sources name its version
 
 
 class SourceCatalog:
@@ -86,7 +90,7 @@ class SourceCatalog:
             if not pin and dependency and dependency.version and (fit := versions.closest(own, dependency.version)):
                 choices.append(Choice(fit, dependency))
             else:
-                choices.append(Choice(self._fits(own, name, pin)[0]))
+                choices.append(Choice(self._fits(own, name, pin)[0], is_pinned=bool(pin)))
         return choices
 
     def dependencies(self, rows: Sequence[VersionRow]) -> "dict[str, Dependency]":
@@ -114,8 +118,9 @@ class SourceCatalog:
         """The sources in a list, or in a string with commas that is not itself a source's title."""
         names: list[str] = []
         for given in [sources] if isinstance(sources, str) else sources or ():
-            is_title = "," in given and self._stored_name(rows, split_version(given)[0])
-            names += [given] if is_title else filter(None, map(str.strip, given.split(",")))
+            name, version = split_version(given)
+            is_title = "," in name and not _BETWEEN_SOURCES.search(version) and self._stored_name(rows, name)
+            names += [given] if is_title else filter(None, map(str.strip, _BETWEEN_SOURCES.split(given)))
         return names
 
     def names(self, rows: Sequence[VersionRow]) -> list[str]:

@@ -61,7 +61,10 @@ class Project:
     """A folder whose lock and build files say which versions are in use. One object serves any number of threads."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.root = Path(folder).expanduser().resolve()
+        try:
+            self.root = Path(folder).expanduser().resolve()
+        except RuntimeError:  # an unknown user's home, or a loop of links
+            self.root = Path(folder)
         if not self.root.is_dir():
             raise ConfigError(f"The project {self.root} is not a folder. Name the one that holds its lock file.")
         self._lock = threading.Lock()
