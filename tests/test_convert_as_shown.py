@@ -18,6 +18,17 @@ def test_streamed_segments_take_the_place_of_their_fallbacks():
     assert markdown(html).split() == ["Before.", "Outer.", "Inner.", "After."]
 
 
+def test_code_and_tables_by_a_rule_in_the_pages_own_style():
+    rules = ".k{white-space:pre} /* c */ div.k,.z{font-family:monospace} .t{display:table} .r{display:table-row}"
+    rules += ".c{display:table-cell}"
+    html = '<div class="k">wick:\n  height: 3</div><div class="t">'
+    html += '<div class="r"><span class="c">port</span><span class="c">80</span></div>' * 2 + "</div>"
+    shown = markdown(f"<style>{rules}</style>{html}")
+    assert "```\nwick:\n  height: 3\n```" in shown
+    assert "| port | 80 |" in shown
+    assert markdown(f"<style>@media print {{ {rules} }}</style>{html}") == markdown(html)
+
+
 def test_a_declared_shadow_root_is_shown_with_its_slots_filled():
     html = (
         '<x-card><template shadowrootmode="open"><h2><slot name="top">Untitled</slot></h2><p><slot></slot></p>'
@@ -167,6 +178,8 @@ def test_state_without_words_is_written_out(shown, said):
         ('<button aria-expanded="false">Open a new lamp</button>', "Open a new lamp"),
         ('<a href="javascript:void(0)"><img alt="Closed">Show the steps</a>', "Show the steps"),
         ('<div><a href="javascript:void(0)">Copy</a><a href="#">Expand all</a></div>', ""),
+        ('<button aria-expanded="false">Reset password</button><div hidden>Ask.</div>', "Reset password\n\nAsk."),
+        ('<button aria-expanded="false">Show more</button><div hidden>Ask.</div>', "Ask."),
         ("<button>Advanced settings</button>", "Advanced settings"),
         ("<p>Press <button>Close</button> twice.</p>", "Press Close twice."),
         ("<div><button>Copy</button><button>Expand all</button><button>&times;</button></div>", ""),

@@ -48,6 +48,7 @@ def site(body, title="{name}"):
         ("", '<div class="x"><a href="{before}">{before}</a><a href="{after}">{after}</a></div>'),
         ("", '<p class="t">Kettles for a warmer world, since long before anyone who reads this page was born.</p>'),
         ("", "<hr>Made in a shed"),
+        ("", '<div class="y"><a href="{after}">Weiter: {after}</a></div>'),
         ('<div><a href="/"><img alt="Shed Works"></a></div>', '<a href="{after}"><img alt="Weiter"></a>'),
         ("", f'<p class="legal">{"No kettle is warranted to boil. " * 20}</p>'),
         ("", '<div class="noprint"><h3>Comments</h3><p><b>Note:</b> be kind.</p></div>'),
@@ -79,6 +80,9 @@ def test_a_label_that_most_pages_have_on_a_button_goes():
         OWN + "<h2>Support</h2><p>Ask us.</p><p>We are Precious.</p>",
         OWN + "<section><h2>Precious</h2><p>Ask us.</p></section>",
         OWN + "<pre>Precious</pre>",
+        OWN + '<div class="related"><a href="{after}">Precious {after}</a> <a href="{before}">{before}</a></div>',
+        OWN + '<p class="x"><a href="{after}">Precious {after}</a></p>',
+        OWN + "<div><button>Precious</button> <span>/{name}</span></div>",
         OWN + '<div class="warning">Precious things break.</div>',
         OWN + '<p class="n">Note: Precious things break.</p>',
         OWN + "<ul><li>Precious</li></ul>",
@@ -156,6 +160,13 @@ def test_furniture_that_says_what_it_is_goes_from_a_single_page(above, below):
         "<p>Edit this page in the Precious editor.</p>",
         '<h2><a href="#next">next</a> Precious</h2>',
         "<p>Is this Precious?</p>",
+        '<details><summary>Is the data safe?</summary><p>It is, see <a href="s">Precious</a>.</p></details>',
+        '<div><h3>Is this feature free?</h3><a href="s">Precious</a></div>',
+        '<div><h3>Is the cache useful?</h3><p>Yes, see <a href="s">Precious</a>.</p></div>',
+        "<p>Last modified time is Precious for 30 days.</p>",
+        '<h2>Locales</h2><ul><li><a href="Precious/de.html">de</a></li></ul>',
+        '<ul class="breadcrumb-options"><li>Precious: the sign between steps</li></ul>',
+        '<p>Next: <a href="m">run the Precious migration</a></p><p>Then restart.</p>',
     ],
 )
 def test_text_that_only_sounds_like_it_stays(line):
@@ -204,6 +215,11 @@ def test_a_menu_under_the_sites_name_is_no_content():
     links = "".join(f'<li><a href="{name}">The page about {name}</a></li>' for name in NAMES)
     body = f'<div id="navigation"><h1>Shed</h1><ul>{links}</ul></div><div><h2>{{name}}</h2>{OWN}</div>'
     assert site(body, "Shed Manual")[0].markdown == "## Cups\n\nRinse the Cups.\n"
+
+
+def test_an_empty_main_does_not_hide_the_text_beside_it():
+    [document] = converted([page("Cups", f"<main></main><div><h1>Cups</h1><p>{'Rinse them well. ' * 12}</p></div>")])
+    assert document.markdown.startswith("# Cups\n\nRinse them well.")
 
 
 def test_no_cell_of_a_data_table_is_furniture():

@@ -16,6 +16,9 @@ _ACTION = re.compile(
     r"|scroll|switch|zoom|settings|feedback|light|dark)\b(\W+\w+){0,4}\W*",
     re.IGNORECASE,
 )
+_TOGGLE = re.compile(
+    r"\W*((show|hide|expand|collapse|toggle|copy|view)\b.*|(\w+ )?(more|less|menu)|open|close|share)\W*", re.IGNORECASE
+)
 _CONTROL_NAMES = frozenset({"copy", "clipboard", "close", "feedback", "search", "theme", "share", "print"})
 
 
@@ -45,6 +48,8 @@ def _is_control(element: HtmlElement, text: str) -> bool:
     if element.get("aria-expanded") and len(text.split()) > 2:  # "Open a file" is the title of a collapsed part
         return False
     is_named = not _CONTROL_NAMES.isdisjoint(words_in(element.get("class", "")))
+    if element.get("aria-expanded") and (element.get("aria-controls") or element.getnext() is not None):
+        return is_named or _TOGGLE.fullmatch(text) is not None
     return is_named or ("/" not in text and _ACTION.fullmatch(text) is not None)
 
 

@@ -20,12 +20,12 @@ _TAGS = {"table": "table", "grid": "table", "treegrid": "table", "rowgroup": "tb
 _TAGS |= {"gridcell": "td", "rowheader": "td", "columnheader": "th", "list": "ul", "listitem": "li", "code": "code"}
 _DISPLAYS = {"table": "table", "table-row": "tr", "table-cell": "td", "table-row-group": "tbody"}
 _DISPLAYS["table-header-group"] = "thead"
-_DISPLAY = re.compile(r"display\s*:\s*([\w-]+)")
-_KEEPS_SPACE = re.compile(r"white-space\s*:\s*(pre(?!-line)|break-spaces)")
-_FIXED_WIDTH = re.compile(r"font(-family)?\s*:[^;]*(mono|courier|consolas|menlo)", re.IGNORECASE)
+DISPLAY = re.compile(r"display\s*:\s*([\w-]+)")
+KEEPS_SPACE = re.compile(r"white-space\s*:\s*(pre(?!-line)|break-spaces)")
+FIXED_WIDTH = re.compile(r"font(-family)?\s*:[^;]*(mono|courier|consolas|menlo)", re.IGNORECASE)
 _CODE_WORDS = frozenset({"code", "codeblock", "programlisting", "pre", "preformatted", "sourcecode", "codesnippet"})
 _BESIDE_CODE = frozenset({"block", "example", "sample", "snippet", "listing", "source", "text", "indent", "p", "line"})
-_BLOCKS = ("p", "pre", "table", "ul", "ol", "dl", "textarea", *HEADINGS)
+BLOCKS = ("p", "pre", "table", "ul", "ol", "dl", "textarea", *HEADINGS)
 _YES = frozenset({"check", "checked", "checkmark", "tick", "yes", "supported", "success", "done", "true"})
 _NO = frozenset({"times", "xmark", "cross", "no", "unsupported", "unchecked", "close", "false", "ban", "cancel", "x"})
 
@@ -50,12 +50,12 @@ def _by_role(element: HtmlElement, role: str) -> None:
 
 
 def _by_style(element: HtmlElement, style: str) -> None:
-    if (display := _DISPLAY.search(style)) and display[1] in _DISPLAYS:
+    if (display := DISPLAY.search(style)) and display[1] in _DISPLAYS:
         become(element, _DISPLAYS[display[1]])
     elif "line-through" in style and element.tag == "span":
         become(element, "del")
-    elif first(element, *_BLOCKS) is None and next(element.iterancestors("pre", *HEADINGS), None) is None:
-        keeps_space, is_fixed = _KEEPS_SPACE.search(style), _FIXED_WIDTH.search(style)
+    elif first(element, *BLOCKS) is None and next(element.iterancestors("pre", *HEADINGS), None) is None:
+        keeps_space, is_fixed = KEEPS_SPACE.search(style), FIXED_WIDTH.search(style)
         is_code = is_fixed or element.tag == "code" or first(element, "code") is not None
         is_code = is_code or any("code" in words_in(it.get("class", "")) for it in _around(element))
         if keeps_space and is_code and "\n" in raw_text(element).strip():
@@ -87,13 +87,13 @@ def is_named_code(class_attribute: str) -> bool:
 def named_code(element: HtmlElement) -> None:
     """A block with a class for code becomes a listing, together with the like paragraphs that follow it."""
     name = element.get("class")
-    if first(element, *_BLOCKS) is not None or any(it.find("div") is not None for it in element.iterchildren("div")):
+    if first(element, *BLOCKS) is not None or any(it.find("div") is not None for it in element.iterchildren("div")):
         element.set("class", " ".join(it for it in (name or "").split() if not is_named_code(it)))
         return
     collapse_space(element)
     following = element.getnext() if element.tag == "p" else None
     while following is not None and (following.tag, following.get("class")) == ("p", name):
-        if (element.tail or "").strip() or first(following, *_BLOCKS) is not None:
+        if (element.tail or "").strip() or first(following, *BLOCKS) is not None:
             break
         collapse_space(following)
         element.tail, following.tail = following.tail, None

@@ -13,15 +13,18 @@ STEP_TEXT = re.compile(r"\W*(?i:(previous|prev|next)( page| chapter| section| to
 CREDITS = re.compile(
     r"(copyright|©) ?(©|\(c\)|copyright|\d{4})|(built with|powered by|generated (by|on)) .{0,50}$", re.IGNORECASE
 )
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = rf"(\b(19|20)\d\d|\d[-/.]\d+[-/.]\d|\d:\d\d|\bago\b|\d(st|nd|rd|th)?[ -]{_MONTH}|\b{_MONTH}\.? \d)"
 CHORE = re.compile(
     r"\W*(skip to|jump to (main )?content|(back|return|go) to (the )?top\W*$"
     r"|(edit|improve|print|share|rate) (this (page|topic|doc\w*|article)|on git)"
-    r"|(page |document )?last (updated?|modified|edited|changed|published)\b.{0,30}\d"
+    rf"|(page |document )?last (updated?|modified|edited|changed|published)\b.{{0,40}}{_DATE}"
     r"|created by .{0,80}\blast (modified|updated))",
     re.IGNORECASE,
 )
 _QUESTION = re.compile(
-    r"\W*((was|is) (this|the)|did you find this|how (helpful|useful) (was|is))\b.{0,30}(helpful|useful|\?)\W*"
+    r"\W*(((was|is) (this|the)|did you find this)\b.{0,30}(helpful|useful|looking for)( (to|for) you)?"
+    r"|how (helpful|useful) (was|is)\b.{0,30}\?)\W*"
     r"((yes|no)\W*){0,2}|\W*did (this \w+ (help|answer|solve)|you find what).{0,40}",
     re.IGNORECASE,
 )
@@ -40,12 +43,19 @@ def find(lines: Sequence[Line], title: Line | None, stated: str, *, has_credits:
     for at, line in enumerate(lines):
         if line is title or line.is_long:
             continue
+        previous = lines[at - 1] if at and lines[at - 1] is not title else None
+        is_introduced = previous and line not in before and (previous.tag in HEADINGS or previous.text.endswith(":"))
         if _QUESTION.fullmatch(line.text) and (box := _feedback_box(line, title)) is not None:
-            found.update(other for other in lines if box in other.lineage())
-        elif at and lines[at - 1] is not title and _is_outline(lines[at - 1], line):
-            found.update((lines[at - 1], line))
+            boxed = [other for other in lines if box in other.lineage()]
+            if not _is_answered(line, box, boxed):
+                found.update(boxed)
+        elif previous and _is_outline(previous, line):
+            found.update((previous, line))
         elif line.tag not in HEADINGS and (
-            _is_chore(line) or _is_named_trail(line) or _is_language_bar(line) or _is_pager(line)
+            _is_chore(line)
+            or (_is_named_trail(line) and (line.links or not previous or line in before))
+            or (_is_language_bar(line) and not is_introduced)
+            or (_is_pager(line) and (line in before or not _is_advice(line, lines[at + 1 : at + 2])))
         ):
             found.add(line)
     for line in reversed(lines):
@@ -89,6 +99,17 @@ def _is_pager(line: Line) -> bool:
     return len(steps) >= max(1, len(line.links) - 2 * (not is_list)) and not line.holds("code")
 
 
+def _is_advice(line: Line, following: Sequence[Line]) -> bool:
+    """Whether a paragraph such as "Next: restart the server" is the author's, because the text goes on after it."""
+    return (line.tag, len(line.links)) == ("p", 1) and any(
+        (it.tag, it.element.get("class")) == ("p", line.element.get("class"))
+        and it.element is line.element.getnext()
+        and it.unlinked
+        and not (_is_pager(it) or _is_chore(it) or CREDITS.match(it.text) or _QUESTION.fullmatch(it.text))
+        for it in following
+    )
+
+
 def _is_trail(line: Line, title: str) -> bool:
     """Whether a line before the title leads down to it, or repeats it."""
     if line.tag in HEADINGS or len(line.text) > SHORT:
@@ -118,6 +139,15 @@ def _is_language_bar(line: Line) -> bool:
             addresses.is_language(code := text_of(link)) and code in re.split(r"[/.=]", link.get("href", ""))
             for link in line.links
         )
+    )
+
+
+def _is_answered(question: Line, box: Element, lines: Sequence[Line]) -> bool:
+    """Whether the author answers the question, as in a list of common questions, and the reader is not asked."""
+    if "feedback" in names_of(box) or (question.tag != "summary" and len(select(box, _CONTROLS)) > 1):
+        return False
+    return any(
+        len(line.unlinked) > CAPTION // 2 or line.text.endswith(".") for line in lines[lines.index(question) + 1 :]
     )
 
 

@@ -32,16 +32,21 @@ _BLOCKS = frozenset(
     {"div", "nav", "aside", "header", "footer", "section", "main", "article", "form", "dialog", "details", "center"}
     | {"ul", "ol", "table", "tbody", "tr", "td"}
 )
-_PAGER = {"pagination", "pager", "paginator", "prev", "previous", "next", "navheader", "navfooter", "related"}
+_PAGER = {"pagination", "pager", "paginator", "prev", "previous", "next", "navheader", "navfooter"}
 _FOOTER = {"footer", "contentinfo", "copyright", "ft"}
 _WIDGET = {"search", "searchbox", "dialog", "modal", "cookie", "cookies", "consent", "feedback", "toolbar", "skip"}
 _WIDGET |= {"announce", "announcement", "edit", "share", "switcher", "versions"}
-_NAMES = SIDEBAR | NAVBAR | _PAGER | TRAIL | _FOOTER | _WIDGET
+_NAMES = SIDEBAR | NAVBAR | _PAGER | TRAIL | _FOOTER | _WIDGET | {"related"}
 NOTICES = {"footnote", "footnotes", "citation", "note", "tip", "warning", "admonition", "admonitionblock", "callout"}
 NOTICES |= {"caution", "important", "danger", "alert", "notice", "deprecated", "hint"}
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
 _STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n], a[accesskey=P], a[accesskey=N]"
 _SEQUEL = etree.XPath("following::*[self::h2 or self::h3 or self::table or self::dl]")
+_TEXT_AFTER = etree.XPath(
+    "following::*[self::p or self::pre or self::table]"
+    "[not(ancestor::header or ancestor::footer or ancestor::nav or ancestor::aside or ancestor::noscript"
+    " or ancestor::dialog or ancestor::*[@role='dialog' or contains(@class, 'footer') or contains(@class, 'cookie')])]"
+)
 _CONTENT = re.compile(r"(main|page|docs?|body|md|markdown|primary)?[-_]?(content|contents|main|body|article)(-area)?")
 
 Kind = Literal["sidebar", "navbar", "pager", "other"]
@@ -64,7 +69,7 @@ class Layout:
 def find_layout(page: Page, content: list[Element] | None = None) -> Layout:
     """Sort a page's blocks. Content that is already known is not searched."""
     layout = Layout(content=content or [], known=bool(content))
-    anchors = content or [main for main in select(page.body, _MAIN) if not main.get("hidden")][:1]
+    anchors = content or _main_of(page)
     layout.has_main = bool(anchors)
     sorter = _Sorter(page, layout, anchors)
     pending = [(child, False) for child in reversed(page.body)]
@@ -79,6 +84,18 @@ def find_layout(page: Page, content: list[Element] | None = None) -> Layout:
         root = anchors[0] if anchors else page.body
         layout.content = _narrow(root, layout.furniture, sorter.title)
     return layout
+
+
+def _main_of(page: Page) -> list[Element]:
+    """The block that is marked as the main one. An empty one counts only if the page's text is not beside it."""
+    mains = [main for main in select(page.body, _MAIN) if not main.get("hidden")]
+    filled = next((main for main in mains if is_longer([main], 0) or has(main, "img", "iframe")), None)
+    if filled is not None or not mains:
+        return [] if filled is None else [filled]
+    title = _title_of(page, page.body)
+    if title is None or text_of(title) not in page.title:
+        return mains[:1]
+    return [] if is_longer(cast("list[Element]", _TEXT_AFTER(title)), SHORT // 4) else mains[:1]
 
 
 class _Sorter:
@@ -145,7 +162,8 @@ class _Sorter:
         only_child = names_of(element[0]) if len(element) == 1 and isinstance(element[0].tag, str) else names
         is_trail = (block.inside and block.in_header and block.before_title) or (names | only_child) & TRAIL
         leads_to_title = names & TRAIL and block.before_title and short
-        if (is_trail or names & _PAGER) and (dense or block.landmark or leads_to_title) and block.links < 15:
+        is_bar = "related" in names and (apart or block.before_title or select(element, "a[accesskey]"))
+        if (is_trail or is_bar or names & _PAGER) and (dense or block.landmark or leads_to_title) and block.links < 15:
             return "pager"
         if short and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):
             return "pager"

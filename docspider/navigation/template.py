@@ -19,7 +19,7 @@ _STAMP = 4  # bytes before the records: a hash of the rules with which the page 
 
 
 class Kind(IntEnum):
-    """What a trait stands for. The first eight are lines, in the order of the page."""
+    """What a trait stands for. The first nine are lines, in the order of the page."""
 
     OWN = 0  # code, a notice, a data table or a long text, which is never furniture
     TITLE = 1
@@ -27,12 +27,16 @@ class Kind(IntEnum):
     TEXT = 3
     LINKS = 4  # nothing but links
     STEPS = 5  # a few links to pages of the site, as in a pager or a breadcrumb trail
-    BOXED = 6  # a line in a small box that has controls
-    BYLINE = 7  # text that shares a small header with the title
-    BUTTON = 8  # a button's label, anywhere in the content
-    AFFIX = 9  # one of the parts of <title>
-    NAME = 10  # a text that may be the page's title
-    OPENING = 11  # a first heading that disagrees with <title>
+    POINTER = 6  # one link to a page of the site, which may be an author's or the half of a pager
+    BOXED = 7  # a line in a small box that has controls
+    BYLINE = 8  # text that shares a small header with the title
+    BUTTON = 9  # a button's label, anywhere in the content
+    AFFIX = 10  # one of the parts of <title>
+    NAME = 11  # a text that may be the page's title
+    OPENING = 12  # a first heading that disagrees with <title>
+
+
+WITHIN_SITE = (Kind.STEPS, Kind.POINTER)
 
 
 class Trait(NamedTuple):
@@ -50,7 +54,7 @@ class Trait(NamedTuple):
     def matches(self, template: Collection[int]) -> bool:
         if self.kind <= Kind.HEADING:
             return False
-        return self.rule in template or (self.kind == Kind.STEPS and self.slot << 32 in template)
+        return self.rule in template or (self.kind in WITHIN_SITE and self.slot << 32 in template)
 
 
 def digest(text: str) -> int:
@@ -126,7 +130,7 @@ def _margins(lines: list[Trait], repeated: set[int]) -> tuple[list[Trait], list[
     in_shared_section = False  # a section that many pages share belongs to each of them
     for at, line in enumerate(lines):
         previous = lines[at - 1] if at else line
-        is_shared = line.kind > Kind.HEADING and (line.text in repeated or line.kind == Kind.STEPS)
+        is_shared = line.kind > Kind.HEADING and (line.text in repeated or line.kind in WITHIN_SITE)
         continues = previous.kind == Kind.HEADING or (in_shared_section and previous.slot == line.slot)
         in_shared_section = is_shared and continues and at > title
         if at > title and (in_shared_section or not is_shared):

@@ -12,7 +12,7 @@ from docspider.navigation.blocks import SHORT, names_of
 from docspider.navigation.layout import NOTICES
 from docspider.navigation.lines import HEADINGS, Line
 from docspider.navigation.page import Element, Page, has, is_longer, select, text_of
-from docspider.navigation.template import Kind, Trait, digest
+from docspider.navigation.template import WITHIN_SITE, Kind, Trait, digest
 
 _IDENTIFIER = re.compile(r"(?<![\w@/.])(?!www)[a-z]+\.[a-z]\w+\.(?!com\b|org\b|net\b)\w{3}|\w::\w")
 _NOTICE = re.compile(r"\W*(note|warning|caution|important|danger|attention|tip|deprecated)\b", re.IGNORECASE)
@@ -27,6 +27,13 @@ _DATE_PARTS = re.compile(
 )
 _OPENERS = "[aria-expanded], [role=tab], h2 button, h3 button, h4 button, li > input"
 _MOST_BUTTONS = 40
+_METHODS = frozenset({"get", "post", "put", "patch", "delete", "del", "head", "options"})
+_STEP_MARK = re.compile(r"^\w+ ?[:\uff1a]|^[<«\u2039←-⇿]|[>»\u203a←-⇿]$")
+_STEP_NAMES = frozenset(
+    {"prev", "previous", "next", "up", "parent", "back", "pager", "pagination", "nav", "navigation", "footer"}
+    | chores.TRAIL
+)
+_FURTHER_NAMES = frozenset({"related", "seealso", "also", "further"})
 
 
 @dataclass
@@ -50,7 +57,7 @@ class Edges:
         for previous, line in pairwise([*lines[:1], *lines]):
             slot, names = self._place(line)
             kind = self._kind(line, names)
-            is_links = kind in (Kind.LINKS, Kind.STEPS)
+            is_links = kind in (Kind.LINKS, *WITHIN_SITE)
             is_led = is_links and previous not in (line, self.title_line) and _introduces(previous)
             listed = slot if is_led or (is_links and listed == slot) else 0
             if listed or (kind == Kind.HEADING and line in idle):
@@ -95,7 +102,19 @@ class Edges:
             return Kind.BYLINE if self._header is not None and self._header in line.lineage() else Kind.TEXT
         targets = self.page.resolve_all(link.get("href", "") for link in line.links)
         is_local = all(urls.same_host(url, self.page.url) for url in targets)
-        return Kind.STEPS if is_local and 0 < len(targets) <= 3 else Kind.LINKS
+        if not is_local or not 0 < len(targets) <= 3:
+            return Kind.LINKS
+        return Kind.STEPS if self._is_step(line, names) else Kind.POINTER
+
+    def _is_step(self, line: Line, names: frozenset[str]) -> bool:
+        """Whether links within the site show that they are a pager or a trail, and not an author's further reading."""
+        if self.title_line and self.lines.index(line) < self.lines.index(self.title_line):
+            return True
+        if not _FURTHER_NAMES.isdisjoint(names_of(line.element)):
+            return False
+        link = line.links[0]
+        is_marked = _STEP_MARK.search(line.text) or has(link, "img", "svg") or link.get("rel") in ("prev", "next")
+        return len(line.links) > 1 or bool(is_marked) or not _STEP_NAMES.isdisjoint(names | names_of(link))
 
     def _is_apart(self, line: Line) -> bool:
         """Whether a line stands outside the wrapper of the page's title and text, as a footer's heading does."""
@@ -162,5 +181,14 @@ def _buttons(blocks: Sequence[Element]) -> Iterator[tuple[str, Element]]:
             continue
         names = names_of(button) | names_of(parent)
         opens = any(name in button.attrib for name in ("aria-expanded", "aria-selected", "aria-controls"))
-        if not (opens or label.isupper() or any(name.startswith(("tab", "accordion")) for name in names)):
+        is_subject = label.isupper() or label in _METHODS or _shares_line(button, parent)
+        if not (opens or is_subject or any(name.startswith(("tab", "accordion")) for name in names)):
             yield label, button
+
+
+def _shares_line(button: Element, parent: Element) -> bool:
+    """Whether text stands right beside a button, as a path does beside its method."""
+    previous, following = button.getprevious(), button.getnext()
+    beside = [text_of(it) for it in (previous, following) if it is not None and it.tag in ("span", "code")]
+    beside += [button.tail or "", (parent.text if previous is None else previous.tail) or ""]
+    return any(map(str.isalnum, "".join(beside))) and not has(parent, "pre")
