@@ -49,6 +49,7 @@ class PageReader:
         key = page.url, page.content_hash, page.headings, len(page.text)
         chunker = self._texts.get(key, lambda: Chunker(quoting.harmless(_with_useful_links(page))))
         above = f"**{wording.heading_path(page.title, page.headings)}**\n" if len(page.headings) > 1 else ""
+        above += f"> {quoting.harmless(page.deprecation)}\n\n" if page.deprecation else ""
         notes = ""
         if cursors.is_first(cursor):
             notes = _short_outline(page, room // 4) if len(chunker.text) > room - len(above) else ""

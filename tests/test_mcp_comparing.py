@@ -63,3 +63,9 @@ def test_the_cursors_lead_to_every_changed_line_and_no_answer_is_long():
     assert {int(number) for number in re.findall(r"heron(\d+)x", "".join(answers))} == set(range(700))
     store({"https://d.example/2.0/long": "# Long\n\nShort now."}, version="2.0")
     assert "without a cursor" in compare(cursor=cursors[1])
+
+
+def test_edited_pages_that_are_named_after_the_versions_keep_their_partners():
+    old = {f"level-{number}": f"# Level {number}\n\nIt has {number} rooms." for number in ("1.0", "2.0")}
+    stock(old, {path: f"{text} And a door." for path, text in old.items()})
+    assert "0 added, 0 removed, 2 modified" in compare()

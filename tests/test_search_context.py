@@ -118,3 +118,8 @@ def test_a_row_far_down_gets_the_labels_that_the_site_put_in_the_first_row():
 )
 def test_a_status_field_can_state_the_deprecation(field, travels):
     assert bool(otter(f"# river\n\n{field}\n\n## Example\n\n{FILLER} Feed an otter.").deprecation) == travels
+
+
+def test_a_section_that_is_read_alone_has_the_notice_of_its_class_once():
+    put({"api": "# API\n\n## Pond\n\nDeprecated. Use Lake.\n\n### feed\n\nFeeds a beast.\n\n## Lake\n\nDeep."})
+    assert [ask("read_page", url=name).count("Use Lake") for name in ("feed", "Pond", "Lake", "API")] == [1, 1, 0, 1]

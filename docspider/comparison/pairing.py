@@ -49,6 +49,7 @@ def pair_pages(old: Pages, new: Pages, names: Mapping[int, str]) -> dict[PageRow
     pairing.by(lambda page: (page.key.replace(names[page.version_id], "*"), page.text_hash))
     pairing.by(lambda page: page.text_hash, unique=True)
     pairing.by(lambda page: tuple(part.path for part in parts[page][:1]), unique=True)  # addresses may be numbered
+    pairing.by(lambda page: page.key.replace(names[page.version_id], "*", 1))  # a page's own name may hold the number
     pairing.by(lambda page: page.key.replace(names[page.version_id], "*"))
     pairing.by(lambda page: page.path.split("/", 2)[-1])
     return pairing.pairs

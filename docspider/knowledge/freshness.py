@@ -194,6 +194,7 @@ class FreshReader:
             fresh=not error,
             error=error,
             also_at=location.also_at,
+            deprecation=self._lookup.deprecation(snapshot, row, number) if number is not None else "",
         )
 
 

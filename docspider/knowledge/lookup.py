@@ -14,8 +14,10 @@ from docspider.knowledge.stats import ReadLog
 from docspider.markup import unnumbered
 from docspider.names import Definition, NameIndex
 from docspider.names.spelling import steps
+from docspider.search import deprecation
 from docspider.search.cache import Cache
 from docspider.store import ids
+from docspider.store.matching import Matcher
 from docspider.store.reader import Snapshot
 from docspider.store.rows import PageRow, VersionRow
 
@@ -105,6 +107,15 @@ class PageLookup:
         page = self.pages.get(key, load)
         self._log.note_lookup(key, in_memory=in_memory)
         return page
+
+    def deprecation(self, snapshot: Snapshot, row: PageRow, number: int) -> str:
+        """The notice that the class or page around a section is deprecated."""
+        matcher = Matcher(snapshot.connection, {row.version_id})
+        for section in matcher.sections([ids.section_range(row.id, row.id)[0] + number]):
+            notice, subject = deprecation.notice(section, matcher)
+            if notice and notice.removesuffix(" …") not in " ".join(section.text.split()):
+                return f"{subject}: {notice}"
+        return ""
 
     def _by_address(self, snapshot: Snapshot, url: str, source: str | None, version: str | None) -> Location | None:
         rows, anchor = snapshot.versions(), urls.split_anchor(url)[1]

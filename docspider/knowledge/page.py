@@ -30,6 +30,7 @@ class Page:
     fresh: bool  # within `max_staleness`, or confirmed during this call
     error: str = ""  # why a stale copy could not be refreshed
     also_at: tuple[str, ...] = ()  # the addresses of other definitions of the name that was asked for
+    deprecation: str = ""  # for a section, the notice of its class or page, if its own text does not show it
 
     @property
     def stale(self) -> bool:
