@@ -93,3 +93,33 @@ def test_a_frameset_gives_its_menus_pages_and_none_of_its_own_parts(site):
 
     assert crawl(site.url("/help/"))["doubts"] == []
     assert set(stored(site)) == {"/help/a.html", "/help/b.html", "/help/c.html"}
+
+
+def test_a_small_plain_site_and_a_few_broken_menu_entries_raise_no_doubt(site):
+    site["/tiny/"], site["/tiny/a.html"] = page("Home", links(["a.html"])), page("A")
+    start = manual(site, 9)
+    for number in range(3):
+        del site[f"/manual/p{number}.html"]
+
+    assert crawl(site.url("/tiny/"))["doubts"] == crawl(start)["doubts"] == []
+
+
+def test_a_much_cited_folder_beside_docs_is_reported_though_its_first_link_is_dead(site):
+    guide, reference = ([f"/{folder}/{folder}{name}.html" for name in "abcd"] for folder in ("docs", "reference"))
+    for path in guide:
+        site[path] = page(path, links(reference), guide)
+    for path in reference[1:]:
+        site[path] = page(path)
+
+    assert crawl(site.url(guide[0]))["doubts"][0].endswith("--scope /docs/ --scope /reference/")
+
+
+def test_a_shells_data_is_read_under_any_name_and_doubted_if_it_is_not_understood(site):
+    for folder, data in (("read", [{"title": name * 2, "url": f"{name}.html"} for name in "abcdef"]), ("odd", [1, 2])):
+        site[f"/{folder}/"] = '<html><script src="app.js"></script><body><iframe src="a.html"></iframe></body></html>'
+        site[f"/{folder}/app.js"], site[f"/{folder}/book.json"] = "fetch('book.json')", json.dumps(data)
+        for name in "abcdef":
+            site[f"/{folder}/{name}.html"] = page(name, links(f"{other}.html" for other in "bcd"))
+
+    assert crawl(site.url("/read/"), "--render", "never")["pages"] == 6
+    assert "No menu and only 4 pages" in crawl(site.url("/odd/"), "--render", "never")["doubts"][0]

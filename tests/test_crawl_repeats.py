@@ -47,3 +47,20 @@ def test_a_whole_manual_on_one_page_goes_but_a_listed_guide_or_a_subclass_stays(
     assert keys(find_compilations([*parts, *more, whole], text_of, set())) == {"all"}
     assert not find_compilations([*parts, *more, whole], text_of, {"all"})
     assert not find_compilations([*parts, subclass], text_of, set())
+
+
+def test_namesakes_with_other_code_or_numbers_or_in_one_menu_stay():
+    def twins(ours, theirs, *menu_of):
+        pages = [topic(name, key, extra) for name in TOPICS for key, extra in (("{}", ours), ("{}-win", theirs))]
+        return find_twins(pages, text_of, set(), *menu_of)
+
+    assert twins("`ls /a`", "`ls /a`")
+    assert not twins("`ls /a`", "`ls -a`")
+    assert not twins("Port 80.", "Port 443.")
+    assert not twins("", "", lambda page: {page.key, page.key.removesuffix("-win")})
+
+
+def test_a_checklist_that_includes_topics_stays_for_its_own_command():
+    pages = [topic(name) for name in (*TOPICS, "lids", "cups", "trays")]
+    checklist = row("list", "List", "".join(page.text for page in pages[:3]) + "```\nkettle migrate\n```\n")
+    assert not find_compilations([*pages, checklist], text_of, set())

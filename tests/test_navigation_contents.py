@@ -194,3 +194,8 @@ def test_each_part_of_a_site_may_name_a_menu_of_its_own():
     assert profile.scope.prefixes == (ROOT,)
     care = Fetched(ROOT + "care/index.html", f"{head}<h1>Care</h1><p>Dry it.</p>".encode())
     assert ROOT + "care/toc.html" in read(care, profile, Source(name="kettle", url=START)).sequence
+
+
+@pytest.mark.parametrize("text", ['[{url:"' + "a/" * 200_000 + '.x"}]', '"' + '\\"' * 200_000], ids=["path", "string"])
+def test_an_endless_value_lists_nothing_and_does_not_stall_the_parser(text):
+    assert not any(record.href for record in datafiles.records_in(literals.parse(text)))

@@ -125,3 +125,49 @@ def test_a_link_that_opens_a_page_in_a_frame_leads_to_that_page():
 def test_an_older_version_deep_in_the_scope_is_known_by_its_canonical_address(canonical, kind):
     head = f'<link rel="canonical" href="{ROOT}{canonical}">'
     assert reading_of(f"<h1>Lids</h1>{PROSE}", "lids/1.0/a.html", head=head).kind == kind
+
+
+def listed(title, body):
+    entries = each('<li><a href="{0}.html">Part {0}</a></li>') + f'<li><a href="x.html">{title}</a></li>'
+    body = f'<nav class="sidebar"><ul>{entries}</ul></nav><main><h1>{title}</h1>{body}</main>'
+    return reading_of(body, title=f"{title} - Kettle.js", head=SCRIPT)
+
+
+@pytest.mark.parametrize(
+    ("title", "body"),
+    [
+        ("Building from source: Linux", "<pre>make install</pre>"),
+        ("Data source for Node.js", "<p>Configure it so.</p><pre>new Source()</pre>"),
+        ("Remove all team members", f'{PROSE}<ul><li>First <a href="a.html#x">export</a> them.</li></ul>'),
+        ("Index settings", "<ul>" + each('<li><a href="a.html#{0}">{0}size</a> is 30 by default</li>') + "</ul>"),
+        ("Glossary", each('<h2>{0}</h2><p><a href="a.html#{0}">{0}term of the kettle</a> is a part.</p>')),
+        ("Search", '<p>Press F3 to search.</p><div id="search-tips"><p>Stars match anything.</p></div>'),
+        ("Admin - Search", f'<p>{SENTENCE * 5}</p><input type="checkbox" disabled> Enable it'),
+        ("Downloads", each('<p><a href="{0}.zip" target="blank">Kettle {0}</a></p>')),
+        ("Log in", '<p>Enter your password as shown.</p><input type="password">'),
+        ("Accounts", '<p>Log in as shown.</p><form><input type="password" disabled></form>'),
+        ("File not found", "<p>This error means that the path is wrong.</p>"),
+    ],
+)
+def test_a_topic_that_the_menu_lists_is_stored_whatever_its_title(title, body):
+    assert listed(title, body).kind == "page"
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "reason"),
+    [
+        ("Index", "<ul>" + each('<li>{0}word of some length <a href="p.html#{0}">1</a></li>'), "generated index"),
+        ("Functions", each('<h3>{0}</h3><p><a href="p.html#{0}">{0}function</a></p>'), "generated index"),
+        ("Search", '<p>Type a word.</p><input name="q"><div id="results"></div>', "search page"),
+        ("Source of lid.c", NUMBERED, "source listing"),
+        ("Log in", '<form><input type="password"></form>', "login required"),
+    ],
+)
+def test_a_menu_does_not_save_true_junk(title, body, reason):
+    assert listed(title, body).reason == reason
+
+
+def test_printed_line_numbers_and_a_tags_title_mark_junk_at_any_address():
+    code = "\n".join(f"{n:4} boil();" for n in range(1, 30))
+    assert reading_of(f"<h1>lid.c</h1><pre>{code}</pre>", title="lid.c").reason == "source listing"
+    assert reading_of('<h1>Tag: lids</h1><ul><li><a href="a.html">Hinges</a></li></ul>').reason == "tag page"

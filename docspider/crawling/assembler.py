@@ -17,6 +17,7 @@ from docspider.navigation import Profile, Reading
 from docspider.records import Fetched
 
 ROUNDS = 40  # of further files that one page may ask for
+MOST_ATTACHMENTS = 600  # for one page, in all rounds together
 MARKDOWN_PROBES = 4  # for a site that turns out to have none
 
 
@@ -64,10 +65,7 @@ class Assembler:
         for _ in range(ROUNDS):
             reading = page.analysis.reading
             if reading.kind == "needs_attachments":
-                bodies = await asyncio.gather(
-                    *map(self._guess if reading.optional else self._attachment, reading.wanted)
-                )
-                attachments = {**page.fetched.attachments, **dict(zip(reading.wanted, bodies, strict=True))}
+                attachments = await self._with_wanted(page.fetched, reading)
                 page = await self.analyse(dataclasses.replace(page.fetched, attachments=attachments), convert=convert)
             elif reading.kind == "needs_browser":
                 try:
@@ -79,6 +77,16 @@ class Assembler:
             else:
                 return page
         raise FetchError("it keeps asking for further files", "status")
+
+    async def _with_wanted(self, fetched: Fetched, reading: Reading) -> dict[str, bytes]:
+        """A page's attachments with those that it asks for. The ones past its budget are empty."""
+        allowed = reading.wanted[: max(MOST_ATTACHMENTS - len(fetched.attachments), 0)]
+        if len(allowed) < len(reading.wanted):
+            self._report.warn(
+                f"Pages may be missing: only {MOST_ATTACHMENTS} files that {fetched.url} names were read."
+            )
+        bodies = await asyncio.gather(*map(self._guess if reading.optional else self._attachment, allowed))
+        return {**fetched.attachments, **dict.fromkeys(reading.wanted, b""), **dict(zip(allowed, bodies, strict=True))}
 
     async def _attachment(self, url: str) -> bytes:
         try:

@@ -18,6 +18,7 @@ from docspider.terminal import count
 
 SEVERAL = 3
 MOST_SAMPLES = 8  # requests in one round of widening
+STUB = 2_000  # bytes of Markdown; a lone page with less is hardly a manual
 SMALL_MANUAL = 20_000  # bytes of Markdown; a manual that is all on one page has more
 
 
@@ -55,11 +56,14 @@ class Audit:
         likely = [
             sibling
             for sibling in self._siblings()
-            if sibling.folder not in self.kinships and self._is_likely(sibling) and not self._is_fenced_off(sibling)
+            if sibling.folder not in self.kinships
+            and (self._is_cited(sibling) if self._is_fenced_off(sibling) else self._is_likely(sibling))
         ]
         found = []
         for sibling in likely[:MOST_SAMPLES]:
-            kinship = self.kinships[sibling.folder] = await self._kinship(next(iter(sibling.pages.values())))
+            kinship = self.kinships[sibling.folder] = await self._kinship(sibling)
+            if self._is_fenced_off(sibling):
+                continue  # the sample only decides whether to doubt
             if kinship == "part" or (kinship == "neighbour" and len(sibling.listed) >= SEVERAL):
                 found.append(sibling.folder)
         return found
@@ -107,6 +111,12 @@ class Audit:
         is_linked = len(sibling.linked) >= SEVERAL and len(sibling.linkers) >= max(linkers, 0.1 * self._pages)
         return is_linked or len(sibling.in_menus) >= SEVERAL or len(sibling.listed) >= SEVERAL
 
+    def _is_cited(self, sibling: Sibling) -> bool:
+        """Whether half of the pages link into a folder that is not small beside the doc set."""
+        pages = self._pages
+        is_linked = len(sibling.linked) >= max(SEVERAL, 0.2 * pages) and len(sibling.linkers) >= 0.5 * pages
+        return is_linked and not self._walk.facts.profile.root_stated
+
     def _is_fenced_off(self, sibling: Sibling) -> bool:
         """Whether a generator, or a folder named for a manual, a version or a language, says where the doc set ends."""
         profile = self._walk.facts.profile
@@ -117,13 +127,15 @@ class Audit:
         )
         return profile.root_stated or any(named)
 
-    async def _kinship(self, url: str) -> str:
+    async def _kinship(self, sibling: Sibling) -> str:
+        """That of the first of a few pages that answers."""
         walk = self._walk
         with contextlib.suppress(FetchError, ConversionError):
-            download = await walk.fetcher.downloads.file(url)
-            if download.status == 200:
-                page = Fetched(download.url, download.body, download.content_type)
-                return str(await walk.fetcher.run.worker.call("kinship_of", page, walk.facts.profile, walk.job.source))
+            for url in list(sibling.pages.values())[:SEVERAL]:
+                download = await walk.fetcher.downloads.file(url)
+                if download.status == 200:
+                    page, worker = Fetched(download.url, download.body, download.content_type), walk.fetcher.run.worker
+                    return str(await worker.call("kinship_of", page, walk.facts.profile, walk.job.source))
             return "dead"
         return ""
 
@@ -141,17 +153,21 @@ class Audit:
         if not self._is_fenced_off(sibling):
             return self._is_likely(sibling)
         is_linked = len(sibling.linked) >= max(10, 0.2 * pages) and len(sibling.linkers) >= 0.2 * pages
-        return is_linked or len(sibling.in_menus) >= max(5, 0.2 * pages)
+        is_akin = self.kinships.get(sibling.folder) in ("part", "neighbour") and self._is_cited(sibling)
+        return is_linked or is_akin or len(sibling.in_menus) >= max(5, 0.2 * pages)
 
     def _doubts_of_menus(self) -> Iterator[str]:
         frontier = self._walk.frontier
         visits = [entry.visit for entry in frontier.entries.values() if entry.visit and entry.tier == Tier.MENU]
-        dead = [visit.url for visit in visits if visit.outcome in ("dead", "missing") or visit.detail == NO_CONTENT]
-        if len(dead) >= max(SEVERAL, 0.15 * len(visits)):
-            yield (
-                f"{len(dead):,} of {len(visits):,} menu entries lead to no page, such as {min(dead)}. "
-                "If a browser shows them, crawl with --render always"
-            )
+        empty = [visit.url for visit in visits if visit.outcome == "missing" or visit.detail == NO_CONTENT]
+        dead = [*empty, *(visit.url for visit in visits if visit.outcome == "dead")]
+        if len(empty) >= max(SEVERAL, 0.15 * len(visits)):
+            example, advice = min(empty), "If a browser shows them, crawl with --render always"
+        elif len(dead) >= max(SEVERAL, 0.4 * len(visits)):  # a few broken links are the site's own fault
+            example, advice = min(dead), "If a browser finds them at other addresses, start at one of those"
+        else:
+            return
+        yield f"{len(dead):,} of {len(visits):,} menu entries lead to no page, such as {example}. {advice}"
 
     def _doubts_of_size(self) -> Iterator[str]:
         walk = self._walk
@@ -159,14 +175,26 @@ class Audit:
         scope = profile.scope
         if not scope.inferred or scope.include or scope.exclude or not scope.prefixes[0].endswith("/"):
             return
-        if not 0 < pages <= SEVERAL or profile.has_menu or walk.over_limit:
+        if not pages or profile.has_menu or walk.over_limit:
             return
-        if walk.fetcher.run.writer.measure(walk.update.version.id)[1] < SMALL_MANUAL:
+        has_any_menu = any(
+            entry.tier == Tier.MENU and entry.url != walk.facts.start for entry in walk.frontier.entries.values()
+        )
+        if (profile.is_shell and not (has_any_menu or profile.rendered)) or (pages <= SEVERAL and self._is_too_small()):
             above = addresses.folder_url(scope.prefixes[0], addresses.folders(scope.prefixes[0])[:-1])
             flags = [] if walk.job.source.render == "always" else ["--render always"]
             flags += [_scope_flags([above])] if above != scope.prefixes[0] else []
             advice = f", or crawl with {' or '.join(flags)}" if flags else ""
             yield f"No menu and only {count(pages, 'page')} found. If there are more, start at the front page{advice}"
+
+    def _is_too_small(self) -> bool:
+        """A front page without scripts or frames hides nothing, so a small site behind it is believed."""
+        walk = self._walk
+        size = walk.fetcher.run.writer.measure(walk.update.version.id)[1]
+        is_front = urls.page_key(walk.facts.profile.scope.prefixes[0]) in urls.near_keys(walk.facts.start)
+        if walk.facts.profile.is_plain and is_front:
+            return self._pages == 1 and size < STUB
+        return size < SMALL_MANUAL
 
 
 def _sibling_folder(url: str, prefix: str) -> str:

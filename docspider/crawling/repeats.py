@@ -21,6 +21,8 @@ BANNER = 200  # bytes of Markdown; a frame with less, that nothing links to, is 
 
 _LINK_TARGET = re.compile(r"\]\([^)\s]*\)")
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
+_CODE = re.compile(r"(?<!`)(`+)([^`]+)\1")
+_NUMBER = re.compile(r"\d+")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -33,7 +35,13 @@ def drop_repeats(walk: Walk) -> None:
     start = walk.frontier.entries[urls.page_key(walk.facts.start)]
     first_menu = walk.menu(start.visit.menu) if start.visit and start.visit.menu else []
     chosen = {start.key, *(urls.page_key(entry.url) for entry in first_menu)}
-    copies = find_twins(pages, lambda page: writer.markdown(page.id), chosen)
+
+    def side_menus_of(page: PageRow) -> set[str]:
+        visit = entries[page.key].visit
+        listed = walk.menu(visit.menu) if visit and visit.menu else []
+        return {urls.page_key(entry.url) for entry in listed if entry.url and entry.region == "sidebar"}
+
+    copies = find_twins(pages, lambda page: writer.markdown(page.id), chosen, side_menus_of)
     originals = [page for page in pages if page not in copies]
     copies |= find_compilations(originals, lambda page: writer.markdown(page.id), in_menus)
     visits = (entry.visit for entry in walk.frontier.entries.values() if entry.visit)
@@ -53,7 +61,8 @@ def find_compilations(
 ) -> dict[PageRow, PageRow]:
     """Each page that consists of several others, with one of those.
 
-    A guide may well include a few pages, so one whose key is `in_menus` counts only if it holds most of the doc set.
+    A guide may well include a few pages, so one whose key is `in_menus`, or that has code of its own, counts only if
+    it holds most of the doc set.
     """
     total = sum(page.size for page in pages)
     suspects = [page for page in pages if page.size >= LEAST_SHARE * total]
@@ -70,18 +79,24 @@ def find_compilations(
         headings = set(_headings(texts[page]))
         titled = sum(next(_headings(texts[part]), None) in headings for part in parts)
         repeated = own & set().union(*(lines[part] for part in parts))
-        is_guide = page.key in in_menus and len(parts) < MOSTLY * (len(pages) - 1)
-        if not is_guide and titled >= FEWEST_PARTS and len(repeated) >= MOSTLY * len(own):
+        if titled < FEWEST_PARTS or len(repeated) < MOSTLY * len(own):
+            continue
+        own_code = _code(texts[page]).difference(*(_code(texts[other]) for other in pages if other != page))
+        if not (page.key in in_menus or own_code) or len(parts) >= MOSTLY * (len(pages) - 1):
             found[page] = min(parts, key=lambda part: part.key)
     return found
 
 
 def find_twins(
-    pages: Collection[PageRow], markdown_of: Callable[[PageRow], str], chosen: Collection[str]
+    pages: Collection[PageRow],
+    markdown_of: Callable[[PageRow], str],
+    chosen: Collection[str],
+    menu_of: Callable[[PageRow], Collection[str]] = lambda _: (),
 ) -> dict[PageRow, PageRow]:
     """Each page that is another's twin, with that page. Of each pair, one whose key is `chosen` stays.
 
     Twins have one title and nearly the same words, and the same mark tells their addresses apart all over the site.
+    Two pages that one side menu lists are no twins.
     """
     by_title: dict[str, list[PageRow]] = defaultdict(list)
     for page in sorted(pages, key=lambda page: len(page.key)):
@@ -99,10 +114,23 @@ def find_twins(
             continue
         keeps_marked = sum((marked.key in chosen) - (plain.key in chosen) for plain, marked in pairs) > 0
         for kept, twin in (reversed(pair) for pair in pairs) if keeps_marked else pairs:
-            ours, theirs = (set(_WORD.findall(_LINK_TARGET.sub("", markdown_of(page)))) for page in (kept, twin))
-            if twin.key not in chosen and len(ours & theirs) >= 0.9 * len(theirs):
+            is_repeat = twin.key not in chosen and _adds_nothing(markdown_of(twin), markdown_of(kept))
+            if is_repeat and not {kept.key, twin.key}.issubset(menu_of(twin)):
                 found[twin] = kept
     return found
+
+
+def _adds_nothing(twin: str, original: str) -> bool:
+    """Whether a text has hardly a word of its own, no code of its own, and no number in place of another."""
+    twin, original = _LINK_TARGET.sub("", twin), _LINK_TARGET.sub("", original)
+    words = set(_WORD.findall(twin))
+    ours, theirs = set(_NUMBER.findall(original)), set(_NUMBER.findall(twin))
+    has_same_facts = _code(twin) <= _code(original) and (ours <= theirs or theirs <= ours)
+    return has_same_facts and len(words.intersection(_WORD.findall(original))) >= 0.9 * len(words)
+
+
+def _code(markdown: str) -> set[str]:
+    return {" ".join(code.split()) for _, code in _CODE.findall(markdown)}
 
 
 def _headings(markdown: str) -> Iterator[tuple[str, ...]]:

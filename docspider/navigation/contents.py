@@ -121,7 +121,8 @@ def _search(start: Page, page: Page, known: Sequence[str], *, guesses: bool) -> 
                 waiting += _candidates(frame, guesses=guesses)
             else:
                 found.append(_as_contents(start, url, body, known))
-                names = filter(_is_contents, _NAMED_FILE.findall(body.decode(errors="replace")))
+                named = _NAMED_FILE.findall(body.decode(errors="replace"))
+                names = [*filter(_is_contents, named), *filter(_is_data, named if guesses else ())]
                 waiting += [place for name in names for place in _places(page, url, name)]
         if page is not start:
             found = [entries for entries in found if _lists(entries, known)]
@@ -137,7 +138,7 @@ def _candidates(page: Page, *, guesses: bool) -> list[str]:
     scripts = page.resolve_all(script.get("src") or "#" for script in page.root.iter("script"))
     own = [url for url in scripts if url in named and not _SEARCH_NAME.search(_name(url))]
     onward = [url for url in (*frames, verdicts.find_redirect(page)) if url and urls.same_host(url, page.url)]
-    others = [*onward, *own[-3:]] if guesses else []
+    others = [*onward, *own[-3:], *filter(_is_data, named)] if guesses else []
     return [*filter(_is_contents, named), *others]
 
 
@@ -161,6 +162,12 @@ def _name(url: str) -> str:
 
 def _is_contents(url: str) -> bool:
     return bool(_CONTENTS_NAME.search(_name(url))) or "toc" in words_in(_name(url))
+
+
+def _is_data(url: str) -> bool:
+    """Whether a file may hold the contents under any name. Search indexes, sitemaps and feeds have no tree."""
+    is_flat = _SEARCH_NAME.search(url.rpartition("/")[2]) or re.match(r"sitemap|feed|rss|atom|index\.", _name(url))
+    return _name(url).endswith((".json", ".xml")) and not is_flat
 
 
 def _is_html(url: str) -> bool:

@@ -10,7 +10,7 @@ from docspider.navigation import addresses
 from docspider.navigation.literals import Node, plain, unescape
 
 _PAGE = re.compile(r"[^<>\"{}|*\n]{0,300}[^\s/<>\"{}|*.]\.(?:html?|xhtml|php|aspx)(?:[#?][^\s<>\"]*)?", re.IGNORECASE)
-_PATH = re.compile(r"[^\s<>\"{}|*:]*/[^\s<>\"{}|*:.]*(?:#\S*)?|https?://\S+")
+_PATH = re.compile(r"[^\s<>\"{}|*:]{0,400}/[^\s<>\"{}|*:./#]*(?:#\S{0,400})?|https?://\S+")
 _DATA_FILE = re.compile(r"[\w./-]+\.(?:js|json|xml)")
 _ADDRESS_NAMES = ("url", "href", "link", "uri", "location", "permalink", "relpermalink", "route", "path")
 _NAMED_ADDRESS = re.compile(rf"""({"|".join(_ADDRESS_NAMES)}|Url)["']?\s*[:=]\s*["']([^"\n]{{1,400}}?)["'][\s,}}/>]""")

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import cast
 
 from lxml import etree
 
 from docspider import urls
+from docspider.navigation.datafiles import is_page
 from docspider.navigation.page import Element, Page, has, hrefs_in, is_longer, outermost, select, size_of, text_of
 from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, PLAYER, PRINT, SEARCH, TAGS
 
@@ -20,15 +21,22 @@ _SOURCE_FILE = re.compile(
     r"[\w-]\.(?:[cm]?jsx?|tsx?|py|rb|lua|php|java|kt|scala|go|rs|[ch](?:pp|xx)?|cc|hh|cs|hs|ml|erl|exs?|swift|pl|pm)\b"
 )
 _SOURCE_TITLE = re.compile(r"\bsource(?::| code| for| of| listing)", re.IGNORECASE)
-_INDEX_TITLE = re.compile(r"\b(?:index|indices|indexes|índice|a ?[-–] ?z)\b|stichwort|索引", re.IGNORECASE)
+_SENTENCE = re.compile(r"\w \S*\w[.:!]$|。$")
+_INDEX_WORD = r"\b(?:index|indices|indexes|índice|a ?[-–] ?z)\b|stichwort\w*|索引"
+_INDEX_TITLE = re.compile(_INDEX_WORD, re.IGNORECASE)
+_ONLY_INDEX = re.compile(rf"(?:\w+ )?(?:{_INDEX_WORD})(?:\W+\w)?\W*", re.IGNORECASE)
 _MEMBERS_TITLE = re.compile(
-    r"\b(?:all (?:\w+ )?(?:members|symbols)|member (?:list|index))\b|^index of \w", re.IGNORECASE
+    r"(?:^|[|:—–-] |list of )all (?:\w+ )?(?:members|symbols)\b|\bmember (?:list|index)\b"
+    r"|^index of (?:value|type|exception|extension|module|class|method|function|symbol)",
+    re.IGNORECASE,
 )
 _SEARCH_TITLE = re.compile(
     r"(?:^|[|—–:-] )(?:search|suche|recherche|buscar|搜索|検索)(?: results?| page)?(?:$| [|—–:-])", re.I
 )
 _RESULTS = "[id*=esult], [class*=esult]"
-_SEARCH_PARTS = f"{_RESULTS}, input[type=search], input[type=text], input:not([type]), [id*=earch]"
+_FIELDS = "input[type=search], input[type=text], input:not([type])"
+_SEARCH_PARTS = f"{_RESULTS}, {_FIELDS}, [id*=earch]"
+_TAG_TITLE = re.compile(r"^(?:tag|category|label) ?::? \S|^(?:\w+ ){1,2}tagged\b", re.IGNORECASE)
 _PRINT_TITLE = re.compile(r"\bprint(?:able|er[- ]friendly)?[- ](?:version|view)\b", re.IGNORECASE)
 _TAG_FOLDER = re.compile(r"/(?:tags?|categories|category)(?:/(?:[^/]+/?)?|\.html)(?:index\.html)?$")
 _SHORT = 200  # characters
@@ -36,23 +44,23 @@ _SHORT = 200  # characters
 
 def why_junk(page: Page, content: list[Element], *, in_menu: bool) -> str:
     """What kind of junk a page is; empty for a real page. `in_menu` says that its own side menu lists it."""
-    if _is_source_listing(page, content, in_menu=in_menu):
+    heading = next((text_of(found) for block in content for found in block.iter("h1", "h2", "h3")), "")
+    if _is_source_listing(page, content, heading, in_menu=in_menu):
         return LISTING
     if any(has(block, "pre") for block in content):
         return ""
-    heading = next((text_of(found) for block in content for found in block.iter("h1", "h2", "h3")), "")
-    if _is_search_page(page, content, heading):
+    if _is_search_page(page, content, heading, in_menu=in_menu):
         return SEARCH
     links = [link for block in content for link in cast("list[Element]", _LINKS(block))]
-    if _is_index(page, content, links, heading):
+    if _is_index(page, content, links, heading) and not (in_menu and _explains_its_links(page, content, heading)):
         return INDEX
-    if _is_menu_frame(page, content, links):
+    if not (in_menu and heading) and _is_menu_frame(page, content, links):
         return MENU_FRAME
     if in_menu:
         return ""
     if _PRINT_TITLE.search(page.title) and not _PRINT_TITLE.search(heading):  # the heading is the printed page's
         return PRINT
-    if _TAG_FOLDER.search(page.url) and _is_teaser_list(content, links):
+    if (_TAG_FOLDER.search(page.url) or _TAG_TITLE.search(heading)) and _is_teaser_list(content, links):
         return TAGS
     is_bare = not heading and not is_longer(content, _SHORT)
     return PLAYER if is_bare and has(page.body, "video", "audio", "object", "embed", "canvas", "applet") else ""
@@ -75,7 +83,7 @@ def _default_target(page: Page) -> str:
     return target.replace("_parent", "parent") or "_self"
 
 
-def _is_source_listing(page: Page, content: list[Element], *, in_menu: bool) -> bool:
+def _is_source_listing(page: Page, content: list[Element], heading: str, *, in_menu: bool) -> bool:
     """One file's code and next to nothing else, with numbered lines or under the file's name."""
     blocks = [pre for block in content for pre in block.iter("pre")]
     if len(blocks) > 2 or any(has(block, "h3", "dl") for block in content):
@@ -87,10 +95,26 @@ def _is_source_listing(page: Page, content: list[Element], *, in_menu: bool) -> 
         return is_named and called_source and _has_numbered_lines(content)
     if (in_menu and not called_source) or sum(map(size_of, content)) - sum(map(size_of, blocks)) > _SHORT:
         return False
+    if _is_introduced(content) and (in_menu or not _has_numbered_lines(content)):
+        return False
+    if in_menu and not (_SOURCE_FILE.search(heading) or _has_numbered_lines(content)):
+        return False  # the title may end in a product's name, such as Lamp.js
     if re.search(r"example|sample|demo|tutorial", f"{page.title} {page.url.partition('://')[2]}", re.IGNORECASE):
         return is_named and called_source  # an example is documentation
     is_untitled = not page.title or bool(_SOURCE_TITLE.search(page.title))
-    return _has_numbered_lines(content) or (called_source and (is_named or is_untitled))
+    is_numbered = _has_numbered_lines(content) or (is_named and _prints_line_numbers(blocks[-1]))
+    return is_numbered or (called_source and (is_named or is_untitled))
+
+
+def _is_introduced(content: list[Element]) -> bool:
+    """Whether an author's sentence stands before the code."""
+    before = takewhile(lambda it: it.tag != "pre", (it for block in content for it in block.iter("p", "pre")))
+    return any(_SENTENCE.search(text_of(it)) and 2 * size_of(it, linked=True) < size_of(it) for it in before)
+
+
+def _prints_line_numbers(code: Element) -> bool:
+    numbers = re.findall(r"(?m)^[ \t]*(\d{1,6})\b", "".join(map(str, code.itertext())))
+    return len(numbers) >= 20 and all(int(number) == line for line, number in enumerate(numbers, 1))
 
 
 def _has_numbered_lines(content: list[Element]) -> bool:
@@ -100,17 +124,21 @@ def _has_numbered_lines(content: list[Element]) -> bool:
     return sum(number + 1 in numbers for number in numbers) >= 8
 
 
-def _is_search_page(page: Page, content: list[Element], heading: str) -> bool:
+def _is_search_page(page: Page, content: list[Element], heading: str, *, in_menu: bool) -> bool:
     """A form or a place for results, on a short page that is called "Search" or the like."""
     if not has(page.root, "script", "form"):
         return False
+    has_field = any(select(block, _FIELDS) for block in content)
+    awaits_results = any(not text_of(box) for block in content for box in select(block, _RESULTS))
+    if in_menu and (_has_prose(content) or (_is_introduced(content) and not (has_field or awaits_results))):
+        return False  # a topic about searching
     if not _SEARCH_TITLE.search(heading or page.title):
         is_named = "search" in f"{heading} {page.url.rpartition('/')[2]}".lower()
         if not is_named or _says_more(page, content, _SHORT):
             return False
         is_bare_form = not hrefs_in(page.body) and bool(select(page.body, "input, script[src*=search]"))
         return is_bare_form or any(select(block, _RESULTS) for block in content)
-    if any(has(block, "input") for block in content):
+    if has_field:
         return not is_longer(content, 5 * _SHORT)
     return not is_longer(content, _SHORT) and bool(select(page.body, _SEARCH_PARTS))
 
@@ -119,7 +147,9 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
     """Links without sentences, under a run of letters or under a title that calls them an index."""
     if page.title.startswith("Index of /"):  # a server's list of files
         return True
-    title = " ".join([heading, *(text_of(h1) for block in content for h1 in block.iter("h1")), page.title])
+    title = " | ".join(
+        filter(None, [heading, *(text_of(h1) for block in content for h1 in block.iter("h1")), page.title])
+    )
     of_members = bool(_MEMBERS_TITLE.search(title))
     is_titled = of_members or bool(_INDEX_TITLE.search(title))
     to_places = {link for link in links if "#" in link.get("href", "")[1:]}
@@ -146,10 +176,17 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
     return of_members or is_sorted
 
 
+def _explains_its_links(page: Page, content: list[Element], heading: str) -> bool:
+    """Whether a list has words of its own, as a glossary or a table of settings has, and is not just called "Index"."""
+    name = heading or page.title
+    return not (_ONLY_INDEX.fullmatch(name) or _MEMBERS_TITLE.search(name)) and _linked_share(content) < 0.7
+
+
 def _is_menu_frame(page: Page, content: list[Element], links: Sequence[Element]) -> bool:
     """A list of links that open in another frame."""
     default = _default_target(page)
-    framed = sum((link.get("target") or default)[0] != "_" and ":" not in link.get("href", "") for link in links)
+    hrefs = (link.get("href", "") for link in links if (link.get("target") or default)[0] != "_")
+    framed = sum(":" not in href and (is_page(href) or "." not in href.rpartition("/")[2]) for href in hrefs)
     if framed < max(2, 0.6 * len(links)):
         return False
     return _linked_share(content) > (0.6 if len(links) < 20 or _has_prose(content) else 0.2)

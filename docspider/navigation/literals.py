@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from lxml import etree
 
 _DEEPEST = 100
-_STRING = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
+_STRING = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?"""  # if unclosed, it ends with its line
 _TOKEN = re.compile(
     rf"(?P<value>{_STRING}|`[^`]*`|[\w$.-]+)(?P<colon>\s*:)?|(?P<open>[\[{{(])|(?P<close>[\]}})])"
     r"|//[^\n]*|/\*.*?(?:\*/|\Z)",

@@ -31,6 +31,8 @@ class Profile:
     follows_links: bool = False  # the menus that the navigation mode asks for were not found
     rendered: bool = False  # the start page needed a browser
     has_menu: bool = True  # a menu was found for the start page, or its generator writes none
+    is_plain: bool = False  # the start page has no script or frame that could hold a menu
+    is_shell: bool = False  # the start page frames its topics, and its scripts name pages or data
     root_stated: bool = False  # the generator says where the doc set begins
     style: tuple[str, ...] = ()  # the start page's style sheets
     template: tuple[int, ...] = ()  # what the site repeats around each page's own text; see template.py

@@ -13,7 +13,7 @@ from docspider.navigation.content import with_first_template
 from docspider.navigation.files import format_of
 from docspider.navigation.kinship import style_of
 from docspider.navigation.model import Profile
-from docspider.navigation.page import AttachmentsNeededError, Page, hrefs_in, text_of
+from docspider.navigation.page import AttachmentsNeededError, Page, has, hrefs_in, text_of
 from docspider.navigation.scope import PRINT, Scope
 from docspider.records import Fetched
 
@@ -61,6 +61,8 @@ def profile_site(start: Fetched, source: Source) -> Profile:
         follows_links=follows_links,
         rendered=start.rendered,
         has_menu=has_menu or not generator.has_menus,
+        is_plain=not has(page.root, "script", "frame", "iframe"),
+        is_shell=has(page.root, "frame", "iframe") and contents.scripts_name_pages(page),
         root_stated=bool(generator.root(page)),
         style=style_of(page),
     )

@@ -23,7 +23,7 @@ from docspider.navigation.page import (
     size_of,
 )
 from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NO_CONTENT, NOT_A_PAGE, OTHER_VERSION, PLAYER
-from docspider.records import Document, Fetched, Menu
+from docspider.records import Document, Fetched, Menu, MenuEntry
 
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
 _MENU_SCRIPT = re.compile(r"(nav|navigation|menu|sidebar)[\w.-]*\.js")
@@ -80,13 +80,14 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
         return replace(reading, kind="hub", reason=reason)
     has_menu = sum(map(len, (*anatomy.sidebars, *anatomy.navbars))) > 1
     content = anatomy.strip()
-    if verdict := verdicts.judge(page, content, has_menu=has_menu):
+    own_entry = _own_entry(page, reading.menu)
+    if verdict := verdicts.judge(page, content, has_menu=has_menu, label=own_entry.title if own_entry else ""):
         return verdict
     has_title = any(has(block, "h1", "h2") for block in content)
     caption = _CAPTION if any(has(block, "iframe") for block in content) else 0  # or the frame only holds the menu
     if has(page.root, "frameset") or (anatomy.frames and not has_title and not is_longer(content, caption)):
         return replace(reading, kind="hub", reason="frames")
-    reason = _why_junk(anatomy, content, reading.menu)
+    reason = _why_junk(anatomy, content, reading.menu, in_menu=own_entry is not None)
     if reason in (LISTING, PLAYER) and not page.leads:
         return Reading(kind="skipped", reason=reason)
     if reason in ("", MENU_FRAME):
@@ -122,13 +123,17 @@ def _why_only_a_hub(anatomy: Anatomy) -> str:
     return next((reason for pattern, reason in generator.skips if re.search(pattern, below)), "")
 
 
-def _why_junk(anatomy: Anatomy, content: list[Element], menu: Menu) -> str:
+def _own_entry(page: Page, menu: Menu) -> MenuEntry | None:
+    """The entry by which a page's side menu lists the page itself."""
+    bare = page.url.removesuffix("index.html").removesuffix(".html")
+    spellings = {page.url, bare, bare.rstrip("/"), f"{bare}index.html", f"{bare}.html"}
+    return next((entry for entry in menu.entries if entry.url in spellings and entry.region == "sidebar"), None)
+
+
+def _why_junk(anatomy: Anatomy, content: list[Element], menu: Menu, *, in_menu: bool) -> str:
     page, scope = anatomy.page, anatomy.profile.scope
     if not scope.start or scope.include:
         return ""
-    bare = page.url.removesuffix("index.html").removesuffix(".html")
-    spellings = {page.url, bare, bare.rstrip("/"), f"{bare}index.html", f"{bare}.html"}
-    in_menu = any(entry.url in spellings and entry.region == "sidebar" for entry in menu.entries)
     if not in_menu and len(menu.entries) > LONG_MENU and junk.only_shows_topics(page, content, anatomy.frames):
         return MENU_FRAME
     return junk.why_junk(page, content, in_menu=in_menu)

@@ -78,13 +78,17 @@ def _heading(page: Page) -> list[str]:
     return [text_of(heading) for heading in page.body.iter("h1", "h2")]
 
 
-def judge(page: Page, content: list[Element], *, has_menu: bool) -> Reading | None:
-    """A verdict on a login form, a bot check or a not-found page; None for anything else."""
+def judge(page: Page, content: list[Element], *, has_menu: bool, label: str = "") -> Reading | None:
+    """A verdict on a login form, a bot check or a not-found page; None for anything else.
+
+    `label` is what the page's own side menu calls it. A topic that is listed as "File not found" is about that error.
+    """
     if is_longer(content, _NOTICE) or any(has(block, "pre") for block in content):
         return None
     text = " ".join(word for block in content for piece in pieces_of(block) for word in piece.split())
     heading = next((text_of(found) for block in content for found in block.iter("h1", "h2")), "")
-    password = any(select(block, "input[type=password]") for block in content)
+    field = f"{'form ' if _SIGN_IN.search(label) else ''}input[type=password]:not([disabled])"
+    password = any(select(block, field) for block in content)
     if _SIGN_IN.search(f"{page.title} {heading}"):
         password = password or (not has_menu and bool(page.select("form input[type=password], form input[type=email]")))
     if password and (not has_menu or _SIGN_IN.search(f"{page.title} {text}")):
@@ -95,7 +99,11 @@ def judge(page: Page, content: list[Element], *, has_menu: bool) -> Reading | No
     # A manual's page about that status code has it in its address.
     about_errors = re.search(r"[^/]/.*(404|not.?found)", page.url.partition("://")[2].partition("/")[2], re.IGNORECASE)
     names = (heading, re.split(r" [|—–·:-]+ ", page.title)[0])
-    if len(text) < 2 * _STUB and not about_errors and any(map(_NOT_FOUND.fullmatch, names)):
+    if (
+        len(text) < 2 * _STUB
+        and not (about_errors or _NOT_FOUND.fullmatch(label))
+        and any(map(_NOT_FOUND.fullmatch, names))
+    ):
         return Reading(kind="missing", reason="a not-found page")
     return None
 
