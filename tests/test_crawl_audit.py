@@ -1,8 +1,10 @@
 """A crawl compares itself with what the site says, and mends or reports what is missing."""
 
 import json
+import zlib
 
 from commands import ask, crawl, manual, stored
+from inprocess import Store
 from loopback import Reply, page
 
 STYLE = '<link rel="stylesheet" href="/other.css"></head>'
@@ -123,3 +125,28 @@ def test_a_shells_data_is_read_under_any_name_and_doubted_if_it_is_not_understoo
 
     assert crawl(site.url("/read/"), "--render", "never")["pages"] == 6
     assert "No menu and only 4 pages" in crawl(site.url("/odd/"), "--render", "never")["doubts"][0]
+
+
+def test_an_inventory_adds_its_pages_on_any_site_and_a_folder_of_downloads_raises_no_doubt(site):
+    start, scripts = manual(site, 3), [f"/scripts/{name}.ktl" for name in "abc"]
+    site["/manual/objects.inv"] = Reply(
+        b"# Sphinx inventory version 2\n#\n#\n#\n" + zlib.compress(b"lone std:doc -1 lone.html Lone\n")
+    )
+    site["/manual/lone.html"] = page("Lone")
+    for name in "abc":
+        site[f"/k/{name}.html"] = page(name, links(scripts), [f"/k/{other}.html" for other in "abc"])
+        site[f"/scripts/{name}.ktl"] = Reply("boil", content_type="text/plain")
+
+    crawl(start)
+    assert "/manual/lone.html" in stored(site)
+    assert crawl(site.url("/k/a.html"))["doubts"] == []
+
+
+def test_contents_files_that_name_ever_more_files_share_one_budget(site, monkeypatch, tmp_path):
+    monkeypatch.setattr("docspider.crawling.assembler.MOST_ATTACHMENTS", 10)
+    site["/help/"] = page("Home") + '<script src="toc0.js"></script>'
+    for n in range(60):
+        site[f"/help/toc{n}.js"] = json.dumps([{"title": "More", "src": f"toc{3 * n + i}.js"} for i in (1, 2, 3)])
+
+    assert "only 10 files" in Store(tmp_path, site.url("/help/")).crawl().warnings[0]
+    assert len({path for path in site.take_paths() if path.endswith(".js")}) <= 10

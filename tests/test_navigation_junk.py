@@ -128,9 +128,9 @@ def test_an_older_version_deep_in_the_scope_is_known_by_its_canonical_address(ca
 
 
 def listed(title, body):
-    entries = each('<li><a href="{0}.html">Part {0}</a></li>') + f'<li><a href="x.html">{title}</a></li>'
+    entries = each('<li><a href="{0}.html">Part {0}</a></li>') + f'<li><a href="x.html">{title or "Index"}</a></li>'
     body = f'<nav class="sidebar"><ul>{entries}</ul></nav><main><h1>{title}</h1>{body}</main>'
-    return reading_of(body, title=f"{title} - Kettle.js", head=SCRIPT)
+    return reading_of(body, title=f"{title or 'Index'} - Kettle.js", head=SCRIPT)
 
 
 @pytest.mark.parametrize(
@@ -159,6 +159,7 @@ def test_a_topic_that_the_menu_lists_is_stored_whatever_its_title(title, body):
         ("Index", "<ul>" + each('<li>{0}word of some length <a href="p.html#{0}">1</a></li>'), "generated index"),
         ("Functions", each('<h3>{0}</h3><p><a href="p.html#{0}">{0}function</a></p>'), "generated index"),
         ("Search", '<p>Type a word.</p><input name="q"><div id="results"></div>', "search page"),
+        ("", "<p>Kettle, the fast boiler</p>" + each('<a href="index-{0}.html">{0}</a> '), "generated index"),
         ("Source of lid.c", NUMBERED, "source listing"),
         ("Log in", '<form><input type="password"></form>', "login required"),
     ],

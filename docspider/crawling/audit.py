@@ -128,12 +128,12 @@ class Audit:
         return profile.root_stated or any(named)
 
     async def _kinship(self, sibling: Sibling) -> str:
-        """That of the first of a few pages that answers."""
+        """That of the first of a few addresses that answers with a page. A folder of downloads is "dead" too."""
         walk = self._walk
         with contextlib.suppress(FetchError, ConversionError):
             for url in list(sibling.pages.values())[:SEVERAL]:
                 download = await walk.fetcher.downloads.file(url)
-                if download.status == 200:
+                if download.status == 200 and "html" in (download.content_type or "html"):
                     page, worker = Fetched(download.url, download.body, download.content_type), walk.fetcher.run.worker
                     return str(await worker.call("kinship_of", page, walk.facts.profile, walk.job.source))
             return "dead"

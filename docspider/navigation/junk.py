@@ -52,7 +52,7 @@ def why_junk(page: Page, content: list[Element], *, in_menu: bool) -> str:
     if _is_search_page(page, content, heading, in_menu=in_menu):
         return SEARCH
     links = [link for block in content for link in cast("list[Element]", _LINKS(block))]
-    if _is_index(page, content, links, heading) and not (in_menu and _explains_its_links(page, content, heading)):
+    if _is_index(page, content, links, heading) and not (in_menu and _explains_its_links(content, heading)):
         return INDEX
     if not (in_menu and heading) and _is_menu_frame(page, content, links):
         return MENU_FRAME
@@ -176,10 +176,10 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
     return of_members or is_sorted
 
 
-def _explains_its_links(page: Page, content: list[Element], heading: str) -> bool:
+def _explains_its_links(content: list[Element], heading: str) -> bool:
     """Whether a list has words of its own, as a glossary or a table of settings has, and is not just called "Index"."""
-    name = heading or page.title
-    return not (_ONLY_INDEX.fullmatch(name) or _MEMBERS_TITLE.search(name)) and _linked_share(content) < 0.7
+    is_topic = bool(heading) and not (_ONLY_INDEX.fullmatch(heading) or _MEMBERS_TITLE.search(heading))
+    return is_topic and _linked_share(content) < 0.7
 
 
 def _is_menu_frame(page: Page, content: list[Element], links: Sequence[Element]) -> bool:

@@ -196,6 +196,7 @@ def _listings(anatomy: Anatomy, prefix: str) -> tuple[str, ...]:
         return ()
     page, root = anatomy.page, anatomy.generator.root(anatomy.page)
     indexes = [root + name for name in anatomy.generator.listings if root] or contents.search_indexes(page)
+    indexes += [] if root else [f"{prefix}objects.inv"]  # other programs write one too, and a theme may hide Sphinx
     folder, top = prefix, addresses.folder_url(prefix, ())
     declared = page.resolve_all(link.get("href", "") for link in page.related("sitemap"))
     declared = [url for url in declared if addresses.host(url) == addresses.host(prefix)][:1]
