@@ -127,11 +127,12 @@ def test_a_shells_data_is_read_under_any_name_and_doubted_if_it_is_not_understoo
     assert "No menu and only 4 pages" in crawl(site.url("/odd/"), "--render", "never")["doubts"][0]
 
 
-def test_an_inventory_adds_its_pages_on_any_site_and_a_folder_of_downloads_raises_no_doubt(site):
+def test_an_inventory_adds_its_pages_under_an_unknown_theme_and_a_folder_of_downloads_raises_no_doubt(site):
     start, scripts = manual(site, 3), [f"/scripts/{name}.ktl" for name in "abc"]
     site["/manual/objects.inv"] = Reply(
         b"# Sphinx inventory version 2\n#\n#\n#\n" + zlib.compress(b"lone std:doc -1 lone.html Lone\n")
     )
+    site["/manual/"] = site.routes["/manual/"] + '<a class="headerlink" href="#top"></a>'
     site["/manual/lone.html"] = page("Lone")
     for name in "abc":
         site[f"/k/{name}.html"] = page(name, links(scripts), [f"/k/{other}.html" for other in "abc"])

@@ -22,6 +22,7 @@ _ON_ONE_PAGE = re.compile(
     r"((view|read|all|everything) )+(on|as|in) (a single|single|one) page|(single|one)[- ]page (html|version|view)",
     re.IGNORECASE,
 )
+_SPHINX_TRACES = re.compile(rb"_static/|headerlink|reference internal|[Ss]phinx|pydoctor|mkdocstrings")
 _SEPARATOR = re.compile(r" (?:\||—|::|–|·|-) ")
 
 
@@ -196,7 +197,8 @@ def _listings(anatomy: Anatomy, prefix: str) -> tuple[str, ...]:
         return ()
     page, root = anatomy.page, anatomy.generator.root(anatomy.page)
     indexes = [root + name for name in anatomy.generator.listings if root] or contents.search_indexes(page)
-    indexes += [] if root else [f"{prefix}objects.inv"]  # other programs write one too, and a theme may hide Sphinx
+    if not root and _SPHINX_TRACES.search(page.fetched.body):  # asking every site would cost a request too many
+        indexes.append(f"{prefix}objects.inv")
     folder, top = prefix, addresses.folder_url(prefix, ())
     declared = page.resolve_all(link.get("href", "") for link in page.related("sitemap"))
     declared = [url for url in declared if addresses.host(url) == addresses.host(prefix)][:1]
