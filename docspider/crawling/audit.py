@@ -53,12 +53,7 @@ class Audit:
 
     async def missing_parts(self) -> list[str]:
         """The folders beyond an inferred scope that the evidence and a sample page show to be parts of the doc set."""
-        likely = [
-            sibling
-            for sibling in self._siblings()
-            if sibling.folder not in self.kinships
-            and (self._is_cited(sibling) if self._is_fenced_off(sibling) else self._is_likely(sibling))
-        ]
+        likely = [it for it in self._siblings() if it.folder not in self.kinships and self._is_worth_a_sample(it)]
         found = []
         for sibling in likely[:MOST_SAMPLES]:
             kinship = self.kinships[sibling.folder] = await self._kinship(sibling)
@@ -110,6 +105,9 @@ class Audit:
         linkers = min(SEVERAL, self._pages)
         is_linked = len(sibling.linked) >= SEVERAL and len(sibling.linkers) >= max(linkers, 0.1 * self._pages)
         return is_linked or len(sibling.in_menus) >= SEVERAL or len(sibling.listed) >= SEVERAL
+
+    def _is_worth_a_sample(self, sibling: Sibling) -> bool:
+        return self._seems_missing(sibling, self._pages) or (self._is_fenced_off(sibling) and self._is_cited(sibling))
 
     def _is_cited(self, sibling: Sibling) -> bool:
         """Whether half of the pages link into a folder that is not small beside the doc set."""
