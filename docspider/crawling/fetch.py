@@ -45,7 +45,8 @@ class Fetcher:
     async def ask(self, case: Case, trail: Trail = (), *, is_listed: bool = True) -> Answer:
         """A page that has not changed is neither downloaded, if the site can tell, nor converted.
 
-        A link that no menu lists may well be dead. It is asked for HTML alone, which saves the second request.
+        A link that no menu lists, or the far end of a chain of redirects, may well be no page. It is asked for HTML
+        alone, which saves the second request.
         """
         answer = await self._answer_of_site(case, trail, is_listed or bool(case.page) or self.downloads.serves_markdown)
         if answer.visit.outcome == "refused" and urls.origin(case.url) == urls.origin(self.job.source.url):

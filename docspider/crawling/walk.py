@@ -102,10 +102,10 @@ class Walk:
         return True
 
     async def _visit(self, entry: Entry, case: Case, step: Step | Visit) -> None:
-        asked = step is Step.ASK
+        asked, is_listed = step is Step.ASK, entry.tier != Tier.LINK and len(entry.redirects) < 2
         while step in (Step.ASK, Step.RECONVERT):
             if step is Step.ASK:
-                answer = await self.fetcher.ask(case, entry.redirects, is_listed=entry.tier != Tier.LINK)
+                answer = await self.fetcher.ask(case, entry.redirects, is_listed=is_listed)
             else:
                 answer = await self.fetcher.reconvert(case)
             step = decision.decide(case, answer)
