@@ -246,9 +246,8 @@ def _unseen_address(walk: Walk) -> str:
             continue
         is_empty = visit.detail == NO_CONTENT and not (visit.menu or any(visit.unpack_links()))
         known = walk.known.get(entry.url)
-        is_news = (known.outcome, known.detail) != (visit.outcome, visit.detail) if known else visit.detail != DENIED
-        if visit.outcome == "refused" or (
-            is_news and (is_empty or visit.outcome == "missing" or visit.detail == DENIED)
-        ):
+        is_news = not known or (known.outcome, known.detail) != (visit.outcome, visit.detail)
+        hides_links = visit.detail == DENIED and known and (known.outcome == "hub" or any(known.unpack_links()))
+        if visit.outcome == "refused" or (is_news and (is_empty or hides_links or visit.outcome == "missing")):
             return entry.url
     return ""
