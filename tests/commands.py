@@ -1,12 +1,15 @@
 """The installed commands, run as a user runs them. A crawl needs a process of its own."""
 
+import atexit
 import contextlib
+import functools
 import json
 import os
 import sqlite3
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -16,6 +19,7 @@ from docspider.cli import cli
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = Path(sysconfig.get_path("scripts"))
+_PYTHONPATH = os.environ.get("PYTHONPATH")  # a test that changes it needs a process of its own
 
 
 def start(*arguments, program="docspider", cwd=None, **env):
@@ -25,14 +29,34 @@ def start(*arguments, program="docspider", cwd=None, **env):
 
 
 def run(*arguments, code=0, stdin=b"", **options):
-    with start(*arguments, **options) as process:
-        try:
-            out, err = (stream.decode() for stream in process.communicate(stdin, timeout=120))
-        finally:
-            process.kill()
-    assert process.returncode == code, out + err
+    if hasattr(os, "fork") and not (stdin or options or os.environ.get("PYTHONPATH") != _PYTHONPATH):
+        exit_code, out, err = _run_in_a_fork(arguments)
+    else:
+        with start(*arguments, **options) as process:
+            try:
+                out, err = (stream.decode() for stream in process.communicate(stdin, timeout=120))
+            finally:
+                process.kill()
+        exit_code = process.returncode
+    assert exit_code == code, out + err
     assert "Traceback" not in err, err
     return subprocess.CompletedProcess(arguments, code, out, err)
+
+
+@functools.cache
+def _forking():
+    command = [sys.executable, "-P", Path(__file__).with_name("forking.py")]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=ROOT)
+    atexit.register(process.communicate)
+    return process
+
+
+def _run_in_a_fork(arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        output, env = [str(Path(folder, name)) for name in ("out", "err")], os.environ | {"DOCSPIDER_BACKOFF": "0.01"}
+        command = {"arguments": list(map(str, arguments)), "env": env, "cwd": str(Path.cwd()), "output": output}
+        print(json.dumps(command), file=_forking().stdin, flush=True)
+        return int(_forking().stdout.readline()), *(Path(path).read_bytes().decode() for path in output)
 
 
 def crawl(*arguments, **options):
