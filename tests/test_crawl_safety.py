@@ -145,11 +145,11 @@ def test_a_429_pauses_the_crawl_and_costs_no_page(site):
 
 def test_a_converter_that_dies_costs_only_the_page_that_it_was_on():
     async def convert_three():
-        converter = Worker()
+        converter, earlier = Worker(), set(psutil.Process().children())
         with contextlib.closing(converter):
             calls = [asyncio.create_task(converter.call("is_markdown", b"# Title\n\nText.\n", "")) for _ in range(3)]
             await asyncio.sleep(0)
-            [child] = [child for child in psutil.Process().children() if "docspider.crawling.worker" in child.cmdline()]
+            [child] = set(psutil.Process().children()) - earlier
             child.kill()
             return await asyncio.gather(*calls, return_exceptions=True)
 

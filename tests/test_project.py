@@ -1,6 +1,7 @@
 """Rules that hold for the project as a whole."""
 
 import ast
+import functools
 import graphlib
 import re
 import shutil
@@ -47,6 +48,7 @@ def test_imports_point_one_way(package):
     assert not {(file.name, name) for file in files for name in imports(file) if name in MAY_NOT_IMPORT[package]}
 
 
+@functools.cache
 def modules():
     files = [file for package in ("docspider", "mcp_frontend") for file in (ROOT / package).rglob("*.py")]
     names = (".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for file in files)

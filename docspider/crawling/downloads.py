@@ -149,8 +149,8 @@ class Downloads:
         """Whether the server might have answered otherwise if it had not been asked for Markdown."""
         if download.status == 200:
             return not ("html" in (download.content_type or "html") and _MARKUP.match(download.body))
-        if self._is_single and not download.location:  # a refusal or a server error has had its one attempt
-            return download.status in (*GONE, 400, 405, 406, 415)
+        if self._is_single:  # which removes nothing, and for which a refusal or a server error has had its attempt
+            return download.status in (*GONE, 400, 405, 406, 415) or bool(_NOT_HTML.search(download.location))
         return download.status not in (304, 429) and not download.challenged
 
 

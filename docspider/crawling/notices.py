@@ -71,6 +71,9 @@ def replacements(changes: Sequence[Change]) -> list[Change]:
     shared = {pair for pair, times in counts.items() if times >= max(MANY, len(olds) / 2)}
 
     def is_edit(change: Change) -> bool:
+        is_brief = len(change.new.pairs) <= FEW_WORDS
+        if is_brief and change.old and change.old.body != change.new.body and _speaks_of_trouble(change):
+            return False
         own = change.old and (change.old.pairs - shared or change.old.pairs)
         return bool(own and len(own & change.new.pairs) >= KEPT * len(own))
 
