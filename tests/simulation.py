@@ -173,7 +173,7 @@ class Manual:
 
     def _links(self, topics, tag):
         suffix = f";jsessionid=A{next(_numbers)}" * ("session ids" in self.habits)
-        suffix += f"?v=17000{next(_numbers)}" * ("stamps" in self.habits)
+        suffix += f"?v=170000{next(_numbers)}" * ("stamps" in self.habits)
         lead = "" if tag == "li" else "It goes on in "
         return "".join(f'<{tag}>{lead}<a href="{it.slug}.html{suffix}">{it.name}</a></{tag}>' for it in topics)
 
