@@ -240,7 +240,7 @@ def _is_closed_door(walk: Walk, url: str) -> bool:
 
 
 def _unseen_address(walk: Walk) -> str:
-    """An address whose links the site may be withholding: it is refused, or has just become empty or "not found"."""
+    """An address whose links the site may be withholding: it is refused, or newly empty, away or "not found"."""
     for entry in walk.frontier.entries.values():
         if (visit := entry.visit) is None:
             continue
@@ -248,6 +248,9 @@ def _unseen_address(walk: Walk) -> str:
         known = walk.known.get(entry.url)
         is_news = not known or (known.outcome, known.detail) != (visit.outcome, visit.detail)
         hides_links = visit.detail == DENIED and known and (known.outcome == "hub" or any(known.unpack_links()))
-        if visit.outcome == "refused" or (is_news and (is_empty or hides_links or visit.outcome == "missing")):
+        is_away = visit.temporary and entry.key not in walk.stored and entry.key not in urls.near_keys(visit.detail)
+        if visit.outcome == "refused" or (
+            is_news and (is_empty or is_away or hides_links or visit.outcome == "missing")
+        ):
             return entry.url
     return ""
