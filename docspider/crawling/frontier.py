@@ -187,11 +187,14 @@ class Frontier:
 
     def end_of(self, entry: Entry) -> Entry:
         """Where an entry's redirects lead, as far as they were followed."""
-        for _ in range(MAX_REDIRECTS):
-            if not (entry.visit and entry.visit.outcome == "redirect"):
-                break
-            entry = self.entries.get(urls.page_key(entry.visit.detail), entry)
-        return entry
+        return self.chain(entry)[-1]
+
+    def chain(self, entry: Entry) -> list[Entry]:
+        """An entry, and each one that its redirects lead through."""
+        steps = [entry]
+        while len(steps) <= MAX_REDIRECTS and (visit := steps[-1].visit) and visit.outcome == "redirect":
+            steps.append(self.entries.get(urls.page_key(visit.detail), steps[-1]))
+        return steps
 
     def in_loop(self, entry: Entry) -> bool:
         last = self.end_of(entry).visit

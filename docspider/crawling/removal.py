@@ -43,7 +43,7 @@ def weigh(stored: Mapping[str, PageRow], frontier: Frontier, *, allow_removals: 
                 evidence.unconfirmed[page.url] = visit.detail
             case visit if visit.outcome == "skipped" and visit.detail == DISALLOWED:
                 evidence.unreached.append(page)
-            case visit if entry and end and not allow_removals and (doubt := _doubt(page, entry, end, visit)):
+            case visit if entry and not allow_removals and (doubt := _doubt(page, frontier.chain(entry), visit)):
                 evidence.unconfirmed[page.url] = f"{doubt}; {IF_RIGHT}"
             case visit:
                 (denied if visit.detail == DENIED else evidence.gone).append(page)
@@ -55,14 +55,14 @@ def weigh(stored: Mapping[str, PageRow], frontier: Frontier, *, allow_removals: 
     return evidence
 
 
-def _doubt(page: PageRow, entry: Entry, end: Entry, visit: Visit) -> str:
+def _doubt(page: PageRow, chain: list[Entry], visit: Visit) -> str:
     """Why what a page's address now ends in does not show that the page is gone; empty if it does."""
     if visit.outcome == "dead" or visit.detail == LEFT_OUT or visit.detail in JUNK:
         return ""
     if visit.outcome not in ("page", "duplicate"):
         said = visit.detail if visit.outcome == "missing" or "middleware" in visit.detail else "it has no content now"
         return "it redirects away" if visit.outcome == "redirect" else said
-    if entry.visit and entry.visit.temporary and end.title != page.title:
+    if any(step.visit and step.visit.temporary for step in chain) and (end := chain[-1]).title != page.title:
         return f"it redirects to {end.url} for the time being"
     return ""
 
