@@ -5,6 +5,7 @@ from pathlib import Path
 from commands import write_seeds
 
 from docspider.config import Source, load_config
+from docspider.config.tables import source_to_json
 from docspider.crawling.start_page import SiteFacts
 from docspider.navigation import Profile, Scope
 from docspider.sources.plan import Planner
@@ -51,6 +52,13 @@ def test_naming_a_detected_version_keeps_the_sources_flags():
     source = Source(name="acme", url=f"{SITE}/1.0/", max_pages=5)
     note_crawl(source, "1.0")
     assert planned(source.url, version="1.0")[0].source == dataclasses.replace(source, version="1.0")
+
+
+def test_the_same_command_plans_the_same_stored_settings_again():
+    [first] = planned(f"{SITE}/m/", name="acme", delay=0.2)
+    note_crawl(first.source, "latest")
+    [again] = planned(f"{SITE}/m/", name="acme", delay=0.2)
+    assert (source_to_json(again.source), again.source.states("delay")) == (source_to_json(first.source), True)
 
 
 def test_a_page_of_a_listed_source_means_its_table_as_it_is_now():

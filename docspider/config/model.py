@@ -13,6 +13,7 @@ DAY = 24 * HOUR
 MB = 1024 * 1024
 DUE_AT = 0.8  # a page is due at this share of its TTL, so that a timer with the TTL as its period never misses it
 UNVERSIONED = "latest"
+_ALSO_IN_SCRAPY = ("delay", "retries", "timeout", "user_agent")  # keys that a Scrapy setting may supply
 
 KindName = Literal["site", "sitemap", "pages", "files"]
 
@@ -76,7 +77,7 @@ class Source:
     cookies_env: str = ""  # the variable holds a Cookie header's value
     basic_auth_env: str = ""  # the variable holds user:password
     secret_query: str = field(default="", repr=False, compare=False)  # taken out of `url`, and never stored
-    stated: tuple[str, ...] = field(default=(), compare=False)  # the keys that a user gave, see `states`
+    stated: tuple[str, ...] = field(default=(), compare=False)  # those of _ALSO_IN_SCRAPY that a user gave
 
     def __post_init__(self) -> None:
         if (
@@ -88,7 +89,7 @@ class Source:
 
     def with_keys(self, **keys: Any) -> Self:
         """A copy with values that a user gave, in a table or by flags."""
-        return replace(self, **keys, stated=tuple(sorted({*self.stated, *keys})))
+        return replace(self, **keys, stated=tuple(it for it in _ALSO_IN_SCRAPY if it in keys or it in self.stated))
 
     def states(self, key: str) -> bool:
         """Whether a user chose this key's value, so that no Scrapy setting replaces it."""

@@ -70,7 +70,7 @@ class SiteKind(WalkedKind):
         await walk.update.wait_until_stored()
         walk.facts = dataclasses.replace(walk.facts, kinships=audit.kinships)
         self.report.doubts = audit.doubts()
-        if "stored" in walk.results.values():
+        if "stored" in walk.results.values() or not walk.update.follows_a_success:
             drop_repeats(walk)
 
     def update_structure(self, walk: Walk, pages: dict[str, PageRow]) -> None:
@@ -104,4 +104,4 @@ def _contents(walk: Walk, pages: dict[str, PageRow]) -> list[MenuEntry]:
     if walk.job.preview:
         titled |= {key: MenuEntry(entry.url, "", 0) for key, entry in walk.over_limit.items()}
     hubs = [key for key, entry in frontier.entries.items() if entry.visit and entry.visit.outcome == "hub"]
-    return toc.merge(alias(urls.page_key(walk.facts.start)), menu_of, titled, alias, hubs)
+    return toc.merge(alias(urls.page_key(walk.facts.start)), menu_of, titled, alias, sorted(hubs))
