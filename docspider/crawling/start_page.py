@@ -177,10 +177,11 @@ class StartPage:
     def _is_stand_in(self, start: str, profile: Profile, linked: Set[str]) -> bool:
         """A maintenance page answers 200 too. It must not take the place of the start page, or redefine the scope."""
         before = self._before
-        stored = sum(not before.profile.scope.rejects(page.url) for page in self._stored.values())
-        if not (self._earlier and before.leads_on and stored > 1) or self._job.allow_removals:
+        if not (self._earlier and before.leads_on and len(self._stored) > 1) or self._job.allow_removals:
             return False
         moved = start != before.start and not self._detoured
+        # After a move whose pages all failed, no known page lies in the scope for it to link to.
+        moved |= sum(not before.profile.scope.rejects(page.url) for page in self._stored.values()) <= 1
         if linked and (moved or profile.version not in ("", before.profile.version)):
             return False
         known = set(map(urls.page_key, visits.load(self._run.writer.connection, self._earlier.id)))
