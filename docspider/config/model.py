@@ -13,7 +13,8 @@ DAY = 24 * HOUR
 MB = 1024 * 1024
 DUE_AT = 0.8  # a page is due at this share of its TTL, so that a timer with the TTL as its period never misses it
 UNVERSIONED = "latest"
-_ALSO_IN_SCRAPY = ("delay", "retries", "timeout", "user_agent")  # keys that a Scrapy setting may supply
+# Where a user leaves these out, a Scrapy setting or the source's name supplies them.
+_WITH_FALLBACK = ("delay", "package", "retries", "timeout", "user_agent")
 
 KindName = Literal["site", "sitemap", "pages", "files"]
 
@@ -77,7 +78,7 @@ class Source:
     cookies_env: str = ""  # the variable holds a Cookie header's value
     basic_auth_env: str = ""  # the variable holds user:password
     secret_query: str = field(default="", repr=False, compare=False)  # taken out of `url`, and never stored
-    stated: tuple[str, ...] = field(default=(), compare=False)  # those of _ALSO_IN_SCRAPY that a user gave
+    stated: tuple[str, ...] = field(default=(), compare=False)  # those of _WITH_FALLBACK that a user gave
 
     def __post_init__(self) -> None:
         if (
@@ -89,10 +90,10 @@ class Source:
 
     def with_keys(self, **keys: Any) -> Self:
         """A copy with values that a user gave, in a table or by flags."""
-        return replace(self, **keys, stated=tuple(it for it in _ALSO_IN_SCRAPY if it in keys or it in self.stated))
+        return replace(self, **keys, stated=tuple(it for it in _WITH_FALLBACK if it in keys or it in self.stated))
 
     def states(self, key: str) -> bool:
-        """Whether a user chose this key's value, so that no Scrapy setting replaces it."""
+        """Whether a user chose this key's value, so that no fallback replaces it."""
         return key in self.stated or getattr(self, key) != getattr(Source, key)
 
     def without_credentials(self) -> Self:
