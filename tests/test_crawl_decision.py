@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 
 from docspider.config import Source
-from docspider.crawling.decision import LEFT_OUT, Answer, Case, Step, Write, decide, first_step, what_to_write
+from docspider.crawling.decision import LEFT_OUT, AddressState, Answer, Step, Write, decide, first_step, what_to_write
 from docspider.crawling.run import Job
 from docspider.store.content import Content
 from docspider.store.rows import PageRow
@@ -29,7 +29,7 @@ def seen(outcome="page", hours=0.0):
 
 def case(stored=None, last=None, *, rules_changed=False, left_out=False, is_refresh=False, **switches):
     facts = {"rules_changed": rules_changed, "left_out": left_out, "is_refresh": is_refresh, "fallback": "fallback"}
-    return Case(job=Job(source=SOURCE, **switches), url=URL, now=NOW, page=stored, last_visit=last, **facts)
+    return AddressState(job=Job(source=SOURCE, **switches), url=URL, now=NOW, page=stored, last_visit=last, **facts)
 
 
 def said(outcome, **fields):

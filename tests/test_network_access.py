@@ -11,8 +11,8 @@ from loopback import Reply, redirect
 from network_driver import drive, get, get_all, outcome, scrapy_settings, source, stub_resolver
 
 from docspider.errors import ConfigError, FetchError
-from docspider.middlewares.access import check_access, proxy_for
 from docspider.middlewares.guard import Guard
+from docspider.middlewares.proxy_and_tls import check_access, proxy_for
 from docspider.store import bodies
 
 NAMES = {
@@ -162,7 +162,7 @@ def test_unusable_access_settings_are_explained_without_their_secrets(monkeypatc
 
 
 def test_checking_access_and_finding_a_browser_import_neither_scrapy_nor_playwright():
-    code = "import sys, docspider.middlewares.access, docspider.handlers.chromium; print(*sys.modules)"
+    code = "import sys, docspider.middlewares.proxy_and_tls, docspider.handlers.chromium; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"scrapy", "playwright", "aiohttp"} & set(modules)
 

@@ -10,7 +10,7 @@ import pytest
 from network_driver import drive, get, get_all, outcome, source
 from servers import NGINX, free_ports, tunnel, write_certificates
 
-from docspider.middlewares.access import tls_context
+from docspider.middlewares.proxy_and_tls import tls_context
 
 NAMES = {"names": {"docs.test": ["127.0.0.1"], "other.test": ["127.0.0.1"]}}
 both_protocols = pytest.mark.parametrize("http2", [False, True])
@@ -73,7 +73,7 @@ def test_a_private_ca_is_trusted_only_by_the_source_that_names_it_and_only_for_i
 @pytest.mark.skipif(sys.platform != "linux", reason="a test can choose the system's store only on Linux")
 def test_the_systems_store_is_trusted(nginx, monkeypatch, platform):
     monkeypatch.setenv("SSL_CERT_FILE", nginx.ca)
-    monkeypatch.setattr("docspider.middlewares.access.sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr("docspider.middlewares.proxy_and_tls.sys", SimpleNamespace(platform=platform))
     tls_context.cache_clear()
     try:
         assert get(f"{nginx.h1}/echo", settings=NAMES).status == 200

@@ -20,7 +20,7 @@ DISALLOWED = "disallowed by robots.txt"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case:
+class AddressState:
     """All that is known of an address before the site is asked."""
 
     job: Job
@@ -75,66 +75,68 @@ class Write(Enum):
     NOTHING = auto()
 
 
-def first_step(case: Case) -> Step | Visit:
+def first_step(address: AddressState) -> Step | Visit:
     """What to do first, or the visit that still stands if there is nothing to do."""
-    job, page, known = case.job, case.page, case.known
+    job, page, known = address.job, address.page, address.known
     if page is None:
-        return Step.ASK if not known or case.rules_changed or job.pages or _is_due(case, known.visited_at) else known
+        return (
+            Step.ASK if not known or address.rules_changed or job.pages or _is_due(address, known.visited_at) else known
+        )
     if page.via != "text" or job.pages:  # a crawl never asks about pasted text
-        if _is_due(case, page.fetched_at):
+        if _is_due(address, page.fetched_at):
             return Step.ASK
-        if (case.rules_changed or not known) and not job.pages:
+        if (address.rules_changed or not known) and not job.pages:
             return Step.RECONVERT
-    return known or Visit(case.url, "page")
+    return known or Visit(address.url, "page")
 
 
-def decide(case: Case, answer: Answer, *, doubt: str | None = None) -> Step | Visit:
+def decide(address: AddressState, answer: Answer, *, doubt: str | None = None) -> Step | Visit:
     """The visit to record for an answer, or a further step.
 
     After Step.WAIT, call it again with the reason to doubt the answer, which is empty if there is none.
     """
-    job, page, known, visit, content = case.job, case.page, case.known, answer.visit, answer.content
+    job, page, known, visit, content = address.job, address.page, address.known, answer.visit, answer.content
     if page and not content and visit.outcome == "page":
-        if case.rules_changed or not known:
+        if address.rules_changed or not known:
             return Step.RECONVERT
-        visit = replace(known, visited_at=case.now)
+        visit = replace(known, visited_at=address.now)
     elif not (job.allow_removals or (job.pages and job.force)):
         if_right = "if that is right, run `docspider fetch --force` on it" if job.pages else IF_RIGHT
         if why := answer.withheld or doubt:
-            visit = Visit(case.url, "failed", f"{why}; {if_right}")
-        elif doubt is None and _is_suspect(case, answer):
+            visit = Visit(address.url, "failed", f"{why}; {if_right}")
+        elif doubt is None and _is_suspect(address, answer):
             return Step.WAIT
-    if visit.outcome == "page" and content and content.text_hash == case.fallback:
-        visit = Visit(case.url, "missing", "the site shows its page for unknown paths", visit.visited_at)
-    elif visit.outcome == "page" and case.left_out and (not page or page.via == "crawl"):
+    if visit.outcome == "page" and content and content.text_hash == address.fallback:
+        visit = Visit(address.url, "missing", "the site shows its page for unknown paths", visit.visited_at)
+    elif visit.outcome == "page" and address.left_out and (not page or page.via == "crawl"):
         visit = replace(visit, outcome="hub", detail=LEFT_OUT)
     if known and (visit.outcome in ("failed", "refused") or (page and (visit.outcome == "missing" or visit.temporary))):
         visit = replace(visit, menu=known.menu, links=known.links)  # the pages behind it must still be reached
     return visit
 
 
-def what_to_write(case: Case, visit: Visit, answer: Answer) -> Write:
+def what_to_write(address: AddressState, visit: Visit, answer: Answer) -> Write:
     """A stored page is never removed here: `removal.py` decides that when the walk has ended."""
     if visit.outcome == "page":
         return Write.PAGE if answer.content else Write.CONFIRMATION
-    return Write.NOTHING if case.page or visit.outcome in ("failed", "refused") else Write.VISIT
+    return Write.NOTHING if address.page or visit.outcome in ("failed", "refused") else Write.VISIT
 
 
-def _is_due(case: Case, confirmed_at: float) -> bool:
-    job = case.job
-    ttl = job.source.ttl_of(case.url, fetched=bool(case.page and case.page.via == "fetch"))
+def _is_due(address: AddressState, confirmed_at: float) -> bool:
+    job = address.job
+    ttl = job.source.ttl_of(address.url, fetched=bool(address.page and address.page.via == "fetch"))
     ttl /= DUE_AT if job.pages else 1  # only a crawl asks early, so that a daily timer skips no day
-    return job.refresh or job.force or due(confirmed_at, ttl, case.now)
+    return job.refresh or job.force or due(confirmed_at, ttl, address.now)
 
 
-def _is_suspect(case: Case, answer: Answer) -> bool:
+def _is_suspect(address: AddressState, answer: Answer) -> bool:
     """Whether the answer could be a notice in a page's place, or could cut off the pages behind a hub."""
-    page, known, visit, content = case.page, case.known, answer.visit, answer.content
+    page, known, visit, content = address.page, address.known, answer.visit, answer.content
     if content and page:
         is_same = content.text_hash == page.text_hash or content.body_hash == page.body_hash
         return content.size <= LONGEST_NOTICE * (1 if content.title == page.title else 8) and not is_same
     if content:
-        return content.size <= LONGEST_NOTICE and case.is_refresh
+        return content.size <= LONGEST_NOTICE and address.is_refresh
     if page or not known or known.outcome not in ("hub", "redirect", "duplicate"):
         return False
     is_unclear = visit.outcome in ("hub", "skipped", "missing") or visit.temporary

@@ -40,11 +40,11 @@ class Downloads:
             self.source = dataclasses.replace(source, retries=0, timeout=min(source.timeout, FETCH_TIMEOUT))
         self._is_single = bool(job.pages)
         self._respellings = 0
-        self.holding = False  # keep the pages downloaded meanwhile, for the walk that comes to them later
+        self.keeps_pages = False  # while true, downloaded pages are kept for the walk that comes to them later
         self.serves_markdown = False  # the site has answered a request for Markdown with it
         self._run, self._traffic, self._client = run, traffic, Client(run.crawler)
-        self._held: dict[str, tuple[Download, bytes]] = {}
-        self._held_rendered: dict[str, Download] = {}
+        self._kept: dict[str, tuple[Download, bytes]] = {}
+        self._kept_rendered: dict[str, Download] = {}
         self._shared: dict[str, asyncio.Future[Download]] = {}
         self._as_written: dict[str, str] = {}  # stable address → with the session id or token that the site gave it
 
@@ -55,13 +55,13 @@ class Downloads:
         if "#" in url:
             self._traffic.requests += 1  # for the share that may fail, a route counts as any page does
             return await self.shared(url.partition("#")[0]), b""
-        found = self._held.pop(url, None)
+        found = self._kept.pop(url, None)
         if not found or (found[0].status == 304 and not stored):
             found = await self._negotiate(url, stored, trail, markdown and self.source.markdown)
         if found[0].sets_cookie and found[0].location:  # the addresses on the way here may now answer otherwise
-            self._held = {held: it for held, it in self._held.items() if not it[0].location}
-        elif self.holding:
-            self._held[url] = found
+            self._kept = {kept: it for kept, it in self._kept.items() if not it[0].location}
+        elif self.keeps_pages:
+            self._kept[url] = found
             if found[0].status == 200 and "html" in found[0].content_type:  # hash routes may share this page
                 self._shared[url] = asyncio.get_running_loop().create_future()
                 self._shared[url].set_result(found[0])
@@ -88,10 +88,10 @@ class Downloads:
 
     async def rendered(self, url: str, shell: Download) -> Download:
         """What the browser makes of a downloaded page, or of one of its routes."""
-        if not (download := self._held_rendered.pop(url, None)):
+        if not (download := self._kept_rendered.pop(url, None)):
             download = await self._counted(url, "browser", self._render(dataclasses.replace(shell, url=url)))
-        if self.holding:
-            self._held_rendered[url] = download
+        if self.keeps_pages:
+            self._kept_rendered[url] = download
         return download
 
     async def _render(self, shell: Download) -> Download:

@@ -9,7 +9,7 @@ import time
 
 from docspider import urls, volatile
 from docspider.crawling.assembler import Assembled, Assembler
-from docspider.crawling.decision import DENIED, DISALLOWED, Answer, Case
+from docspider.crawling.decision import DENIED, DISALLOWED, AddressState, Answer
 from docspider.crawling.downloads import BLOCKED, GONE, LOGIN_REQUIRED, MOVED, Downloads, leads_to_login, refusal
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
@@ -42,15 +42,17 @@ class Fetcher:
         self._unknown_path: Download | None = None  # what the site answers for a path that it cannot have
         self._open_at = 0.0  # when the start page was last seen to answer
 
-    async def ask(self, case: Case, trail: Trail = (), *, is_listed: bool = True) -> Answer:
+    async def ask(self, address: AddressState, trail: Trail = (), *, is_listed: bool = True) -> Answer:
         """A page that has not changed is neither downloaded, if the site can tell, nor converted.
 
         A link that no menu lists, or the far end of a chain of redirects, may well be no page. It is asked for HTML
         alone, which saves the second request.
         """
-        answer = await self._answer_of_site(case, trail, is_listed or bool(case.page) or self.downloads.serves_markdown)
-        if answer.visit.outcome == "refused" and urls.origin(case.url) == urls.origin(self.job.source.url):
-            return _answer(case.url, "refused", self.naming_credentials(answer.visit.detail))
+        answer = await self._answer_of_site(
+            address, trail, is_listed or bool(address.page) or self.downloads.serves_markdown
+        )
+        if answer.visit.outcome == "refused" and urls.origin(address.url) == urls.origin(self.job.source.url):
+            return _answer(address.url, "refused", self.naming_credentials(answer.visit.detail))
         return answer
 
     def naming_credentials(self, refusal: str) -> str:
@@ -60,12 +62,12 @@ class Fetcher:
         refused = f"the site refused {names}; check or renew that"
         return f"{refusal}: {refused}" if refusal.startswith("HTTP 403") else refusal.replace(LOGIN_REQUIRED, refused)
 
-    async def _answer_of_site(self, case: Case, trail: Trail, markdown: bool) -> Answer:
-        url, source = case.url, self.job.source
+    async def _answer_of_site(self, address: AddressState, trail: Trail, markdown: bool) -> Answer:
+        url, source = address.url, self.job.source
         try:
             # A loose page's links are not needed, so its Markdown is enough.
-            own = await self._own_markdown(url, case.comparable) if source.is_loose and source.markdown else None
-            answer = own or await self._ask(url, case.comparable, trail, markdown)
+            own = await self._own_markdown(url, address.comparable) if source.is_loose and source.markdown else None
+            answer = own or await self._ask(url, address.comparable, trail, markdown)
         except FetchError as error:
             if error.cause in ("robots", "ignored"):
                 return _answer(url, "skipped", DISALLOWED if error.cause == "robots" else str(error))
@@ -74,21 +76,21 @@ class Fetcher:
             return _answer(url, "failed" if error.cause in _MAY_PASS else "refused", str(error))
         except ConversionError as error:
             return _answer(url, "refused", str(error))
-        if case.page and answer.content and (withheld := self.assembler.withheld):
-            parts = self.run.writer.fetched(case.page).attachments
+        if address.page and answer.content and (withheld := self.assembler.withheld):
+            parts = self.run.writer.fetched(address.page).attachments
             causes = (f"{part}, which it needs, gives {why}" for part, why in withheld.items() if parts.get(part))
             return dataclasses.replace(answer, withheld=next(causes, ""))
         return answer
 
-    async def reconvert(self, case: Case) -> Answer:
+    async def reconvert(self, address: AddressState) -> Answer:
         """Convert a page's stored body again."""
-        assert case.page
-        if (fetched := self.run.writer.fetched(case.page)).content_type == EDITED:  # which has lost the page's menus
-            return await self.ask(dataclasses.replace(case, page=None))
-        answer = await self.convert(dataclasses.replace(fetched, url=case.url))
+        assert address.page
+        if (fetched := self.run.writer.fetched(address.page)).content_type == EDITED:  # which has lost the page's menus
+            return await self.ask(dataclasses.replace(address, page=None))
+        answer = await self.convert(dataclasses.replace(fetched, url=address.url))
         if answer.visit.detail == _LACKS_FILES:  # it was stored before its site's contents files were read
-            return await self.ask(dataclasses.replace(case, page=None))
-        return dataclasses.replace(answer, etag=case.page.etag, last_modified=case.page.last_modified)
+            return await self.ask(dataclasses.replace(address, page=None))
+        return dataclasses.replace(answer, etag=address.page.etag, last_modified=address.page.last_modified)
 
     async def convert(self, fetched: Fetched) -> Answer:
         """The answer for a body that is at hand, without any request."""

@@ -42,8 +42,9 @@ class SiteFacts:
     fallback: str = ""  # the text hash of the page that the site shows for any unknown path
     says_404: bool = False  # it has answered an unknown path with 404 or 410, and no removal has been allowed since
     has_markdown: bool | None = None
-    surveyed_at: float = 0.0  # when the start page was last read
-    surveyed_with: str = ""  # the `reading_rules` that it was read by
+    # A survey is one reading of the start page. Indexes and packs hold these names, so they cannot change.
+    surveyed_at: float = 0.0
+    surveyed_with: str = ""  # the `reading_rules` of that survey
     converted_with: str = ""  # those of the pages; set when a crawl ends, so that a killed one leaves none behind
 
     def to_json(self) -> str:
@@ -97,11 +98,11 @@ class StartPage:
         """Raises FetchError or ConversionError if the start page is of no use."""
         from docspider.middlewares.robots import RobotsMiddleware  # here, so that importing SiteFacts loads no Scrapy
 
-        before, self._downloads.holding = self._before, True
+        before, self._downloads.keeps_pages = self._before, True
         if (download := await follow(self._source.url, self._open)).location:
             raise FetchError(LOOP, "status")
         facts = await self._profile(self._page, _validators(download)) if self._page else before
-        self._downloads.holding = False
+        self._downloads.keeps_pages = False
         self._fetcher.assembler.profile = profile = facts.profile
         listings: list[str] = []
         if self._source.navigation == "auto":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from docspider import urls
 from docspider.crawling import notices
-from docspider.crawling.decision import Answer, Case
+from docspider.crawling.decision import AddressState, Answer
 from docspider.crawling.frontier import Entry, Frontier, Tier
 from docspider.crawling.notices import Change, Text
 from docspider.records import MenuEntry
@@ -21,7 +21,7 @@ class Suspect:
     """An answer that `decision.decide` made wait."""
 
     entry: Entry
-    case: Case
+    address: AddressState
     answer: Answer
     change: Change | None = None  # if the answer has any text
     cut_off: set[str] | None = None  # the keys of the stored pages that lay behind it alone, once that is known
@@ -45,13 +45,13 @@ class Suspects:
         self._waiting: list[Suspect] = []
         self._changes: list[Change] = []  # also of those that are settled, as evidence for later ones
 
-    def add(self, entry: Entry, case: Case, answer: Answer, markdown_of: Callable[[int], str]) -> None:
-        self._waiting.append(suspect := Suspect(entry, case, answer))
+    def add(self, entry: Entry, address: AddressState, answer: Answer, markdown_of: Callable[[int], str]) -> None:
+        self._waiting.append(suspect := Suspect(entry, address, answer))
         if content := answer.content:
-            page = case.page or self._by_name.get(_name(entry.key))
+            page = address.page or self._by_name.get(_name(entry.key))
             old = Text.of(page.url, page.title, markdown_of(page.id)) if page else None
             is_retitled = not page or page.title != content.title
-            suspect.change = Change(Text.of(case.url, content.title, answer.markdown), old, is_retitled)
+            suspect.change = Change(Text.of(address.url, content.title, answer.markdown), old, is_retitled)
             self._changes.append(suspect.change)
 
     def judge(self, *, at_end: bool, follows_links: bool) -> list[Suspect] | None:
@@ -81,7 +81,7 @@ class Suspects:
 
     def _visit_cut_off_pages(self, suspect: Suspect) -> bool:
         """If an answer is a dead end, have the site asked whether the pages that lay behind it still exist."""
-        entries, visit, known = self._frontier.entries, suspect.answer.visit, suspect.case.known
+        entries, visit, known = self._frontier.entries, suspect.answer.visit, suspect.address.known
         behind = (self._targets(known) & self._stored.keys()) - entries.keys() if known else set()
         if behind and not visit.temporary:
             homes = (entries[key].visit for key in self._homes if key in entries)

@@ -6,7 +6,7 @@ import time
 
 from docspider import urls
 from docspider.crawling import decision
-from docspider.crawling.decision import Answer, Case, Step, Write
+from docspider.crawling.decision import AddressState, Answer, Step, Write
 from docspider.crawling.fetch import Fetcher
 from docspider.crawling.frontier import LOOP, MAX_QUERY_VARIANTS, Entry, Frontier, Tier
 from docspider.crawling.start_page import SiteFacts, reading_rules
@@ -76,7 +76,7 @@ class Walk:
 
     def _start(self, entry: Entry) -> bool:
         """False if the entry must wait to learn whether there is room for it."""
-        case = Case(
+        address = AddressState(
             job=self.job,
             url=entry.url,
             now=time.time(),
@@ -87,10 +87,10 @@ class Walk:
             fallback="" if entry.key in self._homes else self.facts.fallback,
             left_out=entry.key == self._left_out,
         )
-        if isinstance(step := decision.first_step(case), Visit):
-            self._settle(entry, step, case.page, "cached")
+        if isinstance(step := decision.first_step(address), Visit):
+            self._settle(entry, step, address.page, "cached")
             return True
-        is_new = case.page is None and not self.job.pages and entry.key not in self._redirect_targets
+        is_new = address.page is None and not self.job.pages and entry.key not in self._redirect_targets
         if is_new and (self._pages_left <= sum(self._running.values()) or self._visits_left <= 0):
             if any(self._running.values()):
                 self.frontier.push(entry)
@@ -98,23 +98,23 @@ class Walk:
             self.over_limit[entry.key] = entry
             return True
         self._visits_left -= 1
-        self._running[asyncio.create_task(self._visit(entry, case, step))] = is_new
+        self._running[asyncio.create_task(self._visit(entry, address, step))] = is_new
         return True
 
-    async def _visit(self, entry: Entry, case: Case, step: Step | Visit) -> None:
+    async def _visit(self, entry: Entry, address: AddressState, step: Step | Visit) -> None:
         asked, is_listed = step is Step.ASK, entry.tier != Tier.LINK and len(entry.redirects) < 2
         while step in (Step.ASK, Step.RECONVERT):
             if step is Step.ASK:
-                answer = await self.fetcher.ask(case, entry.redirects, is_listed=is_listed)
+                answer = await self.fetcher.ask(address, entry.redirects, is_listed=is_listed)
             else:
-                answer = await self.fetcher.reconvert(case)
-            step = decision.decide(case, answer)
+                answer = await self.fetcher.reconvert(address)
+            step = decision.decide(address, answer)
         if isinstance(step, Visit):
-            await self._record(entry, case, answer, step, asked=asked)
+            await self._record(entry, address, answer, step, asked=asked)
             return
-        self._suspects.add(entry, case, answer, self.fetcher.run.writer.markdown)
-        self._pages_left -= case.page is None
-        if not (answer.content and answer.content.text_hash == case.fallback):
+        self._suspects.add(entry, address, answer, self.fetcher.run.writer.markdown)
+        self._pages_left -= address.page is None
+        if not (answer.content and answer.content.text_hash == address.fallback):
             entry.visit = answer.visit  # for now, so that the pages behind it are seen before it is judged
             self._expand(entry, again=True)
 
@@ -122,24 +122,24 @@ class Walk:
         """False if there was nothing more to do."""
         ready = self._suspects.judge(at_end=at_end, follows_links=self.follows_links)
         for suspect in ready or ():
-            self._pages_left += suspect.case.page is None
+            self._pages_left += suspect.address.page is None
             if suspect.doubt.startswith(NOTICE) and (names := " and ".join(credential_names(self.job.source))):
                 self.report.warn(f"The site may have refused {names}, and shown its notice for that. Renew it first.")
-            visit = decision.decide(suspect.case, suspect.answer, doubt=suspect.doubt)
+            visit = decision.decide(suspect.address, suspect.answer, doubt=suspect.doubt)
             assert isinstance(visit, Visit)
-            await self._record(suspect.entry, suspect.case, suspect.answer, visit, asked=True)
+            await self._record(suspect.entry, suspect.address, suspect.answer, visit, asked=True)
         return ready is not None
 
-    async def _record(self, entry: Entry, case: Case, answer: Answer, visit: Visit, *, asked: bool) -> None:
-        page, content = case.page, answer.content
+    async def _record(self, entry: Entry, address: AddressState, answer: Answer, visit: Visit, *, asked: bool) -> None:
+        page, content = address.page, answer.content
         self.report.traffic.failures += visit.outcome in ("failed", "refused")
         is_same = page and (not content or content.content_hash == page.content_hash)
         result = "cached" if not asked else "unchanged" if is_same else "stored"
         answer = dataclasses.replace(answer, visit=self._settle(entry, visit, content or page, result))
         via = page.via if page and page.via != "text" else entry.via
         at = page.fetched_at if page and not asked else time.time()
-        ttl = self.job.source.ttl_of(case.url, fetched=via == "fetch")
-        match decision.what_to_write(case, answer.visit, answer):
+        ttl = self.job.source.ttl_of(address.url, fetched=via == "fetch")
+        match decision.what_to_write(address, answer.visit, answer):
             case Write.PAGE:
                 self._pages_left -= page is None
                 await self.update.send(answer, at=at, ttl=ttl, via=via)

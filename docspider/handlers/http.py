@@ -24,9 +24,9 @@ from scrapy.utils.misc import load_object
 from docspider import urls
 from docspider.errors import FetchError
 from docspider.handlers.body import ACCEPTED, HOSTS_KEPT_OPEN
-from docspider.middlewares.access import proxy_for
 from docspider.middlewares.guard import Guard, GuardMiddleware
 from docspider.middlewares.policy import CALLER, SECRET_QUERY, TIME_LEFT, config_of, source_of
+from docspider.middlewares.proxy_and_tls import proxy_for
 
 # Each imports its HTTP library, so it is loaded by the first request that needs it.
 _TRANSPORTS = {False: "docspider.handlers.http1.Http1Transport", True: "docspider.handlers.http2.Http2Transport"}

@@ -9,8 +9,8 @@ from scrapy import Request
 
 from docspider.errors import FetchError
 from docspider.handlers.body import RawResponse, read_body
-from docspider.middlewares.access import tls_context
 from docspider.middlewares.guard import Guard
+from docspider.middlewares.proxy_and_tls import tls_context
 
 MAX_HEADER = 64 * 1024  # content security policies outgrow aiohttp's 8 KB
 

@@ -9,8 +9,8 @@ from scrapy import Request
 
 from docspider.errors import FetchError
 from docspider.handlers.body import HOSTS_KEPT_OPEN, RawResponse, read_body
-from docspider.middlewares.access import tls_context
 from docspider.middlewares.guard import Guard
+from docspider.middlewares.proxy_and_tls import tls_context
 
 _RESENDS = 3  # a server that ends each connection after a few requests may turn one away on the next connection too
 _CLOSED = (httpx2.RemoteProtocolError, httpx2.LocalProtocolError, httpx2.ReadError, httpx2.WriteError, H2Error)

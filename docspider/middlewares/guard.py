@@ -18,8 +18,8 @@ from scrapy.exceptions import IgnoreRequest
 
 from docspider import urls
 from docspider.errors import FetchError
-from docspider.middlewares import access
 from docspider.middlewares.policy import CALLER, Component, NotSentError, source_of
+from docspider.middlewares.proxy_and_tls import needs_https, proxy_for
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class GuardMiddleware(Component):
             raise NotSentError("only HTTP and HTTPS addresses are requested", "forbidden_address")
         if origin.startswith("http:") and request.meta.get("redirect_urls", [""])[-1].lower().startswith("https:"):
             raise NotSentError("a redirect from HTTPS to plain HTTP is never followed", "forbidden_address")
-        if access.needs_https(origin, source):
+        if needs_https(origin, source):
             raise NotSentError("plain HTTP is refused; set allow_http = true to permit it", "forbidden_address")
         if not source.name and not request.meta.get("depth"):
             self._start_origins.add(source.url)
@@ -51,7 +51,7 @@ class GuardMiddleware(Component):
         try:
             async with asyncio.timeout(source.timeout):
                 for own in tuple(self._start_origins) if is_found and self._start_origins else (source.url,):
-                    await self.guard.check(origin, own, proxied=bool(access.proxy_for(origin, source, request.meta)))
+                    await self.guard.check(origin, own, proxied=bool(proxy_for(origin, source, request.meta)))
         except TimeoutError:
             raise FetchError.timed_out(origin, source.timeout) from None
 

@@ -17,8 +17,8 @@ from docspider.config import Config
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.errors import ConfigError, DocspiderError, StoreError, did_you_mean
-from docspider.middlewares.access import check_access
 from docspider.middlewares.policy import config_of
+from docspider.middlewares.proxy_and_tls import check_access
 from docspider.scrapy_internals import items_in_pipelines
 from docspider.sources import KINDS
 from docspider.sources.pages import SinglePages

@@ -13,8 +13,8 @@ from httpx2.websockets import HTTPXWSException, WebSocketUpgradeError
 from docspider import urls
 from docspider.config import Source
 from docspider.errors import ConfigError, FetchError
-from docspider.middlewares import access
 from docspider.middlewares.credentials import secret_headers
+from docspider.middlewares.proxy_and_tls import needs_https, proxy_for, tls_context
 
 SILENCE = 300.0  # seconds without data after which a request is made again, in case its connection is dead
 
@@ -34,19 +34,19 @@ class FeedEndpoint:
         self.url = as_http(url)
         self.source = source
         self.speaks_http2 = self.advertises_http3 = self.answered = False
-        if access.needs_https(self.url, source):
+        if needs_https(self.url, source):
             raise ConfigError(f"The feed at {urls.origin(url)} is not encrypted. Use HTTPS, or set allow_http = true.")
         headers = {"User-Agent": source.user_agent, "Accept-Encoding": "identity"}
         if urls.origin(self.url) == urls.origin(source.url):
             headers |= secret_headers(source)
-        proxy = access.proxy_for(urls.origin(self.url), source)
+        proxy = proxy_for(urls.origin(self.url), source)
         if proxy and not proxy.lower().startswith(("http://", "https://")):
             raise ConfigError("The environment's proxy is not an HTTP proxy. Set HTTPS_PROXY to one that is.")
 
         def client(*, http2: bool) -> httpx2.AsyncClient:
             return httpx2.AsyncClient(
                 headers={name.encode(): value.encode(errors="surrogateescape") for name, value in headers.items()},
-                verify=access.tls_context(source.ca_file, http2=http2),
+                verify=tls_context(source.ca_file, http2=http2),
                 http2=http2,
                 proxy=proxy or None,
                 trust_env=False,

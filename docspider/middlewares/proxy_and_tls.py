@@ -1,4 +1,4 @@
-"""A source's proxy and certificate authorities, and the check of its access settings. Imports no Scrapy."""
+"""A source's proxy and TLS settings, and the check that its requests can be sent at all. Imports no Scrapy."""
 
 import functools
 import importlib.util
