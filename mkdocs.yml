@@ -19,6 +19,7 @@ nav:
       - commands.md
       - configuration.md
       - generators.md
+      - formats.md
       - conversion.md
       - performance.md
       - architecture.md

@@ -16,9 +16,11 @@ class Fetched:
     body: bytes
     content_type: str = "text/html"  # the whole header, with its charset
     rendered: bool = False  # the body is a browser's DOM, in UTF-8
-    # Other documents that the page asked for, such as its OpenAPI description, by address. Empty if not to be had.
+    # Other documents that the page asked for, such as its OpenAPI description, by address or by `path`.
+    # Empty if not to be had.
     attachments: Mapping[str, bytes] = field(default_factory=dict)
     variant: bytes = b""  # what the site offers as this page's own Markdown
+    path: str = ""  # where a file lies within its folder, archive or repository, with `/` between the parts
 
 
 @dataclass(frozen=True, slots=True)

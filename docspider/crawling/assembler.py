@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from docspider import urls
@@ -11,13 +11,16 @@ from docspider.crawling.downloads import GONE, Downloads, refusal
 from docspider.crawling.report import Report
 from docspider.crawling.run import Run
 from docspider.crawling.worker_client import Analysis
-from docspider.errors import FetchError
+from docspider.errors import ConversionError, FetchError, NotStoredError, StoreError
 from docspider.middlewares.client import Download
 from docspider.navigation import Profile, Reading
 from docspider.records import Fetched
+from docspider.store import bodies
+from docspider.store.rows import PageRow
 
 ROUNDS = 40  # of further files that one page may ask for
 MOST_ATTACHMENTS = 600  # for one page, in all rounds together
+MOST_LOCAL_ATTACHMENTS = 10_000  # these cost no request
 MARKDOWN_PROBES = 4  # for a site that turns out to have none
 
 
@@ -77,6 +80,32 @@ class Assembler:
             else:
                 return page
         raise FetchError("it keeps asking for further files", "status")
+
+    async def assemble_file(self, fetched: Fetched, read: Callable[[str], bytes]) -> Assembled:
+        """A file of a folder or repository. `read` gives the source's file at a path, or nothing if it has none."""
+        for _ in range(ROUNDS):
+            page = await self.analyse(fetched)
+            if page.analysis.reading.kind != "needs_attachments":
+                return page
+            wanted = page.analysis.reading.wanted
+            if len(fetched.attachments) + len(wanted) > MOST_LOCAL_ATTACHMENTS:
+                break
+            attachments = {**fetched.attachments, **{path: read(path) for path in wanted}}
+            if sum(map(len, attachments.values())) > (limit := self._run.settings.max_page_size):
+                raise ConversionError(f"the files that it includes are larger than max_page_size, {limit:,} bytes")
+            fetched = dataclasses.replace(fetched, attachments=attachments)
+        raise ConversionError("it keeps asking for further files")
+
+    def is_unchanged(self, page: PageRow, fetched: Fetched, read: Callable[[str], bytes]) -> bool:
+        """Whether a file, and each file that its stored page needed, is as it was."""
+        if page.body_hash == bodies.sha256(bodies.serialise(fetched)):
+            return True
+        try:
+            stored = self._run.writer.fetched(page)
+        except (NotStoredError, StoreError):
+            return False
+        is_same = dataclasses.replace(stored, attachments={}) == fetched
+        return is_same and all(read(path) == body for path, body in stored.attachments.items())
 
     async def _with_wanted(self, fetched: Fetched, reading: Reading) -> dict[str, bytes]:
         """A page's attachments with those that it asks for. The ones past its budget are empty."""

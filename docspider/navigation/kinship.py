@@ -5,9 +5,9 @@ from typing import Literal
 from docspider.config.model import Source
 from docspider.navigation.anatomy import dissect
 from docspider.navigation.contents import is_side_menu
-from docspider.navigation.files import format_of
 from docspider.navigation.model import Profile
 from docspider.navigation.page import AttachmentsNeededError, Page
+from docspider.readers import HTML, reader_for
 from docspider.records import Fetched
 
 # A stranger was built by another program or theme. A neighbour looks alike, but has a side menu of its own.
@@ -22,7 +22,7 @@ def style_of(page: Page) -> tuple[str, ...]:
 
 def kinship_of(fetched: Fetched, profile: Profile, source: Source) -> Kinship:
     """How a page stands to the doc set that `profile` describes."""
-    if format_of(fetched) != "html":
+    if reader_for(fetched) is not HTML:
         return "stranger"
     anatomy = dissect(Page(fetched), profile, source)
     ours, theirs = set(profile.style), set(style_of(anatomy.page))

@@ -10,11 +10,11 @@ from docspider.errors import ConversionError
 from docspider.navigation import addresses, contents, inference, registry
 from docspider.navigation.anatomy import Anatomy, dissect
 from docspider.navigation.content import with_first_template
-from docspider.navigation.files import format_of
 from docspider.navigation.kinship import style_of
 from docspider.navigation.model import Profile
 from docspider.navigation.page import AttachmentsNeededError, Page, has, hrefs_in, text_of
 from docspider.navigation.scope import PRINT, Scope
+from docspider.readers import HTML, reader_for
 from docspider.records import Fetched
 
 SAMPLES = 5
@@ -82,7 +82,7 @@ def learn(profile: Profile, samples: Sequence[Fetched], source: Source) -> Profi
 
 
 def _dissect(fetched: Fetched, profile: Profile, source: Source) -> Anatomy:
-    if format_of(fetched) != "html":
+    if reader_for(fetched) is not HTML:
         fetched = Fetched(fetched.url, b"")
     anatomy = dissect(Page(fetched, leads=profile.scope.start in ("", fetched.url)), profile, source)
     try:

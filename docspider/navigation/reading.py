@@ -9,7 +9,7 @@ from docspider.config.model import Source
 from docspider.navigation import junk, verdicts
 from docspider.navigation.anatomy import LONG_MENU, Anatomy, dissect
 from docspider.navigation.contents import is_side_menu, scripts_name_pages
-from docspider.navigation.files import format_of, links_in, read_file
+from docspider.navigation.files import links_in, read_file
 from docspider.navigation.generator import MissingPageError
 from docspider.navigation.leads import menu_of, ways_on, with_own_contents
 from docspider.navigation.model import GENERIC, Profile, Reading
@@ -22,7 +22,8 @@ from docspider.navigation.page import (
     is_longer,
     size_of,
 )
-from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NO_CONTENT, NOT_A_PAGE, OTHER_VERSION, PLAYER
+from docspider.navigation.scope import INDEX, LISTING, MENU_FRAME, NO_CONTENT, OTHER_VERSION, PLAYER
+from docspider.readers import HTML, reader_for
 from docspider.records import Document, Fetched, Menu, MenuEntry
 
 _CAPTION = 40  # characters that may stand beside a frame without making a page of it
@@ -42,9 +43,8 @@ def read(
 
     An `offline` reading is for a stored body's text, so it asks for no file that only holds a menu.
     """
-    if (kind := format_of(fetched)) != "html":
-        is_file = kind != "openapi" and profile.scope.start and profile.scope.rejects(fetched.url) == NOT_A_PAGE
-        reading = read_file(fetched, "other" if is_file else kind, section_words)
+    if (reader := reader_for(fetched)) is not HTML:
+        reading = read_file(fetched, reader, profile.scope, section_words=section_words, offline=offline)
     else:
         start = profile.scope.start
         leads = urls.page_key(fetched.url) == urls.page_key(start) if start else not convert

@@ -18,14 +18,11 @@ from docspider.crawling.fetch import answer_of
 from docspider.crawling.update import Update
 from docspider.errors import ConversionError
 from docspider.globs import fixed_part, matching_files
+from docspider.navigation.scope import NO_CONTENT, NOT_A_PAGE
 from docspider.records import Fetched
 from docspider.sources.base import SourceKind
-from docspider.store import bodies, files, names
+from docspider.store import files, names
 from docspider.store.rows import PageRow, VersionRow
-
-_TYPES = dict.fromkeys((".md", ".markdown", ".mdx", ".mdc"), "text/markdown") | dict.fromkeys(
-    (".html", ".htm", ".xhtml"), "text/html"
-)
 
 
 class FilesKind(SourceKind):
@@ -120,18 +117,32 @@ class FilesKind(SourceKind):
         status, url = path.stat(), path.as_uri()
         if status.st_size > (limit := self.run.settings.max_page_size):
             raise ConversionError(f"it is larger than max_page_size, {limit:,} bytes")
-        fetched = Fetched(url, path.read_bytes(), _TYPES.get(path.suffix.lower(), "text/plain"))
-        if page and not self.job.force and page.body_hash == bodies.sha256(bodies.serialise(fetched)):
+        place = path.relative_to(fixed_part(self.source.url)).as_posix()
+        fetched, assembler = Fetched(url, path.read_bytes(), "", path=place), self.fetcher.assembler
+        if page and not self.job.force and assembler.is_unchanged(page, fetched, self._needed):
             self.report.unchanged += 1
             return True
-        answer = answer_of(await self.fetcher.assembler.analyse(fetched))
+        answer = answer_of(await assembler.assemble_file(fetched, self._needed))
         if answer.content is None:
-            reason = "binary" if answer.visit.outcome == "skipped" else answer.visit.detail or "empty"
+            reason = {NOT_A_PAGE: "binary", NO_CONTENT: "empty", "": "empty"}.get(
+                answer.visit.detail, answer.visit.detail
+            )
             self.report.skipped[reason].append(str(path))
             return False
         answer = dataclasses.replace(answer, last_modified=formatdate(status.st_mtime, usegmt=True))
         await update.send(answer, at=time.time(), ttl=math.inf)
         return True
+
+    def _needed(self, place: str) -> bytes:
+        """A file that a page includes; empty if it is not in the folder, or a link leads out of it."""
+        folder = fixed_part(self.source.url).resolve()
+        real = (folder / place).resolve()
+        if not (real.is_relative_to(folder) and real.is_relative_to(Path(self.source.root or folder).resolve())):
+            return b""
+        if not os.path.isfile(real):  # noqa: PTH113 (unlike `Path.is_file`, this takes any name)
+            return b""
+        with real.open("rb") as stream:
+            return stream.read(self.run.settings.max_page_size + 1)
 
 
 def _folder_address(source: Source) -> str:
