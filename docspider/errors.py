@@ -44,6 +44,10 @@ class LimitError(ConversionError):
     """A body exceeds a limit, which no other way of reading it would get around."""
 
 
+class UnreadableError(ConversionError):
+    """A document is scanned, encrypted or damaged, so asking for it again would not help."""
+
+
 FetchCause = Literal[
     "unreachable",
     "timeout",

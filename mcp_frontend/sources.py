@@ -36,7 +36,9 @@ def list_sources(knowledge: Knowledge, *, source: str, cursor: str) -> str:
         return _contents(knowledge, defaults[0], cursor)
     named = {row.source for row in defaults}
     groups = [rows for rows in _by_source(knowledge) if rows[0].source in named or not source.strip()]
-    lines = [line for rows in groups for line in _described(rows, defaults).split("\n")]
+    lines = [
+        line for rows in groups for line in _described(rows, defaults).split("\n") + _unread(knowledge, rows[0].source)
+    ]
     lines += map(quoting.harmless, knowledge.catalog.missing(knowledge.index.versions()))
     # The stamp leaves out the ages, which change between two calls.
     shown, rest = _part(lines, cursor, cursors.stamp_of(str([row.id for rows in groups for row in rows])))
@@ -84,9 +86,18 @@ def _described(rows: Sequence[VersionRow], defaults: Sequence[VersionRow]) -> st
     return ": ".join(lines) if len(rows) == 1 else "\n  - ".join(lines)
 
 
+def _unread(knowledge: Knowledge, source: str, version: str | None = None, *, most: int = 3) -> list[str]:
+    """The lines that name the documents which a search cannot find, so that agents do not take the docs as silent."""
+    causes, total = knowledge.unread_documents(source, version)
+    shown = [f"{quoting.address(url)[:300]}: {wording.short(why, 200)}" for url, why in causes.items()][:most]
+    lines = [f"  - Not indexed: {quoting.quoted_inline(line)}" for line in shown]
+    return lines + ([f"  - Not indexed: {count(total - len(shown), 'more document')}"] if total > len(shown) else [])
+
+
 def _contents(knowledge: Knowledge, chosen: VersionRow, cursor: str) -> str:
     head = _described(knowledge.versions(chosen.source), []).removeprefix("- ")
-    head = "\n".join(wording.lines_that_fit(head.split("\n"), _ROOM))
+    unread = _unread(knowledge, chosen.source, chosen.name, most=20) if cursors.is_first(cursor) else []
+    head = "\n".join(wording.lines_that_fit(head.split("\n") + unread, _ROOM))
     if not (entries := knowledge.contents(chosen.source, chosen.name)):
         return head
     base = common_folder(entry.url for entry in entries if entry.url)

@@ -15,7 +15,7 @@ from loopback import Reply, page, redirect
 def test_a_crawl_stores_each_page_once_with_its_files_and_asks_for_nothing_twice(site, home):
     start = manual(site)
     links = '<a href="p0.html#a">0</a> <a href="index.html">home</a> <a href="./p1.html?utm_source=x">1</a>'
-    site["/manual/p2.html"] = page("Größe λ → ✓", f'<p>See {links} <a href="guide.pdf">PDF</a> <a href="x">x</a></p>')
+    site["/manual/p2.html"] = page("Größe λ → ✓", f'<p>See {links} <a href="guide.doc">Old</a> <a href="x">x</a></p>')
 
     done = run("crawl", start, "--name", "demo", "--delay", "0", PYTHONIOENCODING="cp1252")
 
@@ -23,7 +23,7 @@ def test_a_crawl_stores_each_page_once_with_its_files_and_asks_for_nothing_twice
     assert set(stored(site)) == {"/manual/", "/manual/p0.html", "/manual/p1.html", "/manual/p2.html"}
     assert done.stderr == f"demo: generic site, scope {start}\n"
     assert "demo: 4 pages" in done.stdout
-    assert f"{start}guide.pdf: PDF" in done.stdout
+    assert f"{start}guide.doc: its format or its folder is not read" in done.stdout
     assert f"{start}x: HTTP 404" in done.stdout
     markdown = (home / "docs/demo/latest/p2.md").read_bytes()
     sidecar = json.loads((home / "docs/demo/latest/p2.meta.json").read_bytes())

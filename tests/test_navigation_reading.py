@@ -331,7 +331,7 @@ def test_other_formats_are_known_by_type_name_and_body(url, content_type, body, 
 @pytest.mark.parametrize(
     ("content_type", "body", "reason"),
     [
-        ("text/html", b"%PDF-1.7 ...", "PDF"),
+        ("text/html", b"%PDF-1.7 ...", "PDF that is damaged or cut short; get or export it again"),
         ("text/html", b"\x89PNG\r\n\x1a\n\0\0\0", "not a page"),
         ("application/json", b'{"error": 1}', "not a page"),
         ("text/css", b"p { color: red }", "not a page"),

@@ -11,7 +11,7 @@ from docspider.crawling.frontier import Tier
 from docspider.crawling.walk import Walk
 from docspider.errors import ConversionError, FetchError
 from docspider.navigation import addresses
-from docspider.navigation.scope import NO_CONTENT, OUTSIDE
+from docspider.navigation.scope import NO_CONTENT, OUTSIDE, is_document
 from docspider.records import Fetched
 from docspider.store.visits import Visit
 from docspider.terminal import count
@@ -77,7 +77,8 @@ class Audit:
         frontier, scope = self._walk.frontier, self._walk.facts.profile.scope
         host = replace(scope, prefixes=(addresses.folder_url(scope.prefixes[0], ()),))  # it still skips print views
         outside = (url for url, reason in frontier.rejected.items() if reason == OUTSIDE and not host.rejects(url))
-        folders = {url: folder for url in outside if (folder := _sibling_folder(url, scope.prefixes[0]))}
+        pages = (url for url in outside if not is_document(url))
+        folders = {url: folder for url in pages if (folder := _sibling_folder(url, scope.prefixes[0]))}
         if not scope.inferred or scope.include or len(folders) < SEVERAL:
             return []
         siblings = {folder: Sibling(folder) for folder in folders.values()}

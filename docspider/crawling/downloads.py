@@ -24,7 +24,7 @@ BLOCKED = "blocked by a check for bots"
 FETCH_TIMEOUT = 3.5  # seconds, so that a single page which cannot be had fails within five of the command's start
 
 _MARKDOWN_FIRST = "text/markdown,text/html;q=0.9,application/xhtml+xml;q=0.9,*/*;q=0.8"
-_NOT_HTML = re.compile(r"\.(md|markdown|txt|json|ya?ml|xml|pdf)$", re.IGNORECASE)
+_NOT_HTML = re.compile(r"\.(md|markdown|txt|json|ya?ml|xml|pdf|docx)$", re.IGNORECASE)
 _MARKUP = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<")
 _TRUSTED_REDIRECTS = 3  # after so many that only respell an address were the same without Markdown, the rest are
 _LOGIN_WORD = re.compile(r"\b(?:log[io]n|sign[-_]?in|sso|o?auth2?|authorize|saml2?|openid|3dpassport)\b", re.I)

@@ -16,7 +16,7 @@ from docspider.crawling.run import Job, Run
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import MAX_REDIRECTS, Download, Trail
 from docspider.middlewares.credentials import credential_names
-from docspider.navigation.scope import JUNK, NO_CONTENT, NOT_A_PAGE
+from docspider.navigation.scope import DOCUMENT, JUNK, NO_CONTENT, NOT_A_PAGE, is_document
 from docspider.records import Fetched
 from docspider.store import bodies
 from docspider.store.content import Content
@@ -73,6 +73,8 @@ class Fetcher:
                 return _answer(url, "skipped", DISALLOWED if error.cause == "robots" else str(error))
             if error.cause == "too_large" and self.assembler.profile.scope.rejects(url) == NOT_A_PAGE:
                 return _answer(url, "skipped", NOT_A_PAGE)
+            if error.cause == "too_large" and is_document(url) and not address.page:
+                return Answer(Visit(url, "skipped", f"document {error}"))  # without a date, so each crawl asks again
             return _answer(url, "failed" if error.cause in _MAY_PASS else "refused", str(error))
         except ConversionError as error:
             return _answer(url, "refused", str(error))
@@ -221,8 +223,8 @@ def answer_of(page: Assembled) -> Answer:
             return _answer(url, "skipped", reading.reason)
         case "needs_attachments":
             return _answer(url, "failed", _LACKS_FILES)
-    junk = reading.reason if reading.reason in JUNK or reading.reason == NO_CONTENT else ""
-    visit = Visit(url, "page" if analysis.content else "hub", junk, time.time(), reading.menu.digest, analysis.links)
+    why = reading.reason if reading.reason in JUNK or reading.reason in (NO_CONTENT, DOCUMENT) else ""
+    visit = Visit(url, "page" if analysis.content else "hub", why, time.time(), reading.menu.digest, analysis.links)
     return Answer(visit, analysis.content, analysis.markdown)
 
 

@@ -1,15 +1,15 @@
-"""Finds the stored pages that add nothing: a whole manual on one page, a twin of every page, a frameset's banner."""
+"""Finds the stored pages that add nothing: a whole manual on one page, a twin of every page, a PDF of the pages."""
 
 import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import combinations
 
 from docspider import urls
 from docspider.crawling.frontier import Tier
 from docspider.crawling.walk import Walk
-from docspider.navigation.scope import MENU_FRAME
+from docspider.navigation.scope import DOCUMENT, MENU_FRAME, REPEAT
 from docspider.store.rows import PageRow
 
 LEAST_SHARE = 0.05  # of all the text; a large site seldom has such a page, and then nothing is read
@@ -18,6 +18,8 @@ MOSTLY = 0.7
 TWIN_SHARE = 0.25  # of all pages
 MOST_NAMESAKES = 8
 BANNER = 200  # bytes of Markdown; a frame with less, that nothing links to, is decoration
+PHRASE = 4  # words
+REPEATED = 0.93  # of a document's prose; its cover and its legal notes are its own
 
 _LINK_TARGET = re.compile(r"\]\([^)\s]*\)")
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
@@ -41,8 +43,13 @@ def drop_repeats(walk: Walk) -> None:
         listed = walk.menu(visit.menu) if visit and visit.menu else []
         return {urls.page_key(entry.url) for entry in listed if entry.url and entry.region == "sidebar"}
 
-    copies = find_twins(pages, lambda page: writer.markdown(page.id), chosen, side_menus_of)
-    originals = [page for page in pages if page not in copies]
+    documents = {page for page in pages if (visit := entries[page.key].visit) and visit.detail == DOCUMENT}
+    html = [page for page in pages if page not in documents]
+    printed = find_printed(
+        {page: writer.markdown(page.id) for page in documents}, (writer.markdown(it.id) for it in html)
+    )
+    copies = find_twins(html, lambda page: writer.markdown(page.id), chosen, side_menus_of)
+    originals = [page for page in html if page not in copies]
     copies |= find_compilations(originals, lambda page: writer.markdown(page.id), in_menus)
     visits = (entry.visit for entry in walk.frontier.entries.values() if entry.visit)
     framed = {url for it in visits if it.outcome == "hub" and not it.detail for url in it.unpack_links()[0]}
@@ -50,10 +57,30 @@ def drop_repeats(walk: Walk) -> None:
         entry = entries[page.key]
         if page.via != "crawl" or page.url == walk.facts.start or not entry.visit:
             continue
-        if page in copies:
+        if page in printed:
+            entry.visit = dataclasses.replace(entry.visit, outcome="hub", detail=REPEAT)
+        elif page in copies:
             entry.visit = dataclasses.replace(entry.visit, outcome="duplicate", detail=copies[page].url)
         elif page.url in framed and page.size < BANNER and page.key not in in_menus and not entry.inbound:
             entry.visit = dataclasses.replace(entry.visit, outcome="hub", detail=MENU_FRAME)
+
+
+def find_printed(documents: dict[PageRow, str], pages: Iterable[str]) -> set[PageRow]:
+    """The PDFs and Word files whose paragraphs nearly all stand in the Markdown of the `pages`.
+
+    Print words its cross-references and breaks its lines otherwise, so half of a paragraph's phrases are enough.
+    """
+    lines = {page: [it for it in map(_phrases, text.splitlines()) if len(it) > 4] for page, text in documents.items()}
+    unseen = {phrase for own in lines.values() for line in own for phrase in line}
+    for markdown in pages if unseen else ():
+        unseen.difference_update(_phrases(_LINK_TARGET.sub("", markdown)))
+    new = {page: [line for line in own if 2 * len(unseen & line) > len(line)] for page, own in lines.items()}
+    return {page for page, own in lines.items() if sum(map(len, new[page])) < (1 - REPEATED) * sum(map(len, own))}
+
+
+def _phrases(text: str) -> set[int]:
+    words = _WORD.findall(text.lower())
+    return set(map(hash, zip(*(words[start:] for start in range(PHRASE)), strict=False)))
 
 
 def find_compilations(

@@ -1,5 +1,6 @@
 """What a crawl of one version did, as figures and in words."""
 
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +16,16 @@ if TYPE_CHECKING:
 FAILURE_SHARE = 0.05  # of page requests; above it a crawl has failed
 LISTED = 200  # addresses kept for each list of a report
 EXAMPLES = 5
-_NAMED = ("PDF", "binary")  # skipped files that a user may well miss
+_NAMED = ("binary",)  # skipped files that a user may well miss
+_DOCUMENT = re.compile(r"\.(pdf|docx?|od[tp]|rtf|pptx?|xlsx?|epub|chm)(\?|$)", re.IGNORECASE)
+_UNREADABLE = ("PDF ", "Word file ", "document ")  # how the causes begin that only a document can have
+# The reasons for which a user may miss a document, each with its wording. Other editions and exclusions are no loss.
+_MISSED = {
+    "not a page": "its format or its folder is not read",
+    "binary": "its format is not read",
+    "outside the scope": "outside the scope",
+    "disallowed by robots.txt": "disallowed by robots.txt",
+}
 
 
 @dataclass
@@ -96,6 +106,14 @@ class Report:
         too_many = self.traffic.failures > FAILURE_SHARE * self.traffic.requests
         return not (self.error or self.kept or too_many or any(receipt.error for receipt in self.receipts))
 
+    @property
+    def skipped_documents(self) -> dict[str, str]:
+        """The PDFs, Word files and the like that were found and not stored, each with the cause."""
+        found = {url: why for why, all_ in self.skipped.items() if why.startswith(_UNREADABLE) for url in all_}
+        for why, wording in _MISSED.items():
+            found |= {url: wording for url in self.skipped.get(why, ()) if _DOCUMENT.search(url)}
+        return found
+
     def count(self, writer: "Writer", version_id: int) -> None:
         """Take the crawl's changes and the version's size from the store."""
         changes = writer.count_changes(self.crawl_id)
@@ -110,12 +128,15 @@ class Report:
     def as_json(self) -> dict[str, Any]:
         plain = "source version kind full url generator scope ok error busy pages size_bytes added changed removed"
         plain += " unchanged cached kept limits doubts notes warnings"
+        unread = self.skipped_documents | {url: why for url, why in self.failed.items() if _DOCUMENT.search(url)}
         return {name: getattr(self, name) for name in plain.split()} | {
             "failed_count": len(self.failed),
             "failed": _listed(self.failed),
             "dead_count": len(self.dead),
             "dead": _listed(self.dead),
             "skipped": {why: {"count": len(all_), "urls": sorted(all_)[:LISTED]} for why, all_ in self.skipped.items()},
+            "unread_documents": _listed(unread),
+            "unread_documents_count": len(unread),
             "requests": self.traffic.requests,
             "failures": self.traffic.failures,
             "bytes": self.traffic.bytes,
@@ -164,9 +185,10 @@ def _lines(report: Report) -> Iterator[str]:
 def details(report: Report) -> Iterator[str]:
     if report.skipped:
         reasons = Counter({reason: len(addresses) for reason, addresses in report.skipped.items()})
-        yield "  Skipped: " + ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common())
-        for reason in filter(lambda reason: reason.startswith(_NAMED), report.skipped):
-            yield from _some(dict.fromkeys(report.skipped[reason], reason), 4 * EXAMPLES)
+        brief = [(reason.partition(";")[0], number) for reason, number in reasons.most_common()]
+        yield "  Skipped: " + ", ".join(f"{number:,} {reason}" for reason, number in brief)
+        named = {url: reason for reason in _NAMED for url in report.skipped.get(reason, ())}
+        yield from _some(report.skipped_documents | named, 4 * EXAMPLES)
     if report.dead:
         yield f"  {count(len(report.dead), 'dead link')}:"
         yield from _some(report.dead, EXAMPLES)

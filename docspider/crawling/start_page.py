@@ -21,6 +21,7 @@ from docspider.crawling.frontier import LOOP
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import Download, Trail, follow
 from docspider.navigation import Profile
+from docspider.navigation.scope import is_document
 from docspider.records import Fetched
 from docspider.store import visits
 from docspider.store.rows import PageRow, VersionRow
@@ -165,7 +166,7 @@ class StartPage:
         if self._is_stand_in(start.fetched.url, profile, linked.keys()):
             subject = "it" if start.fetched.url == self._before.start else f"it leads to {start.fetched.url}, which"
             raise FetchError(f"{subject} no longer links to any known page; {IF_RIGHT}")
-        found = [url for url in linked.values() if not profile.scope.rejects(url)]
+        found = [url for url in linked.values() if not (profile.scope.rejects(url) or is_document(url))]
         if profile.wants_samples:
             samples = await asyncio.gather(*map(self._sample, found[: profile.wants_samples]))
             profile = await worker.call("learn", profile, [start.fetched, *filter(None, samples)], self._source)

@@ -168,6 +168,16 @@ class Knowledge:
             chosen = self.catalog.select(snapshot.versions(), source, version)[0]
             return table_of_contents(snapshot.toc(chosen.id), snapshot.pages(chosen.id))
 
+    def unread_documents(self, source: str, version: str | None = None) -> tuple[dict[str, str], int]:
+        """Up to 200 documents that the last crawl found and did not store, with their causes, and how many in all."""
+        with self.index.snapshot() as snapshot:
+            chosen = self.catalog.select(snapshot.versions(), source, version)[0]
+            reports = (crawl.report for crawl in snapshot.crawls(chosen.id))
+            last = next((it for it in reports if it.get("full") and not it.get("error")), {})
+        return {it["url"]: it["reason"] for it in last.get("unread_documents", ())}, last.get(
+            "unread_documents_count", 0
+        )
+
     def compare(self, source: str, old: str, new: str, *, query: str | None = None) -> "Comparison":
         """The sections that differ between two versions; with `query`, those about it, the most relevant first."""
         from docspider.comparison import compare, narrow

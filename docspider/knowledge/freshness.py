@@ -177,6 +177,8 @@ class FreshReader:
         text, sections = (parsed.markdown, parsed.sections) if number is None else parsed.cut(number, location.term)
         # A name may have an anchor of its own within its section.
         anchor = sections[0].anchor if location.anchor and location.section is None else location.anchor
+        if location.section is None and (pdf_page := parsed.on_pdf_page(location.anchor)):
+            (text, sections), anchor = pdf_page, location.anchor
         return Page(
             text=text,
             url=urls.cite(row.url, anchor or location.anchor),

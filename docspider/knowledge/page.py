@@ -1,5 +1,6 @@
 """The `Page` that `Knowledge` returns, and the cutting of sections out of a stored page."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -8,6 +9,8 @@ from docspider import urls
 from docspider.errors import NotStoredError
 from docspider.names import lines
 from docspider.records import MenuEntry, Section
+
+_PDF_PAGE = re.compile(r"page=\d+")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,18 +43,20 @@ class Page:
     def outline(self) -> list[MenuEntry]:
         """The sections within the text that have an anchor, each with its address and its heading or name."""
         address, entries = urls.split_anchor(self.url)[0], {}
+        own = _identity(self.sections[0]) if self.sections else ""
         for section in self.sections[1:]:
-            if (
-                section.headings
-                and section.anchor not in ("", self.sections[0].anchor)
-                and section.anchor not in entries
-            ):
+            if section.headings and section.anchor and (key := _identity(section)) not in entries and key != own:
                 name = section.symbols[0] if section.symbols and section.kind != "text" else section.headings[-1]
                 # An entry counts as deeper than a heading beside it, so that a trimmed outline keeps the headings.
                 level = len(section.headings) + (section.kind != "text")
-                entries[section.anchor] = MenuEntry(urls.cite(address, section.anchor), name, level)
+                entries[key] = MenuEntry(urls.cite(address, section.anchor), name, level)
         top = min((entry.level for entry in entries.values()), default=0)
         return [replace(entry, level=entry.level - top) for entry in entries.values()]
+
+
+def _identity(section: Section) -> object:
+    """What the pieces of one long section share. In a PDF, their anchors only say which page they are on."""
+    return section.headings if _PDF_PAGE.fullmatch(section.anchor) else section.anchor
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +97,11 @@ class ParsedPage:
         advice = f"Did you mean {' or '.join(f'#{name}' for name in near)}?" if near else "Read it without the anchor."
         raise NotStoredError(f"{url} has no section #{anchor[:200]}. {advice}")
 
+    def on_pdf_page(self, anchor: str) -> tuple[str, Sequence[Section]] | None:
+        """All the sections that stand on the page which `page=N` names, with their Markdown. None for other anchors."""
+        found = [it for it in self.sections if anchor == it.anchor or anchor in it.other_anchors]
+        return (self.markdown[found[0].start : found[-1].end], found) if found and _PDF_PAGE.fullmatch(anchor) else None
+
     def cut(self, number: int, term: str = "") -> tuple[str, Sequence[Section]]:
         """A section with its subsections: their Markdown, and the sections themselves.
 
@@ -102,7 +112,7 @@ class ParsedPage:
             return first.text, [first]  # a row's text includes the table's header
         end, depth = number + 1, len(first.headings)
         while end < len(self.sections) and (later := self.sections[end]).headings[:depth] == first.headings:
-            if len(later.headings) == depth and later.anchor != first.anchor:
+            if len(later.headings) == depth and _identity(later) != _identity(first):
                 break
             end += 1
         if first.kind == "entry" and not any(section.text for section in self.sections[number:end]):

@@ -11,7 +11,7 @@ from docspider.navigation.addresses import Folders
 from docspider.navigation.anatomy import Anatomy
 from docspider.navigation.contents import build_folder
 from docspider.navigation.page import Page, hrefs_in
-from docspider.navigation.scope import Scope, edition
+from docspider.navigation.scope import Scope, edition, is_document
 from docspider.records import MenuEntry
 
 _TWO_MEANINGS = frozenset({"next", "it", "id", "cs", "pl", "hr", "no", "ca", "ar", "vi", "el", "search"})
@@ -96,7 +96,8 @@ def _is_topic(name: str, entry: MenuEntry) -> bool:
 def _own(page: Page, found: Sequence[str]) -> list[str]:
     """The other pages of this site."""
     site, key = Scope((addresses.folder_url(page.url, ()),)), urls.page_key(page.url)
-    return [url for url in dict.fromkeys(found) if url and not site.rejects(url) and urls.page_key(url) != key]
+    pages = (url for url in dict.fromkeys(found) if url and not is_document(url))
+    return [url for url in pages if not site.rejects(url) and urls.page_key(url) != key]
 
 
 def _path(url: str) -> Folders:

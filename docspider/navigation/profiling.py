@@ -13,7 +13,7 @@ from docspider.navigation.content import with_first_template
 from docspider.navigation.kinship import style_of
 from docspider.navigation.model import Profile
 from docspider.navigation.page import AttachmentsNeededError, Page, has, hrefs_in, text_of
-from docspider.navigation.scope import PRINT, Scope
+from docspider.navigation.scope import PRINT, Scope, is_document
 from docspider.readers import HTML, reader_for
 from docspider.records import Fetched
 
@@ -30,6 +30,8 @@ def profile_site(start: Fetched, source: Source) -> Profile:
     """What a start page shows of its doc set. Raises ConfigError for an unknown generator or a bad selector."""
     if source.generator != "auto":
         registry.named(source.generator)
+    if (reader := reader_for(start)) and reader.signature and not source.scope:  # a PDF is a doc set by itself
+        return Profile(scope=Scope((start.url.partition("?")[0],), start=start.url), version=_version_in(start.url))
     anatomy = _dissect(start, Profile(), source)
     page, generator = anatomy.page, anatomy.generator
     unmatched = [css for css in vars(source.selectors).values() if css and not page.select(css)]
@@ -37,9 +39,8 @@ def profile_site(start: Fetched, source: Source) -> Profile:
 
     menus = anatomy.navbars if source.navigation == "navbar" and not source.selectors.menu else anatomy.sidebars
     scope = _scope(anatomy)
-    listed = {
-        urls.page_key(entry.url) for part in menus for entry in part if entry.url and not scope.rejects(entry.url)
-    }
+    entries = (entry.url for part in menus for entry in part if entry.url and not is_document(entry.url))
+    listed = {urls.page_key(url) for url in entries if not scope.rejects(url)}
     has_menu = bool(listed - {urls.page_key(scope.prefixes[0])})  # a logo that links home is no menu
     follows_links = source.navigation != "auto" and not has_menu
     if follows_links:

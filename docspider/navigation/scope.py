@@ -17,7 +17,9 @@ MENU_FRAME = "menu frame"
 PLAYER = "embedded player"
 TAGS = "tag page"
 OTHER_VERSION = "other version"
-JUNK = frozenset({OTHER_VERSION, INDEX, LISTING, SEARCH, PRINT, MENU_FRAME, PLAYER, TAGS})
+REPEAT = "document that only repeats the HTML pages"
+JUNK = frozenset({OTHER_VERSION, INDEX, LISTING, SEARCH, PRINT, MENU_FRAME, PLAYER, TAGS, REPEAT})
+DOCUMENT = "document"  # the detail of a page that is a PDF or a Word file
 NOT_A_PAGE = "not a page"
 NO_CONTENT = "no content"
 OUTSIDE = "outside the scope"
@@ -25,7 +27,7 @@ OUTSIDE = "outside the scope"
 _BINARY = re.compile(
     r"\.(?:png|jpe?g|gif|svgz?|webp|avif|ico|bmp|tiff?|mp[34]|m4[av]|webm|mov|avi|ogg|wav|woff2?|[ot]tf|eot|css|map"
     r"|zip|t?gz|bz2|xz|zst|7z|rar|tar|jar|war|whl|egg|gem|deb|rpm|dmg|pkg|msi|exe|dll|apk|iso|bin|wasm|epub|mobi|chm"
-    r"|docx?|xlsx?|pptx?|od[tsp]|inv)$",
+    r"|doc|xlsx?|pptx?|od[tsp]|inv)$",
     re.IGNORECASE,
 )
 _PLAIN_FILE = re.compile(
@@ -39,10 +41,10 @@ _SKIPS = (
     (r"(^|/)(_sources|_modules|src-html)/|_8\w+_source\.html$|\.rs\.html$", LISTING),
     (r"(^|/)_print/|[?&](print(able|view)?(=(1|true|yes))?|(view|format|mode)=print)(&|$)", PRINT),
     (r"(^|/)search(\.\w+|/)?\?", SEARCH),
-    (r"^404(\.html|/)?$|(^|/)(_static|_images|_downloads|cdn-cgi)/", NOT_A_PAGE),
+    (r"^404(\.html|/)?$|(^|/)(_images|cdn-cgi)/|(^|/)(_static|_downloads)/(?!.*\.(pdf|docx)$)", NOT_A_PAGE),
 )
 _IDENTIFIER = re.compile(r"(?!.*\.(tar|\d))[\w.]+")  # unlike `kettle-1.2.zip`, which is not worth a download
-_LANGUAGE_SUFFIX = re.compile(r"\.([a-z]{2}(?:[-_][a-zA-Z]{2})?)\.html$")
+_LANGUAGE_SUFFIX = re.compile(r"\.([a-z]{2}(?:[-_][a-zA-Z]{2})?)\.(?:html|pdf)$")
 _LANGUAGE_PARAMETER = re.compile(r"[?&](?:hl|locale)=([a-z]{2})\b")
 _TOP_PAGES = {"search": SEARCH, "search.php": SEARCH, "print": PRINT}
 
@@ -77,8 +79,6 @@ class Scope:
         below = self._below(place)
         if below is None and not any(place.partition("/")[0] == known.partition("/")[0] for known in self._places):
             return "other site"
-        if place.lower().endswith(".pdf"):
-            return "PDF"
         if _BINARY.search(place) and not listed:
             return NOT_A_PAGE
         if self.include:
@@ -156,6 +156,11 @@ class Scope:
             if not (addresses.is_manual(name) or edition(name)):
                 break
         return ""
+
+
+def is_document(url: str) -> bool:
+    """Whether an address names a PDF or a Word file. It may be a page, but shows nothing of a site's layout."""
+    return url.partition("#")[0].partition("?")[0].lower().endswith((".pdf", ".docx"))
 
 
 def edition(name: str) -> str:

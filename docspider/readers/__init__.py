@@ -22,7 +22,7 @@ class Reader:
     """One format: how to recognise it, and which function reads it."""
 
     name: str
-    function: str = ""  # `module:function`, in this package
+    function: str  # `module:function`, in this package
     suffixes: tuple[str, ...] = ()
     media: tuple[str, ...] = ()  # parts of a content type
     signature: bytes = b""  # a regular expression for the start of a binary format, which no name or type overrules
@@ -43,7 +43,7 @@ class Reader:
         return read
 
 
-HTML = Reader("HTML", suffixes=(".html", ".htm", ".xhtml"), media=("html",))  # read with its site's menus instead
+HTML = Reader("HTML", "", (".html", ".htm", ".xhtml"), ("html",))  # read with its site's menus instead
 MARKDOWN = Reader("Markdown", "plain:markdown", (".md", ".markdown", ".mdx", ".mdc"), ("markdown",))
 TEXT = Reader("plain text", "plain:text", (".rst", ".adoc"))
 OPENAPI = Reader(
@@ -55,7 +55,8 @@ OPENAPI = Reader(
     is_download=True,
 )
 READERS = (
-    Reader("PDF", signature=rb"%PDF-"),
+    Reader("PDF", "pdf:read", (".pdf",), signature=rb"\s*%PDF-", is_download=True),
+    Reader("Word", "word:read", (".docx",), signature=rb"PK\x03\x04.*PK\x01\x02.{42}word/document", is_download=True),
     MARKDOWN,
     OPENAPI,
     TEXT,
@@ -76,13 +77,13 @@ def reader_for(fetched: Fetched) -> Reader | None:
         return HTML
     if signed := next((it for it in READERS if it.signature and re.match(it.signature, body, re.DOTALL)), None):
         return signed
-    if is_binary(body):
-        return None
+    name = (fetched.path or fetched.url.partition("#")[0].partition("?")[0]).lower()
+    if is_binary(body):  # a damaged or encrypted file has lost its signature, and its reader says which
+        return next((it for it in READERS if it.signature and name.endswith(it.suffixes)), None)
     start = decode(body[:2048], fetched.content_type).lstrip("\ufeff")
     if _HTML.match(start):
         return HTML
     media = fetched.content_type.partition(";")[0].strip().lower()
-    name = (fetched.path or fetched.url.partition("#")[0].partition("?")[0]).lower()
     by_type = [it for it in READERS if any(part in media for part in it.media)]
     claimed = [it for it in (*by_type, *(it for it in READERS if name.endswith(it.suffixes))) if not it.signature]
     for reader in claimed:

@@ -20,14 +20,14 @@ from docspider.convert.pdf.tables import with_tables
 from docspider.convert.pdf.words import WordReader
 from docspider.convert.pdf.writing import Writer
 from docspider.convert.text import name_in
-from docspider.errors import ConversionError
+from docspider.errors import UnreadableError
 from docspider.records import Document
 
 _NO_TITLE = re.compile(r"|untitled.*|microsoft \w+ - .*|.*\.(docx?|odt|pdf|dvi|tex|html?|fm|indd|ps)|\W+", re.I)
 
 
 def convert_pdf(body: bytes, *, url: str, section_words: int = 800) -> Document:
-    """Raises ConversionError with the cause if no text can be had. Pages that cannot be read are named in it."""
+    """Raises UnreadableError with the cause if no text can be had. Pages that cannot be read are named in it."""
     reader = WordReader()
     with file.opened(body) as document:
         pages = list(file.read_pages(document, reader))
@@ -35,7 +35,7 @@ def convert_pdf(body: bytes, *, url: str, section_words: int = 800) -> Document:
     reader.settle_fonts()
     if not any(page.words and not page.problem for page in pages):
         problems = Counter(page.problem for page in pages if page.problem)
-        raise ConversionError(f"PDF that {max(problems, key=problems.__getitem__, default=file.BLANK)}")
+        raise UnreadableError(f"PDF that {max(problems, key=problems.__getitem__, default=file.BLANK)}")
     blocks = _laid_out(pages, bookmarks)
     if _NO_TITLE.fullmatch(title):
         title = _cover_title(blocks) or name_in(url)

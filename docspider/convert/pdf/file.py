@@ -11,7 +11,7 @@ from docspider.convert.pdf.drawings import read_drawings
 from docspider.convert.pdf.model import Bookmark, Page
 from docspider.convert.pdf.words import TURNS, WordReader
 from docspider.convert.text import clean_lines
-from docspider.errors import ConversionError
+from docspider.errors import UnreadableError
 
 SCANNED = "is scanned, so its text is only a picture; add a text layer with an OCR program"
 ENCRYPTED = "is encrypted; save a copy without the password, and load that"
@@ -29,7 +29,7 @@ def opened(body: bytes) -> Iterator[pdfium.PdfDocument]:
         document = pdfium.PdfDocument(body)
     except pdfium.PdfiumError as error:
         is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        raise ConversionError(f"PDF that {ENCRYPTED if is_locked else DAMAGED}") from None
+        raise UnreadableError(f"PDF that {ENCRYPTED if is_locked else DAMAGED}") from None
     with contextlib.closing(document):
         yield document
 

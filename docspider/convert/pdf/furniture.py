@@ -48,7 +48,8 @@ def drop_margins(pages: Sequence[list[Block]], body_size: float) -> None:
 def _outermost(blocks: Sequence[Block]) -> Iterator[Line]:
     """The first and the last few lines of a page, as far as a gap parts them from the rest."""
     tables = [block for block in blocks if not isinstance(block, Line)]
-    rows = sorted([*joined(it for it in blocks if isinstance(it, Line)), *tables], key=lambda block: block.y)
+    rows: list[Block] = [*joined(it for it in blocks if isinstance(it, Line)), *tables]
+    rows.sort(key=lambda block: block.y)
     found: dict[Line, None] = {}
     for side in (rows, rows[::-1]):
         pending = []

@@ -21,8 +21,12 @@ def take_grids(page: Page) -> list[Table]:
     if len(across) + len(down) > MOST_RULES:
         return []
     for own_across, own_down in _meeting(across, down):
-        xs = _distinct([*(it.left for it in own_down), min(it.left for it in own_across), max(it.right for it in own_across)])
-        ys = _distinct([*(it.top for it in own_across), min(it.top for it in own_down), max(it.bottom for it in own_down)])
+        xs = _distinct(
+            [*(it.left for it in own_down), min(it.left for it in own_across), max(it.right for it in own_across)]
+        )
+        ys = _distinct(
+            [*(it.top for it in own_across), min(it.top for it in own_down), max(it.bottom for it in own_down)]
+        )
         inside = [it for it in page.words if xs[0] < (it.left + it.right) / 2 < xs[-1] and ys[0] < _middle(it) < ys[-1]]
         if len(xs) > 2 and (rows := _rows(inside, xs, ys, own_down, page.number)):
             tables.append(Table(rows, page.number, xs[0], xs[-1], ys[0]))

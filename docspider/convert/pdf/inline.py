@@ -45,7 +45,9 @@ class Joiner:
                 before = word
             skip = 0
         runs = ((is_code, "".join(text for _, text in run)) for is_code, run in groupby(parts, lambda part: part[0]))
-        return "".join(" " * (text[0] == " ") + code_span(text.strip()) if code else escape(text) for code, text in runs)
+        return "".join(
+            " " * (text[0] == " ") + code_span(text.strip()) if code else escape(text) for code, text in runs
+        )
 
     def _seam(self, before: Word, word: Word, parts: list[tuple[bool, str]]) -> str:
         """What stands between two lines. A hyphen that only broke a word is taken from `parts`."""
@@ -64,7 +66,11 @@ class Joiner:
         if head.isupper() != tail.isupper() or tail.istitle():
             return False
         are_words = all(len(half) > 3 and self._known[half.lower()] > 0 for half in (head, tail))
-        return self._hyphenates and not are_words if are_words or self._hyphenates else self._known[tail.lower()] <= 0 and self._known[head.lower()] <= 0
+        return (
+            self._hyphenates and not are_words
+            if are_words or self._hyphenates
+            else self._known[tail.lower()] <= 0 and self._known[head.lower()] <= 0
+        )
 
 
 def _halves(line: str, following: str) -> tuple[str, str] | None:

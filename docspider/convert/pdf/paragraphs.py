@@ -93,12 +93,19 @@ def _opens_item(line: Line) -> bool:
 def _is_code(line: Line) -> bool:
     """Symbols that the code's font lacks are set in another."""
     words = line.words
-    return any(it.font.mono for it in words) and all(it.font.mono or not (it.text.isascii() or it.text.isalpha()) for it in words)
+    return any(it.font.mono for it in words) and all(
+        it.font.mono or not (it.text.isascii() or it.text.isalpha()) for it in words
+    )
 
 
 def _continues(paragraph: Paragraph, line: Line, spacing: float) -> bool:
     last = paragraph.lines[-1]
-    if line.level or last.level or abs(line.size - last.size) > (0.2 if line.is_mono != last.is_mono or any(it.size == last.size for it in line.words) else 0.08) * last.size:
+    if (
+        line.level
+        or last.level
+        or abs(line.size - last.size)
+        > (0.2 if line.is_mono != last.is_mono or any(it.size == last.size for it in line.words) else 0.08) * last.size
+    ):
         return False
     turns = line.page != last.page or line.y < last.y  # to the next page or column
     step = 0 if turns else (line.y - last.y) / max(line.size, last.size)
@@ -117,8 +124,14 @@ def _continues(paragraph: Paragraph, line: Line, spacing: float) -> bool:
             return False
     if turns:
         return not (_SENTENCE_END.search(last.text) or _is_code(line)) or (line.text[0].islower() and not line.is_mono)
-    is_new = _SENTENCE_END.search(last.text) and not line.text[0].islower() or _is_code(line)
-    return not (is_new and (shift > 0.7 * line.size or (shift < -0.7 * line.size and (len(paragraph.lines) > 1 or paragraph.kind == "item"))))
+    is_new = (_SENTENCE_END.search(last.text) and not line.text[0].islower()) or _is_code(line)
+    return not (
+        is_new
+        and (
+            shift > 0.7 * line.size
+            or (shift < -0.7 * line.size and (len(paragraph.lines) > 1 or paragraph.kind == "item"))
+        )
+    )
 
 
 def _is_full(line: Line, below: Line) -> bool:

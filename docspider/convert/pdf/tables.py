@@ -78,7 +78,9 @@ def _table(lines: Sequence[Line], spans: Sequence[_Span], rules: Sequence[Rule])
         words[max(bisect(starts, word.left) - 1, 0)].append(word)
     columns = [joined(pieces_of(column, first.page)) for column in words]
     left, right = spans[0][0], spans[-1][1]
-    between = [it.top for it in rules if first.y < it.top < lines[-1].y and it.left < spans[0][1] < starts[1] < it.right]
+    between = [
+        it.top for it in rules if first.y < it.top < lines[-1].y and it.left < spans[0][1] < starts[1] < it.right
+    ]
     rows = split_rows(columns, sorted(between))
     if sum(sum(map(bool, row)) > 1 for row in rows) < FEWEST_ROWS - bool(first.is_bold or between):
         return None

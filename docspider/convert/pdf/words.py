@@ -14,6 +14,7 @@ import pypdfium2.raw as raw
 
 from docspider.convert.pdf.model import Font, Word
 from docspider.convert.text import clean_lines
+from docspider.convert.typefaces import is_bold, is_monospaced
 
 SAMPLES = 40  # words of a font that show whether its letters are of one width
 # For text that runs right, up, left and down: the matrix that makes it run right, with y growing down the page.
@@ -24,8 +25,6 @@ _WORD = re.compile(rf"[^\s{_BREAKING_HYPHENS}]+[{_BREAKING_HYPHENS}]?|[{_BREAKIN
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _ACCENTS = dict(zip("´¨ˆ˜ˇ˘˚¸", "\u0301\u0308\u0302\u0303\u030c\u0306\u030a\u0327", strict=True))
 _LOOSE_ACCENT = re.compile(rf"([{''.join(_ACCENTS)}])([^\W\d_])")  # older TeX draws an accent, then its letter
-_BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|^(cm|sf|ec)(ss)?bx|^cmb\d|-bd", re.IGNORECASE)
-_MONO = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|typewriter|nimbusmon|^(cm|sf|ec|tx)(sl|i)?tt", re.I)
 
 
 class _Style(NamedTuple):
@@ -61,7 +60,9 @@ class WordReader:
             right = (box.right, box.top, -box.left, -box.bottom)[turn]
             if len(font.advances) < SAMPLES and len(letters) > 2 and letters.isascii() and letters.isalpha():
                 raw.FPDFText_GetCharOrigin(textpage, end - 1, x, y)
-                font.advances[letters[:-1]] = (matrix.on_point(x.value, y.value)[0] - left) / (end - start - 1 or 1) / size
+                font.advances[letters[:-1]] = (
+                    (matrix.on_point(x.value, y.value)[0] - left) / (end - start - 1 or 1) / size
+                )
             spaced = not start or text[start - 1].isspace()
             found[turn].append(Word(letters, min(left, right), max(left, right), baseline, size, font, spaced, order))
         return found
@@ -110,7 +111,7 @@ class WordReader:
             raw.FPDFFont_GetBaseFontName(handle, buffer, len(buffer))
             full_name = buffer.value.decode("latin-1")
             name = full_name.rpartition("+")[2]
-            font = Font(bold=bool(_BOLD.search(name)), mono=bool(_MONO.search(name)))
+            font = Font(bold=is_bold(name), mono=is_monospaced(name))
             self._page_fonts[address] = self._fonts.setdefault(full_name or font, font)
         return self._page_fonts[address]
 
