@@ -8,7 +8,7 @@ SectionKind = Literal["text", "entry", "row"]
 MenuRegion = Literal["sidebar", "navbar"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)  # without slots, which are slow to pickle
 class Fetched:
     """Everything that was downloaded for one page. Converting it again needs no network."""
 
@@ -57,7 +57,7 @@ class MenuEntry:
     region: MenuRegion = "sidebar"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Menu:
     """A page's menus, in order. Pages that show the same entries have the same digest."""
 

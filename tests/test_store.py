@@ -15,9 +15,11 @@ from stored import store
 
 from docspider import Knowledge
 from docspider.config import load_config
+from docspider.convert import convert_markdown
 from docspider.records import Fetched
-from docspider.store import bodies, files, schema
+from docspider.store import bodies, files, fulltext, schema, tokens
 from docspider.store.connection import FORMAT, file_uri
+from docspider.store.content import Content
 from docspider.store.writer import Writer
 
 PAGES = {f"https://x.example/{name}": f"# {name}\n\nThe {name} lives here.\n" for name in ("walrus", "heron", "otter")}
@@ -27,6 +29,26 @@ PAGES = {f"https://x.example/{name}": f"# {name}\n\nThe {name} lives here.\n" fo
 def test_a_body_comes_back_as_it_was_downloaded(body, content_type, rendered, attachments, variant):
     fetched = Fetched("u", body, content_type, rendered, attachments, variant)
     assert bodies.deserialise("u", bodies.decompress(bodies.compress(bodies.serialise(fetched)))) == fetched
+
+
+@given(st.text("abXYZ19 _-“é漢ก\u0301\u0e31\ud800"))
+def test_no_word_within_a_word_is_overlooked(text):
+    splits = map(tokens.parts, dict.fromkeys(tokens.words(text)))
+    assert tokens.hidden_words(text).split() == [part for split in splits if len(split) > 1 for part in split]
+
+
+def test_a_page_that_is_new_in_a_batch_can_be_replaced_or_removed_within_it():
+    store(PAGES)
+    with Writer(load_config().settings) as writer:
+        [version] = writer.versions()
+        with writer.batch():
+            for name, text in ("a", "first"), ("b", "kept"), ("a", "second"), ("c", "gone"):
+                url = f"https://x.example/{name}"
+                content = Content.of(Fetched(url, text.encode()), convert_markdown(text, url=url, title=name))
+                writer.put_page(version, url, content, fetched_at=0, ttl=1)
+            writer.remove_page(writer.page_by_key(version.id, "x.example/c"))
+        assert not fulltext.problems(writer.connection)
+    assert sql("SELECT text FROM sections WHERE length(title) = 1") == [("second",), ("kept",)]
 
 
 def test_the_format_counts_the_migrations_and_a_newer_one_is_refused():

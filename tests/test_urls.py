@@ -67,6 +67,11 @@ def test_any_anchor_survives_citing(url, anchor):
     assert urls.split_anchor(urls.cite(url, anchor)) == (url, anchor)
 
 
+@given(st.sampled_from(["http://A.example:80/a/b", "https://x.example/a b/../c//", "file:///a/b"]), st.text("ab._-"))
+def test_a_plain_name_resolves_as_it_does_after_a_dot(base, name):
+    assert not name or urls.resolve(base, name) == urls.resolve(base, f"./{name}")
+
+
 def test_spellings_of_one_page_share_a_key_and_different_pages_do_not():
     pages = [
         ["https://x.example/a", "http://www.x.example/a.html#b", "https://X.example:443//%61.md?utm_source=y"],

@@ -32,6 +32,7 @@ def run_jobs(config: Config, jobs: Sequence[Job], process: CrawlerProcessBase | 
     if not any(job.preview for job in jobs):
         telemetry.start(config.settings)
     process = process or AsyncCrawlerProcess(_scrapy_settings())
+    logging.getLogger("scrapy").setLevel(process.settings["LOG_LEVEL"])  # else it words two unseen lines for each page
     crawler = process.create_crawler(docs.DocsSpider)
     with telemetry.span("docspider.crawl"), progress.display() as display:
         run = Run(crawler, config.settings, display, crawls=any(not job.pages for job in jobs))

@@ -96,7 +96,9 @@ def heading(walker: Walker, element: HtmlElement) -> None:
         found.kind, found.symbols = "entry", defined_by_member(title, text_of(member))
     else:
         found.symbols = defined_by_heading(title, code=text[0] == "`" == text[-1] and text.count("`") == 2)
-    walker.outline.begin(found, "#" * level + " " + re.sub(r"(?<![^ ])#+$", r"\\\g<0>", text))
+    if text.endswith("#"):
+        text = re.sub(r"(?<![^ ])#+$", r"\\\g<0>", text)
+    walker.outline.begin(found, f"{'#' * level} {text}")
 
 
 def _heading_anchor(element: HtmlElement, before: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ _DECLARATION = re.compile(
 )
 _UNDECLARED = ("cp932", "euc_jp", "gb18030", "cp950", "cp949", "cp1251", "koi8_r")
 _WINDOWS_1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CONTROLS = bytes([*range(9), *range(14, 27), *range(28, 32)])
 _SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"GIF87a", b"GIF89a", b"\xff\xd8\xff", b"\x1f\x8b", b"\x7fELF")
 
 
@@ -51,7 +51,8 @@ def is_binary(body: bytes) -> bool:
     if body.startswith(_SIGNATURES):
         return True
     sample = body[:_SAMPLE].decode(_wide_or_marked(body) or "latin-1", "replace")
-    controls = len(_CONTROLS.findall(sample))
+    narrow = sample.encode("latin-1", "replace")
+    controls = len(narrow) - len(narrow.translate(None, _CONTROLS))
     return controls * (100 if "\0" in sample else 20) > len(sample)
 
 
@@ -60,7 +61,8 @@ def _wide_or_marked(body: bytes) -> str:
         if body.startswith(mark):
             return name
     # Without a mark, UTF-16 shows in its ASCII characters: their zero bytes all fall on one side.
-    sample = body[:_SAMPLE]
+    if b"\0" not in (sample := body[:_SAMPLE]):
+        return ""
     even, odd = sample[::2].count(0), sample[1::2].count(0)
     if max(even, odd) > max(1, len(sample) // 20, 5 * min(even, odd)):
         return "utf-16-be" if even > odd else "utf-16-le"

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from typing import cast
 
+from lxml import etree
 from lxml.html import HtmlElement
 
 from docspider.convert.blocks import IN_HEADING, block
@@ -16,12 +18,14 @@ from docspider.convert.walker import Walker
 _MAX_TERMS = 160  # characters; longer terms stand in the section's text, under the name that they define
 _TOPIC_WORDS = 40
 _SIGNATURE_NAMES = frozenset({"sig-prename", "sig-name", "descclassname", "descname"})
+_HAS_OWN_TEXT = etree.XPath("boolean(text()[normalize-space()])")
+_NESTED_TERMS = etree.XPath("(dt | dd)/*[self::dt or self::dd]")
 
 
 def definitions(walker: Walker, element: HtmlElement) -> None:
     """Each definition is a list item that opens with its terms. One that defines a name starts a section."""
     _close_terms(element)
-    if walker.lines is not None or element.xpath("boolean(text()[normalize-space()])"):
+    if walker.lines is not None or _HAS_OWN_TEXT(element):
         block(walker, element)
         return
     walker.flush()
@@ -40,9 +44,9 @@ def definitions(walker: Walker, element: HtmlElement) -> None:
 
 def _close_terms(element: HtmlElement) -> None:
     """End tags are optional here, but without them libxml2 puts a term inside the term before it."""
-    while nested := element.xpath("(dt | dd)/*[self::dt or self::dd]"):
+    while nested := cast("list[HtmlElement]", _NESTED_TERMS(element)):
         for inner in reversed(nested):
-            inner.getparent().addnext(inner)
+            next(inner.iterancestors()).addnext(inner)
 
 
 def _stands_alone(term: HtmlElement) -> bool:

@@ -84,7 +84,7 @@ def children(element: HtmlElement) -> list[HtmlElement]:
 
 def first(element: HtmlElement, *tags: str) -> HtmlElement | None:
     """The first descendant with one of the tags."""
-    return next(element.iterdescendants(*tags), None)
+    return next(element.iterdescendants(*tags), None) if len(element) else None
 
 
 def leading(element: HtmlElement, *tags: str) -> HtmlElement | None:

@@ -24,7 +24,7 @@ def signature_in(block: HtmlElement, is_marked: bool) -> tuple[HtmlElement, str,
     `is_marked` says that an id or a name has been passed since the last text, which may be the block's own.
     """
     anchor = (block.get("id") or _mark_before(block)) if is_marked else ""
-    if not anchor and (link := next(block.iterchildren("a"), None)) is not None:
+    if not anchor and len(block) and (link := next(block.iterchildren("a"), None)) is not None:
         anchor = own_id(link)
     if not anchor or block.tag in ("td", "dd", "body"):
         return None

@@ -51,7 +51,11 @@ class Prose:
         return "\n".join(filter(None, lines))
 
     def _text(self, pieces: list[str]) -> None:
-        self._writer.handle_data("".join(pieces), entity_char=True)  # the flag stops it from escaping again
+        text = "".join(pieces).replace("\n", " ")
+        if self._writer.maybe_automatic_link is None:
+            self._writer.o(text)  # without its slow pass over white space, which `write` collapses anyway
+        else:  # it has yet to write a link's opening bracket
+            self._writer.handle_data(text, entity_char=True)  # the flag stops it from escaping again
         pieces.clear()
 
 

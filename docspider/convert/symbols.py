@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 _OPTION = re.compile(r"(?:^|(?<=[\s,|/(]))(--?)(\[no-\])?([^\W_][\w.-]*|[?#])")
 _NAME = r"[\\$@%.:]?[^\W\d][\w$]*(?:(?:\.|::|->|-|\.<\w+>\.|\.\*\.)[\w$]+)*"
+_ONE_NAME = re.compile(_NAME)
+_BETWEEN_NAMES = re.compile(", | or ")
+_OPTION_OR_CALL = re.compile(rf"--\w|{_NAME}\(.*\)")
 _CALLED = re.compile(rf"(?:[\w<>\[\],.:*&?]+ +[*&]*){{0,5}}?({_NAME})(?:<[^()]*>)? ?\(")
 _FIRST = re.compile(rf"({_NAME})(?=$|[\s,:=\[(<])")
 _LOOKS_LIKE_CODE = re.compile(r"\w[._]\w\w|_\w|::|[a-z][A-Z]|^[\\$@.]\w")
@@ -29,8 +32,8 @@ def defined_by_term(term: str, *, code: bool) -> tuple[str, ...]:
             return (start[1],)
     if code and (operator := _OPERATOR.match(term)) and operator[1] not in ("=", ":", "|", "*"):
         return (operator[1],)
-    names = re.split(", | or ", term)
-    if all(re.fullmatch(_NAME, name) for name in names) and (code or len(names) == 1):
+    names = _BETWEEN_NAMES.split(term)
+    if all(map(_ONE_NAME.fullmatch, names)) and (code or len(names) == 1):
         return tuple(names)
     if (start := _FIRST.match(term)) and (code or _LOOKS_LIKE_CODE.search(start[1])):
         return (start[1],)
@@ -43,9 +46,9 @@ def defined_by_heading(title: str, *, code: bool) -> tuple[str, ...]:
     if code and re.fullmatch(r"[a-z][\w-]*(?: [a-z][\w-]*)+", title):
         return (title,)  # a subcommand does not define the command
     one_name = (
-        re.fullmatch(_NAME, title) and _LOOKS_LIKE_CODE.search(title) and not re.match(r"[A-Z][a-z]+[A-Z]", title)
+        _ONE_NAME.fullmatch(title) and _LOOKS_LIKE_CODE.search(title) and not re.match(r"[A-Z][a-z]+[A-Z]", title)
     )
-    if code or one_name or re.match(rf"--\w|{_NAME}\(.*\)", title[:300]):
+    if code or one_name or _OPTION_OR_CALL.match(title[:300]):
         return defined_by_term(title, code=code)
     return ()
 

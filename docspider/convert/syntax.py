@@ -31,18 +31,20 @@ _IDLE_ALT = re.compile(
     re.I,
 )
 _INLINE_MARKUP = re.compile(r"\\([^\w\s]|_)|(`+)(.+?)(?<!`)\2(?!`)|(<br>)|</?su[bp]>|~~|(?<!\s)\*+|\*+(?!\s)")
+_MARKUP_SIGN = re.compile(r"[\\`*<~]")
+_UNSAFE = re.compile(r"[^-./:#A-Za-z0-9_]")
 _URL_SAFE = "%/:=&?~#+!$,;'@*"
 
 
 def escape(text: str) -> str:
     """Text that a renderer shows as it is. Only what could be markup is escaped, so `max_size` stays searchable."""
-    return _SPECIAL.sub(r"\\\g<0>", text) if _SUSPECT(text) else text
+    return _SPECIAL.sub(lambda mark: "\\" + mark[0], text) if _SUSPECT(text) else text
 
 
 def escape_line_starts(paragraph: str) -> str:
     if paragraph[0].isalpha() and "\n" not in paragraph:
         return paragraph
-    return _BLOCK_START.sub(r"\g<0>\\", paragraph)
+    return _BLOCK_START.sub(lambda start: start[0] + "\\", paragraph)
 
 
 def code_span(code: str) -> str:
@@ -76,7 +78,7 @@ def meaningful_alt(alt: str) -> str:
 
 
 def without_links(marked: str) -> str:
-    return LINK.sub(r"\1", marked).replace(MARK, "") if MARK in marked else marked
+    return "".join(LINK.split(marked)).replace(MARK, "") if MARK in marked else marked
 
 
 def absolute(base: str, href: str) -> str:
@@ -103,12 +105,12 @@ def _join(base: str, path: str) -> str:
 
 
 def _quoted(part: str) -> str:
-    return quote(part, safe=_URL_SAFE, errors="replace") if re.search(r"[^-./:#A-Za-z0-9_]", part) else part
+    return quote(part, safe=_URL_SAFE, errors="replace") if _UNSAFE.search(part) else part
 
 
 def plain(marked: str) -> str:
     """The text of one line of inline Markdown."""
     text = without_links(marked)
-    if re.search(r"[\\`*<~]", text):
+    if _MARKUP_SIGN.search(text):
         text = _INLINE_MARKUP.sub(lambda found: found[1] or (found[3] or "").strip() or " " * bool(found[4]), text)
     return " ".join(text.split())

@@ -125,7 +125,7 @@ class Run:
         self._batch, self._batch_bytes, self._committed = [], 0, None
         try:
             if not self.failure:
-                with self.writer.transaction():
+                with self.writer.batch():
                     for change in batch:
                         change()
             if size and not self.failure:

@@ -21,7 +21,7 @@ from docspider.store.content import Content
 LONGEST_CONVERSION = 300.0  # seconds
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Analysis:
     """The worker's reading of a body, with the bulky parts taken out and packed as they will be stored."""
 

@@ -35,6 +35,7 @@ class GuardMiddleware(Component):
         super().__init__(crawler)
         self.guard = Guard()
         self._start_origins: set[str] = set()  # of another spider, which stand in for a source's address
+        self._allowed: set[tuple[str, tuple[str, ...]]] = set()  # the guard keeps its addresses, so a verdict lasts
 
     async def process_request(self, request: Request) -> None:
         source, origin = source_of(request, self.crawler), urls.origin(request.url)
@@ -48,12 +49,18 @@ class GuardMiddleware(Component):
             self._start_origins.add(source.url)
         # Which start page led to another spider's link is unknown, so each of them must be allowed to.
         is_found = not source.name and source.url not in self._start_origins
+        owners = tuple(self._start_origins) if is_found and self._start_origins else (source.url,)
+        if (origin, owners) in self._allowed:
+            return
+        proxied = bool(proxy_for(origin, source, request.meta))
         try:
             async with asyncio.timeout(source.timeout):
-                for own in tuple(self._start_origins) if is_found and self._start_origins else (source.url,):
-                    await self.guard.check(origin, own, proxied=bool(proxy_for(origin, source, request.meta)))
+                for own in owners:
+                    await self.guard.check(origin, own, proxied=proxied)
         except TimeoutError:
             raise FetchError.timed_out(origin, source.timeout) from None
+        if not proxied:  # behind a proxy, a name may pass only because it could not be looked up yet
+            self._allowed.add((origin, owners))
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         """Other spiders get what any middleware here stopped as an ignored request, with a line in the log."""

@@ -30,7 +30,9 @@ from docspider.navigation.page import (
 LONG_MENU = 10  # entries, which is more than a breadcrumb trail has
 _STEPS = ("prev", "previous", "next", "up")
 _WORDED_STEPS = etree.XPath("descendant::a[@href][contains(., 'ext') or contains(., 'rev') or string-length() < 7]")
-_MARKED_STEPS = etree.XPath("descendant::a[@rel='prev' or @rel='next' or @rel='up' or @accesskey]/@href")
+_MARKED_STEPS = etree.XPath(
+    "descendant::a[@accesskey or @rel[. = 'prev' or . = 'next' or . = 'up']]/@href", smart_strings=False
+)
 
 
 @dataclass
@@ -125,7 +127,7 @@ class Anatomy:
     def steps(self) -> list[str]:
         """The previous, next and parent pages."""
         hrefs = [link.get("href", "") for link in self.page.related(*_STEPS)]
-        hrefs += map(str, cast("list[str]", _MARKED_STEPS(self.page.body)))
+        hrefs += cast("list[str]", _MARKED_STEPS(self.page.body))
         if not hrefs:
             worded = cast("list[Element]", _WORDED_STEPS(self.page.body))
             hrefs += [link.get("href", "") for link in worded if _is_step(link)]

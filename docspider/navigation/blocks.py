@@ -64,8 +64,6 @@ def is_landmark(element: Element) -> bool:
 
 def names_of(element: Element) -> frozenset[str]:
     """The words in an element's tag, class, id and role."""
-    attributes = element.attrib
-    label = attributes.get("aria-label", "") if element.tag == "nav" else ""
-    return words_in(
-        f"{element.tag!s} {attributes.get('class', '')} {attributes.get('id', '')} {attributes.get('role', '')} {label}"
-    )
+    tag, get = element.tag, element.get
+    label = get("aria-label", "") if tag == "nav" else ""
+    return words_in(f"{tag!s} {get('class', '')} {get('id', '')} {get('role', '')} {label}")

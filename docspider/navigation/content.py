@@ -79,8 +79,8 @@ def with_first_template(profile: Profile, samples: Sequence[OwnText]) -> Profile
 
 
 def _without_furniture(page: Page, layout: Layout, generator: Generator, source: Source) -> list[Element]:
-    content = layout.content
-    furniture = [part for block in content for part in select(block, generator.furniture)]
+    content, css = layout.content, page.narrowed(generator.furniture)
+    furniture = [part for block in content for part in select(block, css)]
     furniture += page.select(source.selectors.remove)
     if not layout.known:
         furniture += [*layout.furniture, *page.select(source.selectors.menu)]

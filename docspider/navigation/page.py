@@ -7,6 +7,7 @@ from itertools import islice
 from typing import cast
 
 from cssselect import HTMLTranslator, SelectorError
+from cssselect.xpath import XPathExpr
 from lxml import etree
 from lxml.html import HtmlElement
 
@@ -24,6 +25,7 @@ _LINKED_TEXT = etree.XPath(
     "descendant::text()[ancestor::a[@href] or ancestor::button or ancestor::label or ancestor::select]",
     smart_strings=False,
 )
+_UNSHOWN = frozenset({"script", "style", "noscript", etree.Comment})
 _UTILITY_CLASS = re.compile(r"[:\[(]|^-?(top|right)-")
 _HREFS = etree.XPath("descendant-or-self::a/@href", smart_strings=False)
 _FRAMED = re.compile(r"([^?#]*(?:/|\.html?))\?(\w[^=&?#:]*\.html?)", re.IGNORECASE)  # shows that page
@@ -57,10 +59,14 @@ class Page:
 
     def select(self, css: str) -> list[Element]:
         """The elements that a CSS selector matches, in order; none for an empty selector."""
-        # Searching the bytes for a selector's names is far quicker than searching a large tree in vain.
+        return select(self.root, self.narrowed(css))
+
+    def narrowed(self, css: str) -> str:
+        """A list of selectors without those whose names the page lacks. Bytes are quicker to search than a tree."""
         body = self.fetched.body
-        may_match = b"\0" in body[:1024] or any(name in body for name in _names_in(css))
-        return select(self.root, css) if may_match else []
+        if not css or b"\0" in body[:1024]:
+            return css
+        return ",".join([selector for selector, name in _named_selectors(css) if name in body])
 
     def first(self, css: str) -> Element | None:
         return next(iter(self.select(css)), None)
@@ -139,23 +145,29 @@ def _without_anchor(href: str) -> str:
     return href if urls.is_route(fragment) else address
 
 
+class _Translator(HTMLTranslator):
+    """Looks for a class as a plain substring first, which rules out most elements at a third of the cost."""
+
+    def xpath_attrib_includes(self, xpath: XPathExpr, name: str, value: str | None) -> XPathExpr:
+        xpath.add_condition(f"contains({name}, {self.xpath_literal(value or '')})")
+        return super().xpath_attrib_includes(xpath, name, value)
+
+
 @functools.lru_cache(maxsize=512)
 def compile_css(css: str) -> etree.XPath:
     try:
-        return etree.XPath(HTMLTranslator().css_to_xpath(css))
+        return etree.XPath(_Translator().css_to_xpath(css))
     except (SelectorError, etree.XPathError, ValueError) as error:
         raise ConfigError(f"{css!r} is not a CSS selector ({error}). Write one such as 'main, div.content'.") from None
 
 
 @functools.lru_cache(maxsize=512)
-def _names_in(css: str) -> list[bytes]:
-    """For each selector in a list, a class, id or attribute value that a page must spell out to match it."""
-    if not css:
-        return []
+def _named_selectors(css: str) -> list[tuple[str, bytes]]:
+    """Each selector in a list, with a class, id or attribute value that a page must spell out to match it."""
     compile_css(css)
     if not _PLAIN_CSS.fullmatch(css):
-        return [b""]
-    return [max(_CSS_NAME.findall(selector), key=len, default="").encode() for selector in css.split(",")]
+        return [(css, b"")]
+    return [(it, max(_CSS_NAME.findall(it), key=len, default="").encode()) for it in css.split(",")]
 
 
 def select(element: Element, css: str) -> list[Element]:
@@ -194,9 +206,10 @@ def is_longer(elements: Iterable[Element], size: int) -> bool:
     """Whether the elements hold more than `size` visible characters. It reads no further than it must."""
     for element in elements:
         for node in element.iter():
-            shown = isinstance(node.tag, str) and node.tag not in ("script", "style", "noscript")
-            size -= len((node.text or "").strip()) if shown else 0
-            size -= len((node.tail or "").strip()) if node is not element else 0
+            if (text := node.text) and node.tag not in _UNSHOWN:
+                size -= len(text.strip())
+            if (text := node.tail) and node is not element:
+                size -= len(text.strip())
             if size < 0:
                 return True
     return False
@@ -204,6 +217,8 @@ def is_longer(elements: Iterable[Element], size: int) -> bool:
 
 def has(element: Element, *tags: str) -> bool:
     """Whether an element is, or holds, one with any of these tags."""
+    if not len(element):
+        return element.tag in tags
     return next(element.iter(*tags), None) is not None
 
 

@@ -144,12 +144,12 @@ def _why_unfinished(anatomy: Anatomy, content: list[Element], reading: Reading) 
     page, menu = anatomy.page, reading.menu
     if page.fetched.rendered or anatomy.source.render == "never" or not page.url.startswith("http"):
         return ""
+    if not has(page.root, "script"):
+        return ""
     if (anatomy.known_content or anatomy.generator.is_static) and anatomy.generator.root(page):
         return ""  # a generator whose markup is known has written all that there is
     if verdicts.is_shell(page, content):
         return "an empty shell"
-    if not has(page.root, "script"):
-        return ""
     if anatomy.generator.name == GENERIC and (
         urls.is_route(page.url.partition("#")[2]) or any(e.url.startswith(f"{page.url}#") for e in menu.entries)
     ):

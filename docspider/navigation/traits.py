@@ -159,7 +159,7 @@ def _nearest_name(elements: Sequence[Element]) -> str:
 
 def _undated(text: str) -> str:
     """A line with a year in it, such as a footer, stays the same line when the site is built again."""
-    return _DATE_PARTS.sub("", text) if _YEAR.search(text) else text
+    return _DATE_PARTS.sub("", text) if ("19" in text or "20" in text) and _YEAR.search(text) else text
 
 
 def _is_notice(line: Line, names: frozenset[str]) -> bool:

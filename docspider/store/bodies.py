@@ -16,11 +16,13 @@ else:
 
 
 _OPTIONS: dict[int, int] = {zstd.CompressionParameter.compression_level: 3, zstd.CompressionParameter.checksum_flag: 1}
+_COMPRESSOR = zstd.ZstdCompressor(options=_OPTIONS)  # making one costs more than compressing a small page
 
 
 def compress(data: bytes, *, like: bytes = b"") -> bytes:
     """Compress `data`, using `like` as a dictionary. Decompressing needs the same `like`."""
-    return zstd.compress(data, options=_OPTIONS, zstd_dict=_prefix(like))
+    compressor = zstd.ZstdCompressor(options=_OPTIONS, zstd_dict=_prefix(like)) if like else _COMPRESSOR
+    return compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def _prefix(like: bytes) -> "tuple[zstd.ZstdDict, int] | None":

@@ -6,7 +6,7 @@ from docspider.records import Document, Fetched
 from docspider.store import bodies, fulltext
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Content:
     """A page's body, Markdown and sections, compressed and hashed as the database stores them."""
 

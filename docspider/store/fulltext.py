@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from docspider.records import Document, Section
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 
 Prepared = list[tuple[int | str | None, ...]]
 
-ROWS_PER_INSERT = 1000
+ROWS_PER_INSERT = 200
 _END = "\x1f"  # ends each heading in the `parents` column
 
 _INDEXED = "title, parents, heading, text, hidden, marks"
@@ -77,16 +79,20 @@ def _storable(text: str | None) -> str | None:
     return text if text is None or text.isascii() else text.encode(errors="replace").decode()
 
 
-def insert(connection: Connection, page_id: int, prepared: Prepared) -> None:
-    """Insert a page's sections. Each statement takes many rows, because FTS5 flushes to disk after every one."""
-    first, last = ids.section_range(page_id, page_id)
-    rows = [(section_id, *row) for section_id, row in zip(range(first, last + 1), prepared, strict=False)]
-    for start in range(0, len(rows), ROWS_PER_INSERT):
-        batch = rows[start : start + ROWS_PER_INSERT]
+def insert(connection: Connection, pages: Mapping[int, Prepared]) -> None:
+    """Insert sections by page id. Each statement takes many rows, because FTS5 flushes to disk after every one."""
+    kept = {page_id: prepared[: 1 << ids.SECTION_BITS] for page_id, prepared in pages.items()}
+    rows = (
+        (section_id, *row)
+        for page_id, prepared in kept.items()
+        for section_id, row in enumerate(prepared, ids.section_range(page_id, page_id)[0])
+    )
+    while batch := list(islice(rows, ROWS_PER_INSERT)):
         slots = ", ".join([f"({', '.join('?' * len(batch[0]))})"] * len(batch))
-        connection.execute(f"INSERT INTO sections VALUES {slots}", [value for row in batch for value in row])
-    characters = sum(len(str(row[-1])) for row in rows)
-    connection.execute("REPLACE INTO page_lengths VALUES (?, ?, ?)", (page_id, len(rows), characters))
+        connection.execute(f"INSERT INTO sections VALUES {slots}", list(chain.from_iterable(batch)))
+    for page_id, prepared in kept.items():
+        characters = sum(len(str(row[-1])) for row in prepared)
+        connection.execute("REPLACE INTO page_lengths VALUES (?, ?, ?)", (page_id, len(prepared), characters))
 
 
 def delete(connection: Connection, first_page_id: int, last_page_id: int) -> None:
