@@ -3,6 +3,7 @@
 Run `python tests/simulation.py FIRST LAST` for a range of seeds.
 """
 
+import gc
 import itertools
 import random
 import re
@@ -196,30 +197,34 @@ def play(seed, folder):
         store, fresh = (Store(folder / name, site.url(manual.root), max_depth=50) for name in ("kept", "fresh"))
 
         def crawl(of):
-            report = of.crawl()
+            report, pages = of.crawl(), of.pages()
             manual.log.append(f"crawl: {report.error} {report.failed} {report.warnings}")
-            return report, {text.partition("\n")[0].removeprefix("# ") for text in of.pages().values()}
+            return report, pages
+
+        def held(pages):
+            return {text.partition("\n")[0].removeprefix("# ") for text in pages.values()}
 
         def check(holds, what):
-            assert holds, "\n".join([f"seed {seed}: {what}", *manual.log])
+            assert holds, "\n".join([what, *manual.log])
 
-        report, had = crawl(store)
-        check(report.ok and had >= {topic.name for topic in manual.topics}, "the first crawl is short")
+        report, pages = crawl(store)
+        check(report.ok and held(pages) >= {topic.name for topic in manual.topics}, "the first crawl is short")
         for _ in range(STEPS):
+            had = held(pages)
             manual.edit()
             manual.break_down()
-            report, has = crawl(store)
-            stale = [it.name for it in manual.topics if it.text not in " ".join(store.pages().values())]
+            report, pages = crawl(store)
+            stale = [it.name for it in manual.topics if it.text not in " ".join(pages.values())]
             check(
                 not stale or report.error or report.failed or report.dead or report.skipped or report.warnings,
                 "it kept quiet",
             )
-            check(not (lost := (had & {topic.name for topic in manual.topics}) - has), f"lost {lost}")
-            check(not (spoilt := [it for it, text in store.pages().items() if "FAULT" in text]), f"spoilt {spoilt}")
-            had = has
+            check(not (lost := (had & {topic.name for topic in manual.topics}) - held(pages)), f"lost {lost}")
+            check(not (spoilt := [it for it, text in pages.items() if "FAULT" in text]), f"spoilt {spoilt}")
         manual.faults = {}
-        check(crawl(store)[0].ok and crawl(fresh)[0].ok, "a healthy crawl failed")
-        differing = {path for path, _ in store.pages().items() ^ fresh.pages().items()}
+        (report, pages), (fresh_report, fresh_pages) = crawl(store), crawl(fresh)
+        check(report.ok and fresh_report.ok, "a healthy crawl failed")
+        differing = {path for path, _ in pages.items() ^ fresh_pages.items()}
         check(not differing, f"unlike a fresh crawl in {differing}")
         check(store.contents() == fresh.contents(), "its contents are unlike a fresh crawl's")
 
@@ -227,12 +232,14 @@ def play(seed, folder):
 def main(first, last):
     failed = 0
     for seed in range(first, last):
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(prefix=f"history-{seed}-") as folder:
             try:
                 play(seed, Path(folder))
-            except AssertionError as error:
+            except Exception as error:  # noqa: BLE001 (a crash is reported with its seed too)
                 failed += 1
-                print(error, end="\n\n", flush=True)
+                print(f"seed {seed}: {type(error).__name__}: {error}", end="\n\n", flush=True)
+        if seed == first:
+            gc.freeze()  # the collector need not search the libraries again, which the first history has loaded
     print(f"{last - first - failed:,} of {last - first:,} histories lost no page and ended equal to a fresh crawl")
     return failed
 

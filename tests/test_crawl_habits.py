@@ -245,29 +245,6 @@ def test_examples_and_other_sites_links_keep_their_parameters():
     assert volatile.with_stable_links(body, "https://a.example/") == body
 
 
-def test_a_site_that_moves_at_its_page_limit_is_followed_whole_and_keeps_its_file_names(site, home):
-    store = Store(home, manual(site, 14), max_pages=15)
-    store.crawl()
-    files = sorted(home.rglob("*.md"))
-    site.routes, site.fallback = {}, lambda seen: redirect("/guide/") if "manual" in seen.path else Reply(status=404)
-    manual(site, 14, "/guide/")
-
-    report = store.crawl()
-
-    assert (report.ok, report.added, report.removed) == (True, 15, 15)
-    assert "has moved to" in report.warnings[0]
-    assert sorted(home.rglob("*.md")) == files
-    ask("undo", "docs")
-    assert (next(iter(store.pages())), sorted(home.rglob("*.md"))) == ("/manual/", files)
-
-
-def test_a_move_to_a_parked_page_loses_nothing(site, store):
-    before = store.pages()
-    site.routes = {"/manual/": redirect("/sale/"), "/sale/": page("For sale", menu=["a", "b"]), "/sale/a": page("Buy")}
-    store.crawl()
-    assert store.pages().items() >= before.items()
-
-
 @pytest.mark.parametrize(
     ("status", "location", "expected"),
     [

@@ -48,15 +48,7 @@ class Listings:
                 if child not in seen and urls.same_host(child, site):
                     seen.add(child)
                     waiting.append(child)
-        self._miss_moved_listings(seen)
         return pages
-
-    def _miss_moved_listings(self, asked: set[str]) -> None:
-        """After a site's move, a guess that fails is a problem if the old site had a listing of that name."""
-        unread = {_name(url) for url in self._known.keys() - asked} - {_name(visit.url) for visit in self.visits}
-        for url, why in () if self._fetcher.job.allow_removals else self.absent.items():
-            if _name(url) in unread and not why.startswith(("HTTP 404", "HTTP 410")):
-                self.problems[url] = why
 
     async def _read(self, url: str, site: str, *, ask: bool) -> Visit | None:
         known = self._known.get(url)
@@ -97,7 +89,3 @@ def spellings(url: str) -> Iterator[str]:
         stem = url.removesuffix(".md").removesuffix(".html")
         yield from [stem.removesuffix("index")] if stem.endswith("/index") else [stem, f"{stem}.html"]
     yield url
-
-
-def _name(url: str) -> str:
-    return url.rpartition("/")[2]

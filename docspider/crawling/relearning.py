@@ -22,7 +22,7 @@ async def relearn(walk: Walk, unreached: Sequence[PageRow]) -> None:
     """Pages that are about to be removed have no say in the template."""
     run, version, before = walk.fetcher.run, walk.update.version, walk.facts.profile
     stored = {page.key: page for page in run.writer.pages(version.id)}
-    gone = {*removal.weigh(stored, walk.frontier, allow_removals=walk.job.allow_removals).gone, *unreached}
+    gone = {*removal.weigh(stored, walk).gone, *unreached}
     pages = [page for page in stored.values() if page not in gone]
     known = run.writer.traits(version.id)
     if unread := [page for page in pages if known.get(page.id, template.UNKNOWN) == template.UNKNOWN]:

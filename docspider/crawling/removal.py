@@ -1,12 +1,15 @@
 """Only evidence deletes: which stored pages a finished walk shows to be gone."""
 
+import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from docspider import urls
 from docspider.crawling.decision import DENIED, DISALLOWED, IF_RIGHT, LEFT_OUT
-from docspider.crawling.frontier import Entry, Frontier
-from docspider.navigation.scope import JUNK
+from docspider.crawling.frontier import Entry
+from docspider.crawling.walk import Walk
+from docspider.navigation.scope import JUNK, NO_CONTENT
 from docspider.store.rows import PageRow
 from docspider.store.visits import Visit
 
@@ -24,12 +27,12 @@ class Evidence:
     reached: int = 0
 
 
-def weigh(stored: Mapping[str, PageRow], frontier: Frontier, *, allow_removals: bool = False) -> Evidence:
-    """With `allow_removals`, a page is also gone if the site shows something else for it, or nothing."""
-    evidence = Evidence()
+def weigh(stored: Mapping[str, PageRow], walk: Walk) -> Evidence:
+    """With --allow-removals, a page is also gone if the site shows something else for it, or nothing."""
+    evidence, frontier, allow_removals = Evidence(), walk.frontier, walk.job.allow_removals
     denied: list[PageRow] = []
     for key, page in stored.items():
-        entry = frontier.entries.get(key)
+        entry = frontier.entries.get(walk.facts.key_now(page))
         end = frontier.end_of(entry) if entry else None
         match end.visit if end else None:
             case None:
@@ -37,7 +40,7 @@ def weigh(stored: Mapping[str, PageRow], frontier: Frontier, *, allow_removals: 
                     evidence.unreached.append(page)
             case visit if page.via == "text":
                 continue  # it was pasted because the site would not give it
-            case visit if visit.outcome == "page" and end is entry:
+            case visit if visit.outcome == "page" and end and end.key == key:
                 evidence.reached += 1
             case visit if visit.outcome in ("failed", "refused"):
                 evidence.unconfirmed[page.url] = visit.detail
@@ -45,6 +48,8 @@ def weigh(stored: Mapping[str, PageRow], frontier: Frontier, *, allow_removals: 
                 evidence.unreached.append(page)
             case visit if entry and not allow_removals and (doubt := _doubt(page, frontier.chain(entry), visit)):
                 evidence.unconfirmed[page.url] = f"{doubt}; {IF_RIGHT}"
+            case _ if entry and end and entry.key != key and end.title != page.title:
+                evidence.unreached.append(page)  # the site may have given it another place than the one it had
             case visit:
                 (denied if visit.detail == DENIED else evidence.gone).append(page)
     if len(denied) > max(2, len(stored) / 5) and not allow_removals:
@@ -77,15 +82,25 @@ def why_too_many(removals: int, stored: int) -> str:
     )
 
 
-def not_moved(pages: Iterable[PageRow], frontier: Frontier, earlier: Set[str]) -> list[PageRow]:
-    """The pages that did not just move: no page beyond the `earlier` keys has their title or their redirect."""
-    heirs = {key: it for key, it in frontier.entries.items() if it.title and key not in earlier}
-    titles, moved = Counter(heir.title for heir in heirs.values()), set()
-    named = [(page, (page.title, page.key.rpartition("/")[2])) for page in pages]  # copies from two moves count once
-    for page, name in named:
-        entry = frontier.entries.get(page.key)
-        heir = heirs.pop(frontier.end_of(entry).key, None) if entry else None
-        if name not in moved and titles[title := heir.title if heir else page.title] > 0:
-            titles[title] -= 1
-            moved.add(name)
-    return [page for page, name in named if name not in moved]
+def lost(pages: Iterable[PageRow], walk: Walk) -> list[PageRow]:
+    """Those whose place no page has taken since the last good crawl: none is where they lead, or has their title."""
+    frontier, since = walk.frontier, walk.update.version.crawled_at or time.time()
+    earlier = {key for key, page in walk.stored.items() if page.changed_at <= since}
+    new = {key: entry.title for key, entry in frontier.entries.items() if entry.title and key not in earlier}
+    titles, left = Counter(new.values()), []
+    for page in pages:
+        entry = frontier.entries.get(walk.facts.key_now(page))
+        titles[title := new.pop(frontier.end_of(entry).key, page.title) if entry else page.title] -= 1
+        left += [page] * (titles[title] < 0)
+    return left
+
+
+def withholds_links(entry: Entry, visit: Visit, walk: Walk) -> bool:
+    """Whether an address may link to more than it shows: it is refused, or newly empty, away or "not found"."""
+    known = walk.known.get(entry.url)
+    is_news = not known or (known.outcome, known.detail) != (visit.outcome, visit.detail)
+    is_empty = visit.detail == NO_CONTENT and not (visit.menu or any(visit.unpack_links()))
+    is_away = visit.temporary and entry.key not in walk.stored and entry.key not in urls.near_keys(visit.detail)
+    is_denied = visit.detail == DENIED and known and (known.outcome == "hub" or any(known.unpack_links()))
+    is_silent = is_empty or is_away or is_denied or visit.outcome == "missing"
+    return visit.outcome == "refused" or (is_news and is_silent)

@@ -6,7 +6,7 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Self
 
@@ -39,6 +39,7 @@ class SiteFacts:
     leads_on: bool = False  # the start page links to other pages of the doc set
     listings: tuple[str, ...] = ()
     added: tuple[str, ...] = ()  # the folders by which the audit has widened the scope
+    former_bases: tuple[str, ...] = ()  # the folders that the doc set has moved from
     kinships: dict[str, str] = dataclasses.field(default_factory=dict)  # what the audit's samples showed, by folder
     fallback: str = ""  # the text hash of the page that the site shows for any unknown path
     says_404: bool = False  # it has answered an unknown path with 404 or 410, and no removal has been allowed since
@@ -55,8 +56,8 @@ class SiteFacts:
     def from_json(cls, text: str) -> Self:
         stored = {key: value for key, value in json.loads(text or "{}").items() if key in cls.__dataclass_fields__}
         profile = Profile.from_json(json.dumps(stored.pop("profile", {})))
-        listings, added = (tuple(stored.pop(key, ())) for key in ("listings", "added"))
-        return cls(**stored, profile=profile, listings=listings, added=added)
+        stored |= {key: tuple(value) for key, value in stored.items() if isinstance(value, list)}
+        return cls(**stored, profile=profile)
 
     def widened(self, folders: Sequence[str]) -> Self:
         """These facts with further folders in the scope."""
@@ -69,6 +70,27 @@ class SiteFacts:
     def base(self) -> str:
         """The folder that the doc set lies in. Widening leaves it, so that files keep their names."""
         return os.path.commonprefix([folder for folder in self.profile.scope.prefixes if folder not in self.added])  # noqa: RUF071 (addresses, not paths)
+
+    def address_now(self, url: str) -> str:
+        """The same place below `base`, or on its host, for an address that the site has moved from; else itself."""
+        if not (self.former_bases and self.profile.scope.rejects(url)):
+            return url
+        places = {f"{urls.origin(old)}/": f"{urls.origin(self.base)}/" for old in self.former_bases}
+        places |= dict.fromkeys((*self.former_bases, self.base), self.base)
+        old = max(filter(url.startswith, places), key=len, default="")
+        return places.get(old, "") + url.removeprefix(old)
+
+    def key_now(self, page: PageRow) -> str:
+        url = self.address_now(page.url)
+        return urls.page_key(url) if url != page.url and page.via == "crawl" else page.key
+
+    def with_moved(self, known: Mapping[str, visits.Visit]) -> dict[str, visits.Visit]:
+        """The visits by address. A new address that has none takes its old one's, as due and with the old links."""
+        return {
+            url: dataclasses.replace(visit, url=url, detail=self.address_now(visit.detail), visited_at=0)
+            for visit in sorted(known.values(), key=lambda it: it.visited_at)
+            if (url := self.address_now(visit.url)) not in known
+        } | dict(known)
 
 
 def reading_rules(source: Source, settings: Settings) -> str:

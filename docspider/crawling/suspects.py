@@ -1,15 +1,12 @@
 """Answers that can be believed only once the rest of the site has been seen."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 
-from docspider import urls
 from docspider.crawling import notices
 from docspider.crawling.decision import AddressState, Answer
 from docspider.crawling.frontier import Entry, Frontier, Tier
 from docspider.crawling.notices import Change, Text
-from docspider.records import MenuEntry
-from docspider.store.rows import PageRow
 from docspider.store.visits import Visit
 from docspider.terminal import count
 
@@ -32,23 +29,17 @@ class Suspects:
     """Holds a walk's suspect answers, and finds the notices and the dead ends among them."""
 
     def __init__(
-        self,
-        frontier: Frontier,
-        stored: Mapping[str, PageRow],
-        moved: Iterable[PageRow],
-        homes: Set[str],
-        menu: Callable[[str], list[MenuEntry]],
+        self, frontier: Frontier, stored: Set[str], homes: Set[str], targets: Callable[[Visit], Mapping[str, str]]
     ) -> None:
-        """A new page is compared with the one of its name among the `moved`, which the scope has left behind."""
-        self._frontier, self._stored, self._homes, self._menu = frontier, stored, homes, menu
-        self._by_name = {_name(page.key): page for page in moved}
+        """`stored` and `homes` are keys, and `targets` gives the addresses that a visit leads to, by key."""
+        self._frontier, self._stored, self._homes, self._targets = frontier, stored, homes, targets
         self._waiting: list[Suspect] = []
         self._changes: list[Change] = []  # also of those that are settled, as evidence for later ones
 
     def add(self, entry: Entry, address: AddressState, answer: Answer, markdown_of: Callable[[int], str]) -> None:
         self._waiting.append(suspect := Suspect(entry, address, answer))
         if content := answer.content:
-            page = address.page or self._by_name.get(_name(entry.key))
+            page = address.page
             old = Text.of(page.url, page.title, markdown_of(page.id)) if page else None
             is_retitled = not page or page.title != content.title
             suspect.change = Change(Text.of(address.url, content.title, answer.markdown), old, is_retitled)
@@ -82,31 +73,18 @@ class Suspects:
     def _visit_cut_off_pages(self, suspect: Suspect) -> bool:
         """If an answer is a dead end, have the site asked whether the pages that lay behind it still exist."""
         entries, visit, known = self._frontier.entries, suspect.answer.visit, suspect.address.known
-        behind = (self._targets(known) & self._stored.keys()) - entries.keys() if known else set()
+        linked = self._targets(known) if known else {}
+        behind = {key for key in linked if key in self._stored and key not in entries}
         if behind and not visit.temporary:
             homes = (entries[key].visit for key in self._homes if key in entries)
-            everywhere = set(self._homes).union(
-                *(self._targets(home) for home in homes if home)
-            )  # as in the site's menu
-            onward = (entries[key].visit for key in self._targets(visit) - everywhere if key in entries)
+            in_site_menu = set(self._homes).union(*(self._targets(home) for home in homes if home))
+            onward = (entries[key].visit for key in self._targets(visit).keys() - in_site_menu if key in entries)
             behind = set() if any(it and it.outcome in ("page", "hub") for it in onward) else behind
-        suspect.cut_off = behind
         for key in behind:
-            self._frontier.offer(self._stored[key].url, suspect.entry.depth, Tier.LINK)
-        suspect.cut_off &= entries.keys()
+            self._frontier.offer(linked[key], suspect.entry.depth, Tier.LINK)
+        suspect.cut_off = behind & entries.keys()
         return bool(suspect.cut_off)
 
     def _is_gone(self, key: str) -> bool:
         visit = self._frontier.entries[key].visit
         return bool(visit and (visit.outcome == "dead" or (visit.outcome == "redirect" and not visit.temporary)))
-
-    def _targets(self, visit: Visit) -> set[str]:
-        """The keys of the addresses that a visit leads to."""
-        sequence, links = visit.unpack_links()
-        listed = [entry.url for entry in self._menu(visit.menu)] if visit.menu else []
-        target = [visit.detail] if visit.outcome == "redirect" else []
-        return {urls.page_key(url) for url in (*listed, *sequence, *links, *target) if url}
-
-
-def _name(key: str) -> str:
-    return key.rstrip("/").rpartition("/")[2]

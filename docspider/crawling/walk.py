@@ -35,7 +35,7 @@ class Walk:
         self.follows_links, fetcher.says_404 = follows_links, facts.says_404
         self.update = Update(fetcher, version, facts.base)
         self.stored = {page.key: page for page in run.writer.pages(version.id)}
-        self.known = visits.load(run.writer.connection, version.id)
+        self.known = facts.with_moved(visits.load(run.writer.connection, version.id))
         self.frontier = Frontier(facts.profile.scope, self.stored, start=facts.start, max_depth=source.max_depth)
         self.over_limit: dict[str, Entry] = {}  # by key
         self.results: dict[str, str] = {}  # key → stored, unchanged or cached
@@ -46,13 +46,14 @@ class Walk:
         self._left_out = urls.page_key(facts.start) if is_unwanted else None
         self._running: dict[asyncio.Task[None], bool] = {}  # → whether its page would be a new one
         # Pages that have left the scope, as when the site has moved, make room for those that take their place.
-        crawled = [page for page in self.stored.values() if page.via == "crawl"]
-        moved = [page for page in crawled if rejects(page.url)]
-        self._pages_left = source.max_pages - len(crawled) + len(moved)
+        moved = [page for page in self.stored.values() if page.via == "crawl" and rejects(page.url)]
+        self._pages_left = source.max_pages - sum(page.via == "crawl" for page in self.stored.values()) + len(moved)
+        # An answer is compared with the page at its address, or else with the one that has moved there, which is due.
+        self._copies = {facts.key_now(page): dataclasses.replace(page, fetched_at=0) for page in moved} | self.stored
         self._visits_left = ADDRESSES_PER_PAGE * max(source.max_pages, len(self.stored)) + 1000
         self._redirect_targets: set[str] = set()  # the keys that stored pages moved to, which need no room of their own
         self._menu_depths: dict[str, int] = {}
-        self._suspects = Suspects(self.frontier, self.stored, moved, self._homes, self.menu)
+        self._suspects = Suspects(self.frontier, self._copies.keys(), self._homes, self._targets)
 
     async def run(self, *, more_to_come: bool = False) -> None:
         """Until the frontier is empty. With `more_to_come`, suspect answers wait for the addresses of the next run."""
@@ -80,7 +81,7 @@ class Walk:
             job=self.job,
             url=entry.url,
             now=time.time(),
-            page=self.stored.get(entry.key),
+            page=self._copies.get(entry.key),
             last_visit=self.known.get(entry.url),
             is_refresh=bool(self.update.version.crawled_at) and not self.job.pages,
             rules_changed=self._rules_changed,
@@ -90,7 +91,7 @@ class Walk:
         if isinstance(step := decision.first_step(address), Visit):
             self._settle(entry, step, address.page, "cached")
             return True
-        is_new = address.page is None and not self.job.pages and entry.key not in self._redirect_targets
+        is_new = entry.key not in self.stored and not self.job.pages and entry.key not in self._redirect_targets
         if is_new and (self._pages_left <= sum(self._running.values()) or self._visits_left <= 0):
             if any(self._running.values()):
                 self.frontier.push(entry)
@@ -113,7 +114,7 @@ class Walk:
             await self._record(entry, address, answer, step, asked=asked)
             return
         self._suspects.add(entry, address, answer, self.fetcher.run.writer.markdown)
-        self._pages_left -= address.page is None
+        self._pages_left -= entry.key not in self.stored
         if not (answer.content and answer.content.text_hash == address.fallback):
             entry.visit = answer.visit  # for now, so that the pages behind it are seen before it is judged
             self._expand(entry, again=True)
@@ -122,7 +123,7 @@ class Walk:
         """False if there was nothing more to do."""
         ready = self._suspects.judge(at_end=at_end, follows_links=self.follows_links)
         for suspect in ready or ():
-            self._pages_left += suspect.address.page is None
+            self._pages_left += suspect.entry.key not in self.stored
             if suspect.doubt.startswith(NOTICE) and (names := " and ".join(credential_names(self.job.source))):
                 self.report.warn(f"The site may have refused {names}, and shown its notice for that. Renew it first.")
             visit = decision.decide(suspect.address, suspect.answer, doubt=suspect.doubt)
@@ -131,7 +132,7 @@ class Walk:
         return ready is not None
 
     async def _record(self, entry: Entry, address: AddressState, answer: Answer, visit: Visit, *, asked: bool) -> None:
-        page, content = address.page, answer.content
+        page, content = self.stored.get(entry.key), answer.content
         self.report.traffic.failures += visit.outcome in ("failed", "refused")
         is_same = page and (not content or content.content_hash == page.content_hash)
         result = "cached" if not asked else "unchanged" if is_same else "stored"
@@ -181,18 +182,23 @@ class Walk:
                     frontier.push(waiting)
         if not self.follows_links:
             return
-        if visit.menu and entry.depth < self._menu_depths.get(visit.menu, entry.depth + 1):
+        if with_menu := entry.depth < self._menu_depths.get(visit.menu, entry.depth + 1):
             self._menu_depths[visit.menu] = entry.depth
-            for listed in self.menu(visit.menu):
-                if listed.url:
-                    frontier.offer(listed.url, entry.depth, Tier.MENU)
-        sequence, links = visit.unpack_links()
-        for url in sequence:
-            frontier.offer(url, entry.depth, Tier.SEQUENCE)
-        for url in links:
-            frontier.offer(url, entry.depth + 1, Tier.LINK)
-            if not again:
+        is_inherited = visit.outcome not in ("page", "hub", "duplicate")  # so its links are those of an earlier visit
+        for link, tier in self._links(visit, with_menu=with_menu):
+            url = self.facts.address_now(link) if is_inherited else link
+            frontier.offer(url, entry.depth + (tier == Tier.LINK), tier)
+            if tier == Tier.LINK and not again:
                 frontier.count_link(url, entry)
+
+    def _links(self, visit: Visit, *, with_menu: bool = True) -> list[tuple[str, Tier]]:
+        menu = [listed.url for listed in self.menu(visit.menu) if listed.url] if with_menu and visit.menu else []
+        tiers = zip((menu, *visit.unpack_links()), (Tier.MENU, Tier.SEQUENCE, Tier.LINK), strict=True)
+        return [(url, tier) for found, tier in tiers for url in found]
+
+    def _targets(self, visit: Visit) -> dict[str, str]:
+        found = [url for url, _ in self._links(visit)] + [visit.detail] * (visit.outcome == "redirect")
+        return {urls.page_key(url): url for url in map(self.facts.address_now, found)}
 
     def menu(self, digest: str) -> list[MenuEntry]:
         run = self.fetcher.run

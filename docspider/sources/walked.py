@@ -6,7 +6,6 @@ import time
 from docspider import urls
 from docspider.config.model import UNVERSIONED
 from docspider.crawling import removal
-from docspider.crawling.decision import DENIED
 from docspider.crawling.frontier import Tier
 from docspider.crawling.listings import Listings, spellings
 from docspider.crawling.relearning import relearn
@@ -17,7 +16,7 @@ from docspider.crawling.update import Update
 from docspider.crawling.walk import Walk
 from docspider.errors import ConversionError, FetchError
 from docspider.navigation import Profile, Scope
-from docspider.navigation.scope import JUNK, NO_CONTENT
+from docspider.navigation.scope import JUNK
 from docspider.sources.base import SourceKind
 from docspider.store import files, visits
 from docspider.store.rows import PageRow, due
@@ -44,7 +43,6 @@ class WalkedKind(SourceKind):
         self.before = SiteFacts.from_json(self.writer.profile(self.earlier.id) if self.earlier else "")
         self.rules = reading_rules(source, run.settings)
         is_due = due(self.before.surveyed_at, source.ttl_of(source.url), time.time())
-        self._reached_none = False
         self._asks = job.refresh or job.force or is_due or self.before.surveyed_with != self.rules
 
     async def learn(self) -> SiteFacts:
@@ -81,8 +79,9 @@ class WalkedKind(SourceKind):
         if not (name := self.version_name(facts)):
             return self.run.reports.remove(report)
         self.claim(name, facts.start)
+        facts = self._with_former_bases(facts, name)
         known = visits.load(writer.connection, self.earlier.id, "listing") if self.earlier else {}
-        listings = Listings(self.fetcher, known)
+        listings = Listings(self.fetcher, facts.with_moved(known))
         listed = await listings.pages(facts.listings, site=facts.start, ask=self._asks)
         if why := self.why_unlisted(listings):
             return self._fail(why)
@@ -96,20 +95,23 @@ class WalkedKind(SourceKind):
             if listings.absent:
                 visits.forget(writer.connection, version.id, listings.absent)
         report.warnings += facts.profile.warnings
-        if (
-            self.earlier
-            and self.earlier.id == version.id
-            and facts.profile.scope.rejects(self.before.start or facts.start)
-        ):
-            report.warn(f"The site has moved to {facts.start}. Give the source that address, as the old one may go.")
         if self.source.secret_query and self.job.remembered:
             report.warn("The secret in the address is not stored. For later crawls, list the source in seeds.toml.")
         for url, problem in listings.problems.items():
             report.warn(f"{url} could not be read: {problem}. Until it can, unlinked pages are kept.")
         return await self._walk(Walk(self.fetcher, version, facts, follows_links=self.has_scope), listed, listings)
 
+    def _with_former_bases(self, facts: SiteFacts, name: str) -> SiteFacts:
+        """A site has moved if its start page has changed, and the one before is no longer in the scope."""
+        row = self.writer.version_named(self.source.name, name)
+        last = SiteFacts.from_json(self.writer.profile(row.id) if row else "")
+        has_moved = last.base and facts.base and last.start != facts.start and facts.profile.scope.rejects(last.start)
+        if has_moved and row == self.earlier:
+            self.report.warn(f"The site has moved to {facts.start}. Give the source that address; the old one may go.")
+        return dataclasses.replace(facts, former_bases=(*last.former_bases, *([last.base] if has_moved else [])))
+
     async def _walk(self, walk: Walk, listed: list[str], listings: Listings) -> None:
-        frontier, job = walk.frontier, self.job
+        frontier, job, report = walk.frontier, self.job, self.report
         await self.begin_walk(walk)
         for url in listed:  # after the menus, whose spelling of an address is the one to cite
             if not (url.endswith(".md") and frontier.page_at(url)):
@@ -118,62 +120,56 @@ class WalkedKind(SourceKind):
         await walk.run()
         await self.audit(walk, listings)
 
-        rejects = walk.facts.profile.scope.rejects
-        evidence = removal.weigh(walk.stored, frontier, allow_removals=job.allow_removals)
-        saw_all = not listings.problems and self._saw_all(walk, evidence)
+        facts, rejects, evidence = walk.facts, walk.facts.profile.scope.rejects, removal.weigh(walk.stored, walk)
+        left = [*evidence.gone, *evidence.unreached]
+        is_known = evidence.reached or job.allow_removals or 2 * len(removal.lost(left, walk)) < len(left)
+        answers = [(entry, entry.visit) for entry in frontier.entries.values() if entry.visit]
+        is_short = walk.over_limit or frontier.too_deep() or any(visit.outcome == "failed" for _, visit in answers)
+        is_healthy = report.ok and (is_known or not evidence.unreached)
+        saw_all = is_healthy and not (is_short or listings.problems or evidence.unconfirmed)
         # A page that is not due yet may have moved to a menu that is not due either.
         now, asked = time.time(), job.refresh or job.force
         unreached = [it for it in evidence.unreached if asked or due(it.fetched_at, it.ttl, now) or rejects(it.url)]
-        unseen = ""
-        if not saw_all:
-            unreached = []
-        elif unreached and not job.allow_removals and (unseen := _unseen_address(walk)):
-            lost = self._not_moved(walk, unreached)
-            if unsure := {page.key for page in lost if not self._is_unwanted(rejects(page.url))}:
-                kept = f"{count(len(unsure), 'page')} that no link led to stayed"
-                self.report.warn(f"{kept}, because {unseen} may link there. --allow-removals drops them.")
-                unreached, saw_all = [page for page in unreached if page.key not in unsure], False
+        unreached = unreached if saw_all else []
+        silent = [it.url for it, visit in answers if unreached and removal.withholds_links(it, visit, walk)]
+        spared = {it for it in removal.lost(unreached, walk) if silent and not self._is_unwanted(it, facts)}
+        if spared:
+            kept = f"{count(len(spared), 'page')} that no link led to stayed"
+            report.warn(f"{kept}, because {silent[0]} may link there. --allow-removals drops them.")
+            unreached, saw_all = [page for page in unreached if page not in spared], False
         walk.follows_links = False
         for page in walk.stored.values():  # keep fresh what stays without being linked
-            stays = page.via == "fetch" or (not saw_all and page.via == "crawl" and not rejects(page.url))
-            if stays and page.key not in frontier.entries:
-                frontier.add(page.url, 0, Tier.LISTING, via=page.via)
+            url = facts.address_now(page.url) if page.via == "crawl" else page.url
+            stays = page.via == "fetch" or (not saw_all and page.via == "crawl" and not rejects(url))
+            if stays and facts.key_now(page) not in frontier.entries:
+                frontier.add(url, 0, Tier.LISTING, via=page.via)
         await walk.run()
         await walk.finish()
         await relearn(walk, unreached if saw_all else [])
         with self.writer.transaction():
             pages = self._remove_what_is_gone(walk, unreached)
-            if unseen and not saw_all and (self.report.kept or any(rejects(page.url) for page in pages.values())):
-                visits.forget(self.writer.connection, walk.update.version.id, [unseen])  # so it counts again next time
-            if saw_all and not self.report.error:
+            if spared:  # the silent answers are not remembered, so that they keep those pages in the next crawl too
+                for url in walk.known.keys() & silent:
+                    visits.put(self.writer.connection, walk.update.version.id, walk.known[url])
+                visits.forget(self.writer.connection, walk.update.version.id, set(silent) - walk.known.keys())
+            elif saw_all and not report.error:
                 self._forget_unused_visits(walk, pages)
-            if self._reached_none and pages.keys() >= walk.stored.keys():
-                self.report.warn(
-                    "None of the stored pages was reached, so all were kept for now. --allow-removals drops them."
-                )
+            if not is_known and evidence.unreached and all(page.key in pages for page in evidence.unreached):
+                report.warn("None of the stored pages was reached, so they were kept. --allow-removals drops them.")
             self._update_version(walk, pages, listings)
             walk.update.end()
         self.run.write_files()
-
-    def _saw_all(self, walk: Walk, evidence: removal.Evidence) -> bool:
-        """Whether the walk saw all of the doc set, so that a page which it did not reach is no longer in it."""
-        has_moved = 2 * len(self._not_moved(walk, evidence.unreached)) < len(evidence.unreached)
-        if evidence.unreached and not (evidence.reached or has_moved or self.job.allow_removals):
-            self._reached_none = True
-            return False
-        failed = any(entry.visit and entry.visit.outcome == "failed" for entry in walk.frontier.entries.values())
-        return self.report.ok and not (evidence.unconfirmed or failed or walk.over_limit or walk.frontier.too_deep())
 
     def _remove_what_is_gone(self, walk: Walk, unreached: list[PageRow]) -> dict[str, PageRow]:
         """Returns the pages that remain, by key."""
         writer, report, version = self.writer, self.report, walk.update.version
         pages = {page.key: page for page in writer.pages(version.id)}
-        evidence = removal.weigh(pages, walk.frontier, allow_removals=self.job.allow_removals)
+        evidence = removal.weigh(pages, walk)
         report.failed |= evidence.unconfirmed
         report.kept = len(evidence.unconfirmed)
         report.dead = {url: why for url, why in report.dead.items() if url not in evidence.unconfirmed}
         gone = {page.key for page in (*evidence.gone, *unreached) if page.key in pages}
-        lost = self._not_moved(walk, [walk.stored[key] for key in gone & walk.stored.keys()])
+        lost = removal.lost([walk.stored[key] for key in gone & walk.stored.keys()], walk)
         if not self.job.allow_removals and (refusal := removal.why_too_many(len(lost), len(walk.stored))):
             report.error, gone = refusal, gone - walk.stored.keys()
         for key in sorted(gone):
@@ -184,16 +180,10 @@ class WalkedKind(SourceKind):
             writer.rename_if_free(version, pages[key], walk.facts.base)
         return {page.key: page for page in writer.pages(version.id)} if gone else pages
 
-    def _is_unwanted(self, why_rejected: str) -> bool:
-        """Whether a page is out by the user's keys or by what it is, and not by a scope that may have shifted."""
-        return why_rejected in ("excluded", "not included", *JUNK) or bool(why_rejected and self.source.scope)
-
-    def _not_moved(self, walk: Walk, pages: list[PageRow]) -> list[PageRow]:
-        """A page that a failed or killed crawl has added since the last good one counts as new too."""
-        since = walk.update.version.crawled_at or time.time()
-        return removal.not_moved(
-            pages, walk.frontier, {key for key, it in walk.stored.items() if it.changed_at <= since}
-        )
+    def _is_unwanted(self, page: PageRow, facts: SiteFacts) -> bool:
+        """Whether the user wants a page out, or it is junk. A scope that was inferred may only have shifted."""
+        why = facts.profile.scope.rejects(facts.address_now(page.url))
+        return self.job.allow_removals or why in ("excluded", "not included", *JUNK) or bool(why and self.source.scope)
 
     def _forget_unused_visits(self, walk: Walk, pages: dict[str, PageRow]) -> None:
         used, now = {*walk.frontier.addresses(), *(page.url for page in pages.values())}, time.time()
@@ -237,20 +227,3 @@ def _is_closed_door(walk: Walk, url: str) -> bool:
     entry = walk.frontier.entries.get(urls.page_key(url))
     is_refused = entry and entry.visit and entry.visit.detail.startswith(("HTTP 403", "login required"))
     return bool(is_refused and entry and entry.tier == Tier.LINK and url not in walk.known)
-
-
-def _unseen_address(walk: Walk) -> str:
-    """An address whose links the site may be withholding: it is refused, or newly empty, away or "not found"."""
-    for entry in walk.frontier.entries.values():
-        if (visit := entry.visit) is None:
-            continue
-        is_empty = visit.detail == NO_CONTENT and not (visit.menu or any(visit.unpack_links()))
-        known = walk.known.get(entry.url)
-        is_news = not known or (known.outcome, known.detail) != (visit.outcome, visit.detail)
-        hides_links = visit.detail == DENIED and known and (known.outcome == "hub" or any(known.unpack_links()))
-        is_away = visit.temporary and entry.key not in walk.stored and entry.key not in urls.near_keys(visit.detail)
-        if visit.outcome == "refused" or (
-            is_news and (is_empty or is_away or hides_links or visit.outcome == "missing")
-        ):
-            return entry.url
-    return ""
