@@ -21,6 +21,7 @@ class Fetched:
     attachments: Mapping[str, bytes] = field(default_factory=dict)
     variant: bytes = b""  # what the site offers as this page's own Markdown
     path: str = ""  # where a file lies within its folder, archive or repository, with `/` between the parts
+    trusted: bool = False  # a user's spider has chosen it as a page, so it is never taken for an error or a stub
 
 
 @dataclass(frozen=True, slots=True)

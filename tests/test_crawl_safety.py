@@ -156,3 +156,13 @@ def test_a_converter_that_dies_costs_only_the_page_that_it_was_on():
     lost, *others = asyncio.run(convert_three())
     assert isinstance(lost, ConversionError)
     assert others == [True, True]
+
+
+def test_an_unexpected_error_in_the_converter_leaves_its_traceback_in_the_debug_log(caplog):
+    async def convert():
+        with contextlib.closing(Worker()) as converter:
+            await converter.call("is_markdown", None, "")
+
+    with caplog.at_level("DEBUG", "docspider"), pytest.raises(ConversionError, match="AttributeError"):
+        asyncio.run(convert())
+    assert "Traceback" in caplog.text and "in is_markdown" in caplog.text

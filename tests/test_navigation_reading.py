@@ -81,6 +81,12 @@ def test_a_response_is_judged_by_what_it_shows(kind, fetched):
     assert kind == "needs_browser" or (reading.document is not None) == (kind == "page")
 
 
+@pytest.mark.parametrize("fetched", [fetched for kind, fetched in KINDS if kind in ("login", "blocked", "missing")])
+def test_a_trusted_page_is_kept_whatever_it_looks_like(fetched):
+    fetched = replace(fetched, body=fetched.body.replace(b"<body>", b"<body><p>Why?</p>"), trusted=True)
+    assert read(fetched, Profile(), SOURCE).document.markdown.strip()
+
+
 @pytest.mark.parametrize("fetched", [fetched for kind, fetched in KINDS if kind == "needs_browser"])
 def test_no_browser_is_asked_for_twice_or_against_the_users_wish(fetched):
     assert as_start(replace(fetched, rendered=True)).kind != "needs_browser"

@@ -151,6 +151,10 @@ def test_the_manuals_spider_feeds_a_source_and_no_crawl_removes_its_pages(site, 
     assert crawl("--force", "--allow-removals")["pages"] == 6
     assert found("walrus") == [site.url("/manual/rota")]
 
+    site["/faults"] = '<h1>Not found</h1><div id="article"><p>The otter has moved the file.</p></div>'
+    scrapy("parse", site.url("/faults"), "--spider", "wiki", "-c", "parse_page", "--pipelines")
+    assert found("otter") == [site.url("/faults")]
+
 
 def test_standard_settings_hold_only_for_keys_that_a_source_does_not_state():
     write_seeds('[defaults]\nretries = 3\n[[source]]\nname = "a"\nurl = "https://a.example/"\ndelay = 0.2\n')

@@ -78,6 +78,7 @@ def main() -> None:
                 place = traceback.extract_tb(error.__traceback__)[-1]
                 cause = f"{type(error).__name__} in {place.name}, line {place.lineno}: {str(error)[:200]}"
                 result = ConversionError(f"it could not be converted ({cause})")
+                result.add_note(traceback.format_exc())
             results.write(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
             results.flush()
     os._exit(0)

@@ -5,6 +5,7 @@ It runs beside the downloads on a second core, and a page that hangs or crashes 
 
 import asyncio
 import contextlib
+import logging
 import pickle
 import queue
 import subprocess
@@ -17,6 +18,8 @@ from typing import IO, Any
 from docspider.errors import ConversionError
 from docspider.navigation import Reading
 from docspider.store.content import Content
+
+logger = logging.getLogger(__name__)
 
 LONGEST_CONVERSION = 300.0  # seconds
 
@@ -63,24 +66,32 @@ class Worker:
             self._outbox.put(message)
         # Threads, because the event loop that Scrapy needs on Windows has no pipes.
         threading.Thread(target=_send, args=(self._outbox, process.stdin), daemon=True).start()
-        threading.Thread(target=self._receive, args=(process.stdout, asyncio.get_running_loop()), daemon=True).start()
+        threading.Thread(target=self._receive, args=(process, asyncio.get_running_loop()), daemon=True).start()
 
     def close(self) -> None:
         self._waiting.clear()
         self._stop()
 
     def _stop(self) -> None:
-        if self._process:
+        process, self._process = self._process, None
+        if process:
             self._outbox.put(b"")
-            self._process.kill()
-            self._process.wait()
-            self._process = None
+            process.kill()
+            process.wait()
 
-    def _receive(self, stream: IO[bytes], loop: asyncio.AbstractEventLoop) -> None:
-        with stream, contextlib.suppress(RuntimeError):  # the loop may have closed
-            with contextlib.suppress(EOFError, pickle.UnpicklingError):
+    def _receive(self, process: "subprocess.Popen[bytes]", loop: asyncio.AbstractEventLoop) -> None:
+        assert process.stdout
+        try:
+            with (
+                process.stdout as stream,
+                contextlib.suppress(EOFError, pickle.UnpicklingError),
+            ):  # the process has ended
                 while True:
                     loop.call_soon_threadsafe(self._answer, pickle.load(stream))
+        except Exception:
+            if not loop.is_closed():
+                logger.exception("An answer of the worker process could not be read")
+        if self._process is process:  # else it was closed on purpose
             loop.call_soon_threadsafe(self._restart)
 
     def _answer(self, result: object) -> None:
@@ -88,6 +99,8 @@ class Worker:
             self.menus[result.reading.menu.digest] = result.menu
         if self._waiting and not (answer := self._waiting.popleft()[1]).done():
             if isinstance(result, Exception):
+                for traceback in getattr(result, "__notes__", ()):
+                    logger.debug("The worker process failed unexpectedly:\n%s", traceback)
                 answer.set_exception(result)
             else:
                 answer.set_result(result)

@@ -63,11 +63,14 @@ def read(
 
 def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
     page, generator = anatomy.page, anatomy.generator
-    if target := verdicts.find_redirect(page):
+    if not page.fetched.trusted and (target := verdicts.find_redirect(page)):
         return Reading(kind="redirect", redirect=target)
     if document := generator.document(page, section_words):
         links = tuple(url for url in links_in(document.markdown, page.url) if not url.endswith(".md"))
         return Reading(kind="page", document=document, menu=menu_of(anatomy), links=links, shell=True)
+    if page.fetched.trusted:
+        document = anatomy.text.convert(section_words)
+        return Reading(kind="page", document=document) if document.sections else Reading(kind="hub", reason=NO_CONTENT)
 
     if "#" in page.url and not anatomy.has_routes:
         return Reading(kind="redirect", redirect=page.url.partition("#")[0])

@@ -1,5 +1,6 @@
 """Pages go into the database, whichever spider they come from."""
 
+import asyncio
 import contextlib
 import dataclasses
 import html
@@ -33,12 +34,14 @@ class StorePipeline(Component):
         super().__init__(crawler)
         self._fed: dict[tuple[str, str], SinglePages] = {}  # by the source and version that other spiders' items name
         self._anchors: dict[tuple[str, str, str], str] = {}  # the anchor in the address of each page that was fed
+        self._unfinished = 0  # items
 
     async def process_item(self, item: Any) -> Any:
         source, version, url, title, markdown, page = map(_text, map(ItemAdapter(item).get, _FIELDS))
         is_crawled = self.crawler.spidercls.name == "docs"
         if not (source and url and (markdown or page or is_crawled)):
             return item
+        self._unfinished += 1
         try:
             if is_crawled:
                 is_stored = await self._store_crawled((source, version, url), title, markdown)
@@ -46,6 +49,8 @@ class StorePipeline(Component):
                 is_stored = await self._feed(source, version, _body(url, title, markdown, page))
         except (ConfigError, ConversionError) as error:
             raise DropItem(f"{url.partition('?')[0]} cannot be stored: {error}") from None
+        finally:
+            self._unfinished -= 1
         if not is_stored:
             raise DropItem("the database could not be written", log_level="DEBUG")
         return item
@@ -79,11 +84,14 @@ class StorePipeline(Component):
             run = Run.of(self.crawler)
             self._fed[source, version] = SinglePages(run, job, run.report_on(job.source))
         pages = self._fed[source, version]
-        answer = await pages.convert(Fetched(url, volatile.with_stable_links(fetched.body, url), fetched.content_type))
+        body = volatile.with_stable_links(fetched.body, url)
+        answer = await pages.convert(Fetched(url, body, fetched.content_type, trusted=True))
         assert answer.content
         return await pages.update.store(answer, answer.content, at=time.time(), ttl=math.inf, via="text")
 
-    def close_spider(self) -> None:
+    async def close_spider(self) -> None:
+        while self._unfinished:  # `scrapy parse --pipelines` closes the spider without waiting for its items
+            await asyncio.sleep(0.01)
         for pages in self._fed.values():
             if not Run.of(self.crawler).failure:
                 pages.end()

@@ -61,7 +61,7 @@ def serialise(fetched: Fetched) -> bytes:
         "body": len(fetched.body),
         "variant": len(fetched.variant),
         "attachments": {url: len(body) for url, body in attachments},
-    } | ({"path": fetched.path} if fetched.path else {})
+    } | {key: value for key, value in (("path", fetched.path), ("trusted", fetched.trusted)) if value}
     parts = [json.dumps(header).encode(), b"\n", fetched.body, fetched.variant]
     return b"".join(parts + [body for _, body in attachments])
 
@@ -71,6 +71,5 @@ def deserialise(url: str, data: bytes) -> Fetched:
     header = json.loads(stream.readline())
     body, variant = stream.read(header["body"]), stream.read(header["variant"])
     attachments = {address: stream.read(size) for address, size in header["attachments"].items()}
-    return Fetched(
-        url, body, header["content_type"], header["rendered"], attachments, variant, str(header.get("path", ""))
-    )
+    path, trusted = str(header.get("path", "")), bool(header.get("trusted"))
+    return Fetched(url, body, header["content_type"], header["rendered"], attachments, variant, path, trusted)
