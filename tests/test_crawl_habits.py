@@ -205,6 +205,13 @@ def test_a_token_in_the_address_opens_the_site_and_is_stored_nowhere(site, home)
     assert [secret for secret in (b"S3CRET", b"SESS", b"1700000000") if secret in store.everything()] == []
 
 
+def test_a_remembered_source_that_has_lost_its_token_is_told_where_to_put_it(site, home):
+    site.fallback = lambda seen: page("Private") if seen.path.endswith("api_key=S3CRET") else Reply(status=401)
+    for query in ("?api_key=S3CRET", ""):
+        report = Store(home, site.url(f"/a/{query}")).crawl(remembered=True)
+        assert (report.ok, 'in seeds.toml, with name = "docs"' in report.warnings[0]) == (bool(query), True)
+
+
 def test_the_commands_use_a_token_in_an_address_and_say_that_it_is_not_kept(site):
     site.fallback = lambda seen: page("Private") if seen.path.endswith("api_key=S3CRET") else Reply(status=401)
     assert "Stored" in run("fetch", site.url("/a?api_key=S3CRET")).stdout

@@ -27,6 +27,7 @@ NOTHING_STORED = (
     "or try --render always."
 )
 UNFINISHED = "its first crawl has not finished"
+_REFUSALS = ("HTTP 403", "login required")
 
 
 class WalkedKind(SourceKind):
@@ -69,13 +70,15 @@ class WalkedKind(SourceKind):
 
     async def crawl(self) -> None:
         facts, writer, report = self.before, self.writer, self.report
+        list_it = f'List the source in seeds.toml, with name = "{self.source.name}" and the whole address as its url.'
         try:
             if self._asks:
                 facts = dataclasses.replace(await self.learn(), surveyed_at=time.time(), surveyed_with=self.rules)
         except (FetchError, ConversionError) as error:
-            return self._fail(
-                f"The start page {self.source.url} failed: {self.fetcher.naming_credentials(str(error))}."
-            )
+            why = self.fetcher.naming_credentials(str(error))
+            if self.earlier and self.job.remembered and str(error).startswith(_REFUSALS) and why == str(error):
+                report.warn(f"If the address had a token when the source was added, that is not stored. {list_it}")
+            return self._fail(f"The start page {self.source.url} failed: {why}.")
         if not (name := self.version_name(facts)):
             return self.run.reports.remove(report)
         self.claim(name, facts.start)
@@ -96,7 +99,7 @@ class WalkedKind(SourceKind):
                 visits.forget(writer.connection, version.id, listings.absent)
         report.warnings += facts.profile.warnings
         if self.source.secret_query and self.job.remembered:
-            report.warn("The secret in the address is not stored. For later crawls, list the source in seeds.toml.")
+            report.warn(f"The token in the address is not stored, so the next crawl will not have it. {list_it}")
         for url, problem in listings.problems.items():
             report.warn(f"{url} could not be read: {problem}. Until it can, unlinked pages are kept.")
         return await self._walk(Walk(self.fetcher, version, facts, follows_links=self.has_scope), listed, listings)
@@ -111,7 +114,7 @@ class WalkedKind(SourceKind):
         return dataclasses.replace(facts, former_bases=(*last.former_bases, *([last.base] if has_moved else [])))
 
     async def _walk(self, walk: Walk, listed: list[str], listings: Listings) -> None:
-        frontier, job, report = walk.frontier, self.job, self.report
+        frontier = walk.frontier
         await self.begin_walk(walk)
         for url in listed:  # after the menus, whose spelling of an address is the one to cite
             if not (url.endswith(".md") and frontier.page_at(url)):
@@ -119,13 +122,17 @@ class WalkedKind(SourceKind):
                     frontier.offer(spelling, 0, Tier.LISTING)
         await walk.run()
         await self.audit(walk, listings)
+        await self._conclude(walk, listings)
 
+    async def _conclude(self, walk: Walk, listings: Listings) -> None:
+        """Remove the pages that the walk shows to be gone, and refresh those that stay although it missed them."""
+        frontier, job, report = walk.frontier, self.job, self.report
         facts, rejects, evidence = walk.facts, walk.facts.profile.scope.rejects, removal.weigh(walk.stored, walk)
         left = [*evidence.gone, *evidence.unreached]
-        is_known = evidence.reached or job.allow_removals or 2 * len(removal.lost(left, walk)) < len(left)
+        is_same_site = evidence.reached or job.allow_removals or 2 * len(removal.lost(left, walk)) < len(left)
         answers = [(entry, entry.visit) for entry in frontier.entries.values() if entry.visit]
         is_short = walk.over_limit or frontier.too_deep() or any(visit.outcome == "failed" for _, visit in answers)
-        is_healthy = report.ok and (is_known or not evidence.unreached)
+        is_healthy = report.ok and (is_same_site or not evidence.unreached)
         saw_all = is_healthy and not (is_short or listings.problems or evidence.unconfirmed)
         # A page that is not due yet may have moved to a menu that is not due either.
         now, asked = time.time(), job.refresh or job.force
@@ -154,7 +161,7 @@ class WalkedKind(SourceKind):
                 visits.forget(self.writer.connection, walk.update.version.id, set(silent) - walk.known.keys())
             elif saw_all and not report.error:
                 self._forget_unused_visits(walk, pages)
-            if not is_known and evidence.unreached and all(page.key in pages for page in evidence.unreached):
+            if not is_same_site and evidence.unreached and all(page.key in pages for page in evidence.unreached):
                 report.warn("None of the stored pages was reached, so they were kept. --allow-removals drops them.")
             self._update_version(walk, pages, listings)
             walk.update.end()
@@ -225,5 +232,5 @@ class WalkedKind(SourceKind):
 def _is_closed_door(walk: Walk, url: str) -> bool:
     """Whether the site refuses an address that only some page's text links to, such as its own admin page."""
     entry = walk.frontier.entries.get(urls.page_key(url))
-    is_refused = entry and entry.visit and entry.visit.detail.startswith(("HTTP 403", "login required"))
+    is_refused = entry and entry.visit and entry.visit.detail.startswith(_REFUSALS)
     return bool(is_refused and entry and entry.tier == Tier.LINK and url not in walk.known)
