@@ -189,7 +189,7 @@ def test_definitions_stand_under_their_terms_even_without_end_tags():
         ("2<sup>31</sup> <q>said</q> <del>old</del>", "2<sup>31</sup> “said” ~~old~~"),
         (
             '<img src="a.png" alt="Requests pass a queue"><img alt="Acme logo"><img alt="a.png">',
-            "Requests pass a queue",
+            "[Picture: Requests pass a queue](https://docs.example/manual/a.png)",
         ),
         (
             '<script>a()</script><style>p{}</style><span class="sr-only">Skip</span><svg><text>x</text></svg>Text',

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lxml.html import HtmlElement
 
-from docspider.convert import blocks, controls, definitions, disguises, styles, tables
+from docspider.convert import blocks, controls, definitions, disguises, pictures, styles, tables
 from docspider.convert.layouts import REWRITES
 from docspider.convert.outline import Outline
 from docspider.convert.roles import role_of
@@ -30,6 +30,7 @@ def convert_html(
     walker.named_by = named_by or ()
     for element in content:
         styles.apply_rules(element)
+        pictures.unmask(element)
         disguises.unmask(element)
         walker.visit(element)
         walker.flush()

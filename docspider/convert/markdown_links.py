@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from markdown_it.common.utils import normalizeReference
 
-from docspider.convert.syntax import absolute, link, meaningful_alt, without_links
+from docspider.convert import pictures
+from docspider.convert.syntax import absolute, link
 from docspider.urls import cite, is_route
 
 _INLINE = re.compile(
@@ -16,6 +17,7 @@ _INLINE = re.compile(
       (?: \(\s*+(?:<(?P<bracketed>[^<>\n]*)>|(?P<bare>(?:\\.|[^\s()\\]|\([^\s()]*\))*+))
           (?:\s+(?:"[^"\n]*"|'[^'\n]*'|\([^()\n]*\)))*\s*\)
         | \[(?P<reference>[^][]{0,200})\] )?
+    | (?P<img><img\s[^<>]*+>) | (?P<svg><svg\b(?:[^<]++|<(?!/?svg\b))*+</svg>)
     | (?P<attribute><a\s[^<>]{0,200}?href=")(?P<href>[^"<>]*)""",
     re.VERBOSE,
 )
@@ -42,7 +44,7 @@ class Links:
         self._url, self._base, self._references, self._real = url, base, references, real
 
     def rewrite(self, source: str) -> str:
-        """Also drops comments, and leaves only the description of an image. Code spans stay as they are."""
+        """Also drops comments, and turns pictures into links or words. Code spans stay as they are."""
         return _INLINE.sub(self._replace, source) if re.search(r"[\[<{]", source) else source
 
     def _replace(self, found: re.Match[str]) -> str:
@@ -50,6 +52,10 @@ class Links:
             return ""
         if found["attribute"]:
             return found["attribute"] + self._absolute(found["href"])
+        if found["img"]:
+            return pictures.in_markdown(pictures.attributes_of(found["img"]), self._base, found)
+        if found["svg"]:
+            return pictures.words_of_svg(found["svg"])
         if (label := found["label"]) is None:
             return found[0]
         href = found["bare"] if found["bracketed"] is None else found["bracketed"]
@@ -59,8 +65,8 @@ class Links:
                 return found[0]
             href = reference["href"]
         if found["image"]:
-            return meaningful_alt(label)
-        label = without_links(self.rewrite(label))
+            return pictures.in_markdown({"src": html.unescape(href), "alt": label}, self._base, found)
+        label = pictures.as_label(self.rewrite(label), href)
         address = self._absolute(re.sub(r"\\(\W)|&#?\w+;", lambda it: it[1] or html.unescape(it[0]), href))
         if (built := self._real.get(_words(label))) and address not in built and not re.match(r"\w+:", href):
             named = set(_words(href).split())

@@ -51,6 +51,7 @@ _BY_CLASS = tuple(
         ("span div p", r"katex(?:-display)?|math|arithmatex|stemblock|mwe-math-element", "math"),
         ("img", r"math|formula(?:Inl|Dsp)", "math"),
         ("span", r"lang", "language_badge"),
+        ("div", r"mermaid", "listing"),
         ("div", r"fragment", "fragment"),
         ("div", r"memproto|member-signature|type-signature", "signature"),
         ("p", r"\w+_signature", "synopsis"),

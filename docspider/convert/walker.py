@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from lxml import etree
 from lxml.html import HtmlElement
 
+from docspider.convert import pictures
 from docspider.convert.code import code_of, formula_of, has_structure, shows_on_hover
 from docspider.convert.disguises import sign_of
 from docspider.convert.dom import first, own_id, raw_text, text_of
 from docspider.convert.outline import Outline
 from docspider.convert.prose import EMPHASES, Prose, Run, Tag
 from docspider.convert.roles import is_furniture, role_by_markup, role_of
-from docspider.convert.syntax import MARK, absolute, code_span, escape, escape_line_starts, meaningful_alt
+from docspider.convert.syntax import MARK, absolute, code_span, escape, escape_line_starts
 
 Handler = Callable[["Walker", HtmlElement], None]
 
@@ -132,8 +133,11 @@ class Walker:
             self.spaced(element)
 
     def image(self, element: HtmlElement) -> None:
-        if alt := meaningful_alt(element.get("alt", "")):
-            self._run.append(" " if _is_handle(element) else f" {escape(alt)} ")
+        label, address = pictures.in_html(element, self.base)
+        if label:
+            self._run.append(" " if _is_handle(element) else f" {escape(label)} ")
+        if address and "a" not in self.styles:
+            self._wrap(self._run, len(self._run) - 1, Tag("a", True, address))
 
     def math(self, element: HtmlElement) -> None:
         is_wrapper = element.tag in ("span", "div", "p") and first(element, "math", "script", "img", "svg") is None
