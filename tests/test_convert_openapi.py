@@ -2,7 +2,7 @@ import json
 
 import pytest
 import yaml
-from converted import URL
+from converted import URL, read_tree
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -115,3 +115,60 @@ def test_any_shape_is_read(value):
     markdown = read(json.dumps(api)).markdown
     assert b"### GET /a" in markdown.encode()
     assert "\0" not in markdown
+
+
+def with_parameter(schema):
+    return read(f"openapi: 3.0.0\npaths: {{/a: {{get: {{parameters: [{{name: n, schema: {schema}}}]}}}}}}").markdown
+
+
+@pytest.mark.parametrize("value", ["12:30:00", "1_000", "007", "0b11", "1e3", "1.50", "off", "y", "=", "2024-01-02"])
+def test_a_value_is_shown_as_it_was_written(value):
+    assert f"default `{value}`" in with_parameter(f"{{default: {value} }}")
+
+
+@pytest.mark.parametrize(
+    ("schema", "rules"),
+    [
+        ("{minimum: 0, exclusiveMinimum: true, maximum: 9}", "(exclusiveMinimum `0`; maximum `9`)"),
+        ("{maximum: 9, exclusiveMaximum: false}", "(maximum `9`)"),
+        ("{exclusiveMaximum: 0, multipleOf: 2}", "(exclusiveMaximum `0`; multipleOf `2`)"),
+    ],
+)
+def test_exclusive_bounds_are_kept(schema, rules):
+    assert rules in with_parameter(schema)
+
+
+def test_references_lead_through_lists_and_into_a_schema():
+    text = """
+    openapi: 3.0.0
+    paths:
+      /a: {get: {parameters: [{name: dusk, schema: {type: object, properties: {hour: {type: integer, maximum: 23},
+           next: {$ref: "#/paths/~1a/get/parameters/0/schema"}}}}]}}
+      /b: {get: {parameters: [{$ref: "#/paths/~1a/get/parameters/0"}, {$ref: "#/paths/~1a/get/parameters/7"}]}}
+      /c: {get: {parameters: [{name: at, schema: {$ref: "#/paths/~1a/get/parameters/0/schema/properties/hour"}}]}}
+    """
+    markdown = read(text).markdown
+    assert markdown.count("| `dusk` |") == 2 and "| `at` |  | `integer` | (maximum `23`) |" in markdown
+    assert markdown.endswith("within the source:** `#/paths/~1a/get/parameters/7`\n")
+
+
+SPLIT = {
+    "api/root.yaml": """
+        openapi: 3.1.0
+        info: {title: Lamps, description: {$ref: about.md}}
+        paths: {/lamps: {$ref: paths/lamps.yaml}, /keys: {$ref: ../../keys.yaml}}
+        components: {schemas: {Lamp: {$ref: models/lamp.yaml}}}""",
+    "api/about.md": "Lamps burn oil.",
+    "api/paths/lamps.yaml": "get: {responses: {200: {content: {a/b: {schema: {$ref: ../models/lamp.yaml}}}}}}",
+    "api/models/lamp.yaml": "properties: {wick: {$ref: 'parts.yaml#/Wick'}, twin: {$ref: lamp.yaml}}",
+    "api/models/parts.yaml": "Wick: {properties: {yarn: {$ref: '#/Yarn'}}}\nYarn: {type: string, enum: [flax]}",
+    "../keys.yaml": "get: {summary: secret}",
+}
+
+
+def test_references_lead_into_the_other_files_of_the_source():
+    document = read_tree(SPLIT)
+    entries = [it.headings[-1] for it in document.sections if it.kind == "entry"]
+    assert entries == ["GET /lamps", "Lamp", "Wick", "Yarn"]
+    wanted = ("Lamps burn oil.", "`Lamp` as `a/b`", "| `twin` | `Lamp` |", "`flax`", "source:** `../../keys.yaml`")
+    assert [it for it in wanted if it not in document.markdown] == [] and "secret" not in document.markdown

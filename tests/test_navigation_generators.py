@@ -70,7 +70,7 @@ def test_a_start_page_gives_its_doc_set_menu_and_content(name):
     assert pickle.loads(pickle.dumps((profile, reading))) == (profile, reading)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("docsify", "swagger-ui")])
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("api-viewer", "docsify", "swagger-ui")])
 def test_content_is_found_without_the_generator_modules(name):
     expected, fetched, source = load(name, generator="generic", render="never")
     profile = profile_site(fetched, source)

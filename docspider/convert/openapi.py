@@ -7,11 +7,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from docspider.convert.data import Node, mapping, sequence, words
 from docspider.convert.decoding import decode
 from docspider.convert.markdown import write_markdown
 from docspider.convert.markdown_links import Links
 from docspider.convert.outline import Heading, Outline
-from docspider.convert.schemas import Description, Node, constraints, mapping, sequence, type_of, words
+from docspider.convert.schemas import Description, Files, constraints
 from docspider.convert.syntax import code_span, escape, fence, table_head, table_row
 from docspider.convert.text import clean_lines
 from docspider.records import Document
@@ -19,12 +20,13 @@ from docspider.records import Document
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 
 
-def convert_openapi(body: bytes, *, url: str, section_words: int = 800) -> Document:
+def convert_openapi(body: bytes, *, url: str, section_words: int = 800, files: Files | None = None) -> Document:
     """Takes OpenAPI 2 or 3 in JSON or YAML; raises ConversionError for anything else."""
-    writer = _Writer(Description(clean_lines(decode(body))), Outline(section_words), url)
+    writer = _Writer(Description(clean_lines(decode(body)), files), Outline(section_words), url)
     writer.introduction()
     writer.operations()
     writer.schemas()
+    writer.gaps()
     return writer.outline.document()
 
 
@@ -37,13 +39,13 @@ class _Writer:
 
     def introduction(self) -> None:
         root = self.api.root
-        info = mapping(root.get("info"))
+        info = self.api.resolve(root.get("info"))
         self._begin(Heading(words(info.get("title")) or "API", 1))
         self._facts("Version", [words(info.get("version"))])
         self._prose(info)
-        servers = [words(mapping(server).get("url")) for server in sequence(root.get("servers"))]
+        servers = [words(server.get("url")) for server in self._each(root.get("servers"))]
         self._facts("Servers", servers or [words(root.get("host")) + words(root.get("basePath"))])
-        schemes = mapping(mapping(root.get("components")).get("securitySchemes") or root.get("securityDefinitions"))
+        schemes = self.api.resolve(self.api.components.get("securitySchemes") or root.get("securityDefinitions"))
         if schemes:
             self._begin(Heading("Authentication", 2))
         for name, value in schemes.items():
@@ -57,12 +59,13 @@ class _Writer:
                 self._table(("Scope", "Description"), ((_code(scope), self._cell(text)) for scope, text in scopes))
 
     def operations(self) -> None:
-        described = {words(tag.get("name")): tag for tag in map(mapping, sequence(self.api.root.get("tags")))}
+        described = {words(tag.get("name")): tag for tag in self._each(self.api.root.get("tags"))}
         by_tag: dict[str, list[tuple[str, str, Node, Node]]] = {name: [] for name in described}
-        for path, value in (mapping(self.api.root.get("paths")) | mapping(self.api.root.get("webhooks"))).items():
+        paths, webhooks = (self.api.resolve(self.api.root.get(key)) for key in ("paths", "webhooks"))
+        for path, value in (paths | webhooks).items():
             item = self.api.resolve(value)
             for method in (key for key in item if key in _METHODS):
-                operation = mapping(item[method])
+                operation = self.api.resolve(item[method])
                 tag = next(map(words, sequence(operation.get("tags"))), "") or "default"
                 by_tag.setdefault(tag, []).append((method, path, item, operation))
         for tag, operations in by_tag.items():
@@ -86,21 +89,26 @@ class _Writer:
         schemes = [scheme for choice in security for scheme in mapping(choice)]
         self.api.spend(len(security) + len(schemes))  # the description's own list is read again for each operation
         self._facts("Authentication", schemes)
-        listed = map(self.api.resolve, sequence(item.get("parameters")) + sequence(operation.get("parameters")))
+        listed = self._each(item.get("parameters")) + self._each(operation.get("parameters"))
         parameters = {(words(it.get("name")), words(it.get("in"))): it for it in listed}
         self._table(("Parameter", "In", "Type", "Description"), map(self._parameter, parameters.values()))
         for parameter in parameters.values():
             self._fields(parameter.get("schema"))
         if request := self.api.resolve(operation.get("requestBody")):
             self._payload("Request body" + " (required)" * bool(request.get("required")), request)
-        for status, response in mapping(operation.get("responses")).items():
+        for status, response in self.api.resolve(operation.get("responses")).items():
             self._payload(f"Response {status}", self.api.resolve(response))
 
     def _parameter(self, parameter: Node) -> tuple[str, ...]:
         media = next(map(mapping, mapping(parameter.get("content")).values()), parameter)
-        schema = mapping(media.get("schema")) or parameter
+        schema = self.api.schema(media.get("schema")) or parameter
         notes = self._notes(schema | parameter, required=parameter.get("required") is True)
-        return _code(words(parameter.get("name"))), self._cell(parameter.get("in")), _code(type_of(schema)), notes
+        return (
+            _code(words(parameter.get("name"))),
+            self._cell(parameter.get("in")),
+            _code(self.api.type_of(schema)),
+            notes,
+        )
 
     def _payload(self, label: str, payload: Node) -> None:
         self._add(f"**{escape(_line(label))}:** {self._cell(payload.get('description'))}".rstrip())
@@ -110,30 +118,42 @@ class _Writer:
             alike.setdefault(json.dumps(media), []).append(kind)
         for kinds in alike.values():
             media = content[kinds[0]]
-            if line := " as ".join(filter(None, (_code(type_of(media.get("schema"))), ", ".join(map(_code, kinds))))):
+            if line := " as ".join(
+                filter(None, (_code(self.api.type_of(media.get("schema"))), ", ".join(map(_code, kinds))))
+            ):
                 self._add(line)
             self._fields(media.get("schema"))
             self._examples(media)
         headers = ((name, self.api.resolve(value)) for name, value in mapping(payload.get("headers")).items())
-        self._table(("Header", "Description"), ((_code(name), self._notes(it)) for name, it in headers))
+        self._table(
+            ("Header", "Description"),
+            ((_code(name), self._notes(self.api.schema(it.get("schema")) | it)) for name, it in headers),
+        )
 
     def schemas(self) -> None:
-        schemas = mapping(mapping(self.api.root.get("components")).get("schemas") or self.api.root.get("definitions"))
-        if schemas:
+        if self.api.named:
             self._begin(Heading("Schemas", 2))
-        for name, value in schemas.items():
-            schema = mapping(value)
+        for name, value in self.api.named:  # it grows as these refer to further ones
+            schema = self.api.definition(name, value)
             self._begin(Heading(name, 3, f"model-{_line(name)}", "entry", (_line(name),)))
             self._prose(schema)
-            self._facts("Type", [type_of(schema)])
+            self._facts("Type", [self.api.type_of(schema)])
             for rule, values in constraints(schema):
-                self._facts(rule, values if rule != "example" else [])
+                self._facts(rule, (values or ["true"]) if rule != "example" else [])
             self._fields(schema)
             self._examples(schema)
 
+    def gaps(self) -> None:
+        if self.api.unfollowed:
+            self._begin(Heading("Missing parts", 2))
+            self._facts("These references lead to nothing within the source", self.api.unfollowed)
+
+    def _each(self, listed: object) -> list[Node]:
+        return [self.api.resolve(item) for item in sequence(self.api.follow(listed))]
+
     def _fields(self, schema: object) -> None:
         rows = (
-            (_code(name), _code(type_of(field)), self._notes(field, required=required))
+            (_code(name), _code(self.api.type_of(field)), self._notes(field, required=required))
             for name, field, required in self.api.fields(schema)
         )
         self._table(("Field", "Type", "Description"), rows)
@@ -151,7 +171,7 @@ class _Writer:
         return " ".join(filter(None, (self._cell(schema.get("description")), f"({'; '.join(rules)})" if rules else "")))
 
     def _cell(self, text: object) -> str:
-        return self.links.rewrite(_line(words(text)))
+        return self.links.rewrite(_line(words(self.api.follow(text))))
 
     def _begin(self, heading: Heading) -> None:
         heading.title = _line(heading.title)
@@ -163,7 +183,8 @@ class _Writer:
 
     def _prose(self, node: Node) -> None:
         more = words(mapping(node.get("externalDocs")).get("url"))
-        for text in filter(None, dict.fromkeys((words(node.get("summary")), words(node.get("description")), more))):
+        own = (words(self.api.follow(node.get(key))) for key in ("summary", "description"))
+        for text in filter(None, dict.fromkeys((*own, more))):
             self.api.spend(len(text))
             write_markdown(self.outline, clean_lines(text), url=self.url, base=self.url)
 

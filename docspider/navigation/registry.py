@@ -22,7 +22,7 @@ from docspider.navigation.generators.robohelp import RoboHelpNavigation
 from docspider.navigation.generators.rustdoc import RustdocNavigation
 from docspider.navigation.generators.sphinx import SphinxNavigation
 from docspider.navigation.generators.starlight import StarlightNavigation
-from docspider.navigation.generators.swagger_ui import SwaggerUINavigation
+from docspider.navigation.generators.swagger_ui import ApiViewerNavigation, SwaggerUINavigation
 from docspider.navigation.generators.vitepress import VitePressNavigation
 from docspider.navigation.model import GENERIC
 from docspider.navigation.page import Page
@@ -48,6 +48,7 @@ BUILT_IN: tuple[type[Generator], ...] = (
     DoxygenNavigation,
     RustdocNavigation,
     SwaggerUINavigation,
+    ApiViewerNavigation,
     AsciidoctorNavigation,
 )
 

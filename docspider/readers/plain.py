@@ -14,4 +14,4 @@ def text(file: File) -> Document:
 
 
 def openapi(file: File) -> Document:
-    return convert.convert_openapi(file.body, url=file.url, section_words=file.section_words)
+    return convert.convert_openapi(file.body, url=file.url, section_words=file.section_words, files=file)
