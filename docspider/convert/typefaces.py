@@ -14,3 +14,7 @@ def is_bold(font: str) -> bool:
 
 def is_monospaced(font: str) -> bool:
     return bool(_MONO.search(font))
+
+
+def is_pictures(font: str) -> bool:
+    return bool(re.search(r"wingding|webding|dingbat", font, re.IGNORECASE))

@@ -23,7 +23,7 @@ from docspider.convert.text import name_in
 from docspider.errors import UnreadableError
 from docspider.records import Document
 
-_NO_TITLE = re.compile(r"|untitled.*|microsoft \w+ - .*|.*\.(docx?|odt|pdf|dvi|tex|html?|fm|indd|ps)|\W+", re.I)
+_NO_TITLE = re.compile(r"|untitled.*|microsoft \w+ - .*|.*\.(docx?|odt|pdf|dvi|tex|html?|fm|indd|ps)|\S*[\W_]\S*", re.I)
 
 
 def convert_pdf(body: bytes, *, url: str, section_words: int = 800) -> Document:
@@ -37,9 +37,7 @@ def convert_pdf(body: bytes, *, url: str, section_words: int = 800) -> Document:
         problems = Counter(page.problem for page in pages if page.problem)
         raise UnreadableError(f"PDF that {max(problems, key=problems.__getitem__, default=file.BLANK)}")
     blocks = _laid_out(pages, bookmarks)
-    if _NO_TITLE.fullmatch(title):
-        title = _cover_title(blocks) or name_in(url)
-    writer = Writer(title, Joiner(_all_lines(blocks)), section_words)
+    writer = Writer(_title(title, blocks) or name_in(url), Joiner(_all_lines(blocks)), section_words)
     return writer.write(paragraphs_of(blocks), _notes(pages))
 
 
@@ -47,11 +45,13 @@ def _laid_out(pages: Sequence[Page], bookmarks: Sequence[Bookmark]) -> list[Bloc
     """The document's lines and tables, in reading order."""
     by_page: list[list[Block]] = []
     for page in pages:
+        if page.dashes:
+            page.words = lines.with_underscores(page)
         tables = take_grids(page)
         pieces = lines.pieces_of(page.words, page.number)
         by_page.append([*pieces, *lines.drawn_bullets(page.dots, pieces), *tables])
     body_size = usual_size(_all_lines([block for blocks in by_page for block in blocks]))
-    furniture.drop_margins(by_page, body_size)
+    by_page = furniture.without_margins(by_page, body_size)
     edges = [_text_edges(by_page[side::2]) for side in (0, 1)] if len(pages) > 5 else [_text_edges(by_page)] * 2
     for number, blocks in enumerate(by_page):
         columns = lines.in_reading_order(blocks, edges[number % 2])
@@ -78,11 +78,14 @@ def _all_lines(blocks: Sequence[Block]) -> Iterator[Line]:
             yield block
 
 
-def _cover_title(blocks: Sequence[Block]) -> str:
-    """The largest text on the first page, if it is larger than the prose."""
-    cover = [block for block in blocks if isinstance(block, Line) and block.page == blocks[0].page]
+def _title(stated: str, blocks: Sequence[Block]) -> str:
+    """The title that the file states, unless that is a file's name or the like. Else a cover's largest text."""
+    if not _NO_TITLE.fullmatch(stated):
+        return stated.strip("|-– ")
+    all_lines = [block for block in blocks if isinstance(block, Line)]
+    cover = [line for line in all_lines if line.page == all_lines[0].page]
     size = max((line.size for line in cover), default=0)
-    if size < LARGER * usual_size(_all_lines(blocks)):
+    if size < LARGER * usual_size(all_lines) or any(line.size == size for line in all_lines[len(cover) :]):
         return ""
     largest = next(list(run) for is_largest, run in groupby(cover, lambda line: line.size == size) if is_largest)
     return " ".join(line.text for line in largest[:3])[:200]

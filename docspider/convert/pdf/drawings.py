@@ -20,7 +20,7 @@ _Point = tuple[float, float]
 
 
 def read_drawings(handle: Any, page: Page, turn: pdfium.PdfMatrix) -> None:
-    """Add the page's rules and dots. `turn` maps the file's coordinates to ours."""
+    """Add the page's rules, dots and dashes. `turn` maps the file's coordinates to ours."""
     shapes = (raw.FPDFPage_GetObject(handle, n) for n in range(raw.FPDFPage_CountObjects(handle)))
     edges = [ctypes.c_float() for _ in range(4)]
     for _, (path, matrix) in zip(range(MOST_SHAPES), _paths(shapes, turn, 0), strict=False):
@@ -31,6 +31,8 @@ def read_drawings(handle: Any, page: Page, turn: pdfium.PdfMatrix) -> None:
         if long <= LARGEST_DOT:
             if short > max(THIN, 0.8 * long):
                 page.dots.append(box)
+            elif box.right - box.left > 2 * (box.bottom - box.top):
+                page.dashes.append(box)
         elif short <= THIN:
             page.rules.append(box)
         else:

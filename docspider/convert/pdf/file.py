@@ -8,18 +8,18 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from docspider.convert.pdf.drawings import read_drawings
-from docspider.convert.pdf.model import Bookmark, Page
+from docspider.convert.pdf.model import Bookmark, Page, text_of
 from docspider.convert.pdf.words import TURNS, WordReader
 from docspider.convert.text import clean_lines
 from docspider.errors import UnreadableError
 
-SCANNED = "is scanned, so its text is only a picture; add a text layer with an OCR program"
+SCANNED = "is scanned or only a picture; add a text layer with an OCR program"
 ENCRYPTED = "is encrypted; save a copy without the password, and load that"
 DAMAGED = "is damaged or cut short; get or export it again"
 GARBLED = "has fonts that do not say which letters they draw; export it again, or run an OCR program on it"
 BLANK = "has no text"
 
-_NO_LETTER = re.compile("[\ue000-\uf8ff\ufffd\x80-\x9f]")
+_PLAIN_WORD = re.compile(r"\b(?:[A-Z]?[a-z]+|[A-Z]{2,}|\d{2,})\b")
 _ASIDE = 100_000  # points below the page, where text that runs in another direction is put
 
 
@@ -52,12 +52,21 @@ def _fill(page: Page, source: pdfium.PdfPage, reader: WordReader) -> None:
     page.words = by_turn.pop(main, [])
     for number, words in enumerate(by_turn.values(), 1):
         page.words += [word._replace(y=word.y + number * _ASIDE) for word in words]
-    text = "".join([word.text for word in page.words])
-    if 2 * len(_NO_LETTER.sub("", text)) < min(len(text), textpage.count_chars() - 20):
+    text = text_of(page.words)
+    if _is_garbled(text, textpage):
         page.words, page.problem = [], GARBLED
     elif len(text) < 100 and _is_mostly_picture(source):  # a scanner may stamp a few words on each page
         page.problem = SCANNED
     read_drawings(source.raw, page, TURNS[main])
+
+
+def _is_garbled(text: str, textpage: pdfium.PdfTextPage) -> bool:
+    """Where a font names no letters, PDFium gives its codes. They are often the right letters, and else noise."""
+    count = textpage.count_chars()
+    sample = range(0, count, count // 50 + 1)
+    unnamed = sum(raw.FPDFText_HasUnicodeMapError(textpage.raw, index) == 1 for index in sample)
+    in_words = sum(map(len, _PLAIN_WORD.findall(text)))
+    return count > 40 and 2 * unnamed > len(sample) and in_words < 0.4 * count
 
 
 def _is_mostly_picture(page: pdfium.PdfPage) -> bool:

@@ -9,7 +9,7 @@ from docspider.convert.pdf.lines import joined
 from docspider.convert.pdf.model import Block, Line, key_of, text_of
 
 DEEPEST = 3  # lines of a header or footer
-LONG_INDEX = 12  # entries with leaders on a page, which make an index whatever they name
+LONG_INDEX = 12  # entries with leaders on a page, which make an index at either end of a document
 
 _NUMBER = re.compile(r"\d+|^[ivxlc]+\b|\b[ivxlc]+$")
 _PAGE_NUMBER = re.compile(r"(?:\w{1,2}[-–])?(\d{1,5})(?:, ?\d+)*|[ivxlc]+")
@@ -17,32 +17,30 @@ _LEADERS = re.compile(rf"(.*?)(?: ?[.·…_]){{3}} ?({_PAGE_NUMBER.pattern})")
 _LABEL = re.compile(r"^(?:\w+ )?(?:[A-Z]|\d+)(?:\.\d+)*[.:]? ")  # as in "Chapter 2. " and "A.1 "
 
 
-def drop_margins(pages: Sequence[list[Block]], body_size: float) -> None:
-    """Drop the outermost lines that stand at a height where most pages repeat a text or count themselves."""
+def without_margins(pages: Sequence[list[Block]], body_size: float) -> list[list[Block]]:
+    """The pages without the outermost lines at a height where they mostly repeat a text or count themselves."""
     by_height: dict[int, list[Line]] = defaultdict(list)
     for blocks in pages:
         for line in _outermost(blocks):
             height = round(line.y)
             by_height[next((it for it in (height - 1, height + 1) if it in by_height), height)].append(line)
-    dropped: dict[int, list[Line]] = defaultdict(list)
-    for lines in by_height.values():
-        if len(lines) < max(2, 0.2 * len(pages)):
-            continue
-        texts = Counter(_NUMBER.sub("", line.text) for line in lines)
-        offsets = Counter(offset for line in lines for offset in _offsets(line))
-        repeated = [
-            line
-            for line in lines
-            if (texts[_NUMBER.sub("", line.text)] > 1 or any(offsets[it] > 2 for it in _offsets(line)))
-            and line.size < 1.25 * body_size
-        ]
-        for line in lines if len(repeated) >= 0.7 * len(lines) else ():
-            if line.size < 1.25 * body_size:
-                dropped[line.page].append(line)
-    for blocks in filter(None, pages):
-        gone = {word.order for line in dropped[blocks[0].page] for word in line.words}
-        gone |= {line.words[0].order for line in _outermost(blocks) if line.text == str(line.page)}
-        blocks[:] = [it for it in blocks if not (isinstance(it, Line) and it.words[0].order in gone)]
+    running = [line for lines in by_height.values() if _are_running(lines, len(pages)) for line in lines]
+    running += [line for lines in by_height.values() for line in lines if line.text == str(line.page)]
+    gone = {(line.page, word.order) for line in running if line.size < 1.25 * body_size for word in line.words}
+    kept = [[it for it in own if not (isinstance(it, Line) and (it.page, it.words[0].order) in gone)] for own in pages]
+    return kept if any(kept) else list(pages)
+
+
+def _are_running(lines: Sequence[Line], pages: int) -> bool:
+    """Whether the lines that the pages have at one height are their header or footer."""
+    texts = Counter(_NUMBER.sub("", line.text) for line in lines)
+    offsets = Counter(offset for line in lines for offset in _offsets(line))
+    repeated = sum(
+        texts[_NUMBER.sub("", line.text)] > 1 or any(offsets[it] > 2 for it in _offsets(line))
+        for line in lines
+        if not (line.is_bold and len(line.pieces) > 2 and not _offsets(line))  # a long table repeats its head too
+    )
+    return len(lines) >= max(2, min(0.2 * pages, 8)) and repeated >= 0.7 * len(lines)
 
 
 def _outermost(blocks: Sequence[Block]) -> Iterator[Line]:
@@ -69,17 +67,19 @@ def _offsets(line: Line) -> set[int]:
 
 
 def drop_contents(pages: Sequence[list[Block]]) -> None:
-    """Drop the lists of titles with page numbers. Figures behind leaders stay, since they name no later heading."""
+    """Drop the lists of titles with page numbers. Other figures behind leaders stay."""
     lines = [[block for block in blocks if isinstance(block, Line)] for blocks in pages]
     entries = [{line: entry for line in own if (entry := _entry(line, len(pages)))} for own in lines]
     others = (line for own, listed in zip(lines, entries, strict=True) for line in own if line not in listed)
     titles = {_title_key(line.text) for line in others if len(line.text) < 120}
-    for blocks, listed in zip(pages, entries, strict=True):
+    for index, (blocks, listed) in enumerate(zip(pages, entries, strict=True)):
         numbers = [number for _, number in listed.values()]
         ascends = sum(one <= other for one, other in pairwise(numbers)) >= 0.8 * (len(numbers) - 1)
         named = sum(_title_key(title) in titles for title, _ in listed.values())
-        is_index = sum(bool(_LEADERS.fullmatch(line.text)) for line in listed) >= LONG_INDEX
-        if not (is_index or (ascends and named >= max(2, 0.5 * len(listed)))):
+        with_leaders, margin = sum(bool(_LEADERS.fullmatch(line.text)) for line in listed), max(4, 0.15 * len(pages))
+        is_front, is_back = index < margin, index >= len(pages) - margin
+        is_contents = ascends and (named >= max(2, 0.5 * len(listed)) or (is_front and with_leaders >= 3))
+        if not (is_contents or (with_leaders >= LONG_INDEX and (is_front or is_back))):
             continue
         places = [place for place, block in enumerate(blocks) if block in listed]
         gone = {*places, *(n for one, other in pairwise(places) if other - one <= 3 for n in range(one, other))}

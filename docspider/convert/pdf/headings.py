@@ -13,7 +13,10 @@ LARGER = 1.12  # times the size of the prose
 
 _NUMBERED = re.compile(r"((?:\d{1,2}|[A-Z](?=\.\d))(?:\.\d{1,3})*)\.? +\S")
 _LABEL = re.compile(r"(?:[^\W\d]+ )?(?:\d+|[A-Z]|[IVXL]+)(?:\.\d+)*[.:)]?")  # as in "Chapter 2" and "A.1"
-_CAPTION = re.compile(r"[^\W\d]+\.? [A-Z\d]+([-.]\d+)+[.:]? |(Table|Figure|Example|Listing) \d")
+_CAPTION = re.compile(  # of a table, a figure or a note
+    r"[^\W\d]+\.? [A-Z\d]+([-.]\d+)+[.:]? |(Table|Figure|Example|Listing) \d"
+    r"|(?i:note|notice|tip|hint|important|caution|warning|danger|attention)\W*$"
+)
 
 _Style = tuple[float, bool]  # size, and whether it is bold
 
@@ -32,7 +35,8 @@ def mark_headings(pages: Sequence[list[Block]], bookmarks: Sequence[Bookmark], b
         _make_heading(blocks, run, 1)
         for blocks in pages
         for run in list(_set_off(blocks, body_size))
-        if not has_outline or _belongs_in_outline(run[0], body_size, marked[0].page)
+        if not has_outline
+        or _belongs_in_outline(run[0], body_size, 2 if _style(run[0]) in by_style else marked[0].page)
     ]
     levels = {style: counts.most_common(1)[0][0] for style, counts in by_style.items()}
     uses = Counter(map(_style, found))
@@ -67,7 +71,10 @@ def _mark(blocks: list[Block], mark: Bookmark) -> bool:
         return run[-1].size, is_at_mark, run[-1].is_bold, run[0].size >= 0.6 * run[-1].size and len(run)
 
     if matches:
-        _make_heading(blocks, max(matches, key=fit), mark.level)
+        above = blocks[: blocks.index(_make_heading(blocks, max(matches, key=fit), mark.level))]
+        words = [it.text for it in above if isinstance(it, Line) and not it.level and it.text.isupper()]
+        if mark.level == 1 and len(" ".join(words).split()) == len(above) == 2:
+            del blocks[:2]  # "CHAPTER" and "ONE", which would end the chapter before
     return bool(matches)
 
 
@@ -95,7 +102,7 @@ def _set_off(blocks: Sequence[Block], body_size: float) -> Iterator[list[Line]]:
         text, is_larger = " ".join(line.text for line in run), run[0].size >= LARGER * body_size
         is_short = len(run) <= MOST_LINES and len(text) <= LONGEST and sum(map(str.isalpha, text)) > 1
         is_in_cells = len(run[0].pieces) > 1 + bool(_LABEL.match(text))
-        is_sentence = text.endswith((".", ",", ";", ":")) and not is_larger
+        is_sentence = text.endswith((".", ",", ";", ":", "-")) and not is_larger
         is_term = not is_larger and not _NUMBERED.match(text) and (run[0].indent > 2 * body_size or run[0].is_mono)
         if is_short and not (is_in_cells or is_sentence or is_term or BULLET.match(text) or _CAPTION.match(text)):
             yield run

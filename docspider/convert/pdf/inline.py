@@ -13,6 +13,7 @@ WIDEST_INDENT = 120  # characters
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN = re.compile(r"([^\W\d_]+)-$")
+_WRAP = re.compile(r" ?(←[-↩]|↩|⏎)\n *|\n *(˓→|↪|,→)")  # print marks where it broke a long line of code
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff\uff00-\uffef]")  # scripts that put no space between words
 
 
@@ -39,6 +40,8 @@ class Joiner:
                 space = " " if before and word.spaced else ""
                 if before and not place:
                     space = self._seam(before, word, parts)
+                elif place == 1 and before and before.y < word.y - 0.2 * word.size:  # after a footnote's number
+                    space = " "
                 is_raised = place and not space and word.size < 0.9 * line.size and word.y < line.y - 0.2 * line.size
                 mark = "^" if is_raised and word.text[0].isalnum() and before and before.y > word.y else ""
                 parts.append((word.font.mono, space + mark + word.text))
@@ -65,12 +68,8 @@ class Joiner:
             return whole >= hyphenated
         if head.isupper() != tail.isupper() or tail.istitle():
             return False
-        are_words = all(len(half) > 3 and self._known[half.lower()] > 0 for half in (head, tail))
-        return (
-            self._hyphenates and not are_words
-            if are_words or self._hyphenates
-            else self._known[tail.lower()] <= 0 and self._known[head.lower()] <= 0
-        )
+        known = [half for half in (head, tail) if self._known[half.lower()] > 0]
+        return sum(len(half) > 3 for half in known) < 2 if self._hyphenates else not known
 
 
 def _halves(line: str, following: str) -> tuple[str, str] | None:
@@ -95,4 +94,4 @@ def code_of(lines: Sequence[Line]) -> str:
             text += " " * max(spaces, bool(text) and word.spaced and word.left - end > 0.3 * width) + word.text
             end = word.right
         written.append(text)
-    return "\n".join(written)
+    return _WRAP.sub("", "\n".join(written))

@@ -1,11 +1,11 @@
 """Puts a page's words into lines, and the lines into reading order, column after column."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 
-from docspider.convert.pdf.model import Block, Font, Line, Rule, Table, Word
+from docspider.convert.pdf.model import Block, Font, Line, Page, Rule, Table, Word
 
 WIDE_GAP = 0.9  # ems; the spaces of justified text are seldom wider
 FEWEST_LINES = 3  # of a column
@@ -26,6 +26,25 @@ def pieces_of(words: Iterable[Word], page: int) -> list[Line]:
                 continue
         pieces.append([word if word.spaced else word._replace(spaced=True)])
     return [Line([piece], page) for piece in pieces]
+
+
+def with_underscores(page: Page) -> list[Word]:
+    """The words, joined where a dash lies on the baseline between two. TeX draws its underscores like that."""
+    by_height: dict[int, list[Rule]] = defaultdict(list)
+    words, underlined = page.words, {(round(rule.bottom), round(rule.right / 2)) for rule in page.rules}
+    for dash in page.dashes:
+        if (round(dash.bottom), round(dash.left / 2)) not in underlined:
+            by_height[round(dash.bottom)].append(dash)
+    whole = list(words[:1])
+    for word in words[1:]:
+        last = whole[-1]
+        near = (dash for offset in (-1, 0, 1) for dash in by_height.get(round(word.y) + offset, ()))
+        is_close = abs(last.y - word.y) < 1 and word.left - last.right < word.size and word.text[0].isalnum()
+        if is_close and any(last.right - 2 < it.left and it.right < word.left + 1 for it in near):
+            whole[-1] = last._replace(text=f"{last.text}_{word.text}", right=word.right)
+        else:
+            whole.append(word)
+    return [word._replace(order=order) for order, word in enumerate(whole)]
 
 
 def drawn_bullets(dots: Sequence[Rule], pieces: Sequence[Line]) -> list[Line]:

@@ -15,6 +15,7 @@ class Font:
 
     bold: bool = False
     mono: bool = False
+    pictures: bool = False  # its letters draw bullets and the like
     advances: dict[str, float] = field(default_factory=dict)  # a few words → their mean letter width, in ems
 
 
@@ -89,6 +90,7 @@ class Page:
     words: list[Word] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     dots: list[Rule] = field(default_factory=list)  # small shapes, which may be a list's bullets
+    dashes: list[Rule] = field(default_factory=list)  # short lines, which may be underscores
     problem: str = ""  # why its text cannot be read
 
 

@@ -47,9 +47,10 @@ def paragraphs_of(blocks: Sequence[Block]) -> Iterator[Paragraph | Table]:
     notes: list[Paragraph] = []
     for block in blocks:
         if isinstance(block, Line) and block.is_footnote:
-            if not notes or _FOOTNOTE.fullmatch(block.words[0].text) or notes[-1].lines[-1].page != block.page:
-                notes.append(Paragraph("prose", []))
-            notes[-1].lines.append(block)
+            if notes and not _FOOTNOTE.fullmatch(block.words[0].text) and _continues(notes[-1], block, spacing):
+                notes[-1].lines.append(block)
+            else:
+                notes.append(_begun_by(block))
         elif current and isinstance(block, Line) and _continues(current, block, spacing):
             current.lines.append(block)
         else:
@@ -100,38 +101,34 @@ def _is_code(line: Line) -> bool:
 
 def _continues(paragraph: Paragraph, line: Line, spacing: float) -> bool:
     last = paragraph.lines[-1]
-    if (
-        line.level
-        or last.level
-        or abs(line.size - last.size)
-        > (0.2 if line.is_mono != last.is_mono or any(it.size == last.size for it in line.words) else 0.08) * last.size
-    ):
+    is_mixed = line.is_mono != last.is_mono or any(word.size == last.size for word in line.words)
+    if line.level or last.level or abs(line.size - last.size) > (0.2 if is_mixed else 0.08) * last.size:
         return False
     turns = line.page != last.page or line.y < last.y  # to the next page or column
     step = 0 if turns else (line.y - last.y) / max(line.size, last.size)
-    is_next = step < spacing + 0.22
-    if paragraph.kind == "code":
-        if _is_code(line):
-            return step < 3.2 * spacing
-        is_within = line.indent > min(it.indent for it in paragraph.lines) - 1
-        return is_next and not turns and is_within and line.words[0].font.mono and len(paragraph.lines) > 1
-    if not is_next or not _is_full(last, line):
-        return False
-    shift = line.indent - (last.indent if len(paragraph.lines) > 1 else paragraph.text_indent)
+    is_next = step < spacing + (0.5 if _is_unfinished(last, line) else 0.22)  # inline code can make a line higher
+    if paragraph.kind != "code":
+        return is_next and _is_full(last, line) and _continues_text(paragraph, line, turns=turns)
+    if _is_code(line):
+        return step < 3.2 * spacing
+    # Within a listing, a comment or a placeholder may be set in another font.
+    is_within = len(paragraph.lines) > 1 and line.indent > paragraph.lines[0].indent - 1
+    return is_next and not turns and is_within and line.words[0].font.mono
+
+
+def _continues_text(paragraph: Paragraph, line: Line, *, turns: bool) -> bool:
+    """Whether a line that closely follows a full one belongs to its paragraph."""
+    last, is_second = paragraph.lines[-1], len(paragraph.lines) == 1
+    shift = line.indent - (paragraph.text_indent if is_second else last.indent)
+    has_ended = bool(_SENTENCE_END.search(last.text))
     if _opens_item(line):  # unless a dash or a number merely happens to start the line
         is_bullet = BULLET.fullmatch(line.words[0].text) and line.words[0].text not in "-–*"
-        if is_bullet or abs(shift) > 2 or len(line.pieces) > 1 or _SENTENCE_END.search(last.text):
+        if is_bullet or abs(shift) > 2 or len(line.pieces) > 1 or has_ended:
             return False
-    if turns:
-        return not (_SENTENCE_END.search(last.text) or _is_code(line)) or (line.text[0].islower() and not line.is_mono)
-    is_new = (_SENTENCE_END.search(last.text) and not line.text[0].islower()) or _is_code(line)
-    return not (
-        is_new
-        and (
-            shift > 0.7 * line.size
-            or (shift < -0.7 * line.size and (len(paragraph.lines) > 1 or paragraph.kind == "item"))
-        )
-    )
+    if not (_is_code(line) or (has_ended and not line.text[0].islower())):
+        return True
+    had_indent = is_second and paragraph.kind == "prose" and shift < 0  # as the first line of a paragraph may
+    return not turns and (had_indent or abs(shift) < 0.7 * line.size)
 
 
 def _is_full(line: Line, below: Line) -> bool:
@@ -140,5 +137,9 @@ def _is_full(line: Line, below: Line) -> bool:
     next_word = below.words[0]
     width = next((it.left for it in below.words[1:] if it.spaced), below.right) - next_word.left
     room = right - line.right - min(width, right - left)
-    is_unfinished = below.text[0].islower() and not below.is_mono and not _SENTENCE_END.search(line.text)
-    return room < (0.35 if is_unfinished else 0.08) * (right - left) or line.text.endswith("-")
+    slack = 0.35 if _is_unfinished(line, below) else 0.2 if line.text[-1].islower() and not below.is_mono else 0.08
+    return room < slack * (right - left) or line.text.endswith("-")
+
+
+def _is_unfinished(line: Line, below: Line) -> bool:
+    return below.text[0].islower() and not below.words[0].font.mono and not _SENTENCE_END.search(line.text)

@@ -18,7 +18,7 @@ def with_tables(blocks: Sequence[Block], rules: Sequence[Rule]) -> Iterator[Bloc
     """One column's blocks, with each run of lines whose gaps stand under each other made a table."""
     start = 0
     while start < len(blocks):
-        lines, spans = _aligned(blocks[start:])
+        lines, spans = _aligned(blocks[start:], rules)
         if table := _table(lines, spans, rules) if lines else None:
             yield table
             start += len(lines)
@@ -27,25 +27,32 @@ def with_tables(blocks: Sequence[Block], rules: Sequence[Rule]) -> Iterator[Bloc
             start += 1
 
 
-def _aligned(blocks: Sequence[Block]) -> tuple[list[Line], list[_Span]]:
+def _aligned(blocks: Sequence[Block], rules: Sequence[Rule]) -> tuple[list[Line], list[_Span]]:
     """The first lines that share a gap, and the spans of the columns that they fill."""
     lines: list[Line] = []
     spans: list[_Span] = []
     for line in blocks:
-        if isinstance(line, Table) or line.level or (lines and line.y - lines[-1].y > WIDEST_STEP * line.size):
+        if isinstance(line, Table) or line.level:
             break
+        step = (line.y - lines[-1].y) / line.size if lines and not _is_ruled_in(lines[0], line, rules) else 0
         pieces = line.pieces
         if not lines and (len(pieces) < 2 or (len(pieces) == 2 and MARKER.fullmatch(text_of(pieces[0])))):
             break
         wider = _united([*spans, *((piece[0].left, piece[-1].right) for piece in pieces)], line.size)
         if len(wider) < max(len(spans), 2):  # a full cell may come as close to the next one as a space does
             wider = _united([*spans, *_divided(line, spans)], 0)
-        is_apart = lines and len(pieces) == 1 and line.y - lines[-1].y > 1.5 * line.size
-        if len(wider) < max(len(spans), 2) or (is_apart and line.right < wider[1][0]):
+        if len(wider) < max(len(spans), 2) or step > (1.5 if line.right < wider[1][0] else WIDEST_STEP):
             break
         lines.append(line)
         spans = wider
     return lines, spans
+
+
+def _is_ruled_in(head: Line, line: Line, rules: Sequence[Rule]) -> bool:
+    """Whether a line lies between two rules of one length, the upper of which is under a table's head."""
+    upper = [it for it in rules if head.y < it.top < head.y + 2 * head.size and it.right > head.pieces[1][0].left]
+    lower = [it for it in rules if line.y < it.top < line.y + 12 * line.size]
+    return any(abs(one.left - other.left) + abs(one.right - other.right) < 2 for one in upper for other in lower)
 
 
 def _divided(line: Line, spans: Sequence[_Span]) -> Iterator[_Span]:
@@ -70,8 +77,6 @@ def _united(spans: Sequence[_Span], size: float) -> list[_Span]:
 
 
 def _table(lines: Sequence[Line], spans: Sequence[_Span], rules: Sequence[Rule]) -> Table | None:
-    if all(line.words[0].font.mono and line.words[-1].font.mono for line in lines):  # code in columns
-        return None
     first, starts = lines[0], [left - 0.1 for left, _ in spans]
     words: list[list[Word]] = [[] for _ in spans]
     for word in (word for line in lines for word in line.words):
@@ -81,8 +86,12 @@ def _table(lines: Sequence[Line], spans: Sequence[_Span], rules: Sequence[Rule])
     between = [
         it.top for it in rules if first.y < it.top < lines[-1].y and it.left < spans[0][1] < starts[1] < it.right
     ]
+    is_code = first.is_mono or all(line.words[0].font.mono and line.words[-1].font.mono for line in lines)
+    if is_code and len(between) < 2:
+        return None
     rows = split_rows(columns, sorted(between))
-    if sum(sum(map(bool, row)) > 1 for row in rows) < FEWEST_ROWS - bool(first.is_bold or between):
+    filled = min(sum(sum(map(bool, row)) > 1 for row in rows), sum(len(line.pieces) > 1 for line in lines))
+    if filled < FEWEST_ROWS - bool(first.is_bold or between):
         return None
     return Table(rows, first.page, left, right, first.y)
 

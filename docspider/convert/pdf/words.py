@@ -14,8 +14,9 @@ import pypdfium2.raw as raw
 
 from docspider.convert.pdf.model import Font, Word
 from docspider.convert.text import clean_lines
-from docspider.convert.typefaces import is_bold, is_monospaced
+from docspider.convert.typefaces import is_bold, is_monospaced, is_pictures
 
+NARROWEST_SPACE = 0.14  # ems
 SAMPLES = 40  # words of a font that show whether its letters are of one width
 # For text that runs right, up, left and down: the matrix that makes it run right, with y growing down the page.
 TURNS = [pdfium.PdfMatrix(*it) for it in ((1, 0, 0, -1), (0, 1, 1, 0), (-1, 0, 0, 1), (0, -1, -1, 0))]
@@ -50,21 +51,20 @@ class WordReader:
         self._styles.clear()
         found: dict[int, list[Word]] = defaultdict(list)
         text, box, x, y = _text(textpage), raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-        for order, (start, end, (font, size, turn)) in enumerate(self._runs(textpage, text)):
+        for start, end, (font, size, turn) in self._runs(textpage, text):
             if turn is None or not (letters := _cleaned(text[start:end])):
                 continue
-            matrix = TURNS[turn]
+            matrix, letters = TURNS[turn], "•" if font.pictures and letters.isascii() else letters
             raw.FPDFText_GetCharOrigin(textpage, start, x, y)
             raw.FPDFText_GetLooseCharBox(textpage, end - 1, box)
             left, baseline = matrix.on_point(x.value, y.value)
             right = (box.right, box.top, -box.left, -box.bottom)[turn]
-            if len(font.advances) < SAMPLES and len(letters) > 2 and letters.isascii() and letters.isalpha():
+            if len(font.advances) < SAMPLES and end - start > 2 and letters.isascii() and letters.isalpha():
                 raw.FPDFText_GetCharOrigin(textpage, end - 1, x, y)
-                font.advances[letters[:-1]] = (
-                    (matrix.on_point(x.value, y.value)[0] - left) / (end - start - 1 or 1) / size
-                )
+                font.advances[letters[:-1]] = (matrix.on_point(x.value, y.value)[0] - left) / (end - start - 1) / size
             spaced = not start or text[start - 1].isspace()
-            found[turn].append(Word(letters, min(left, right), max(left, right), baseline, size, font, spaced, order))
+            order = sum(map(len, found.values()))
+            _add(found[turn], Word(letters, min(left, right), max(left, right), baseline, size, font, spaced, order))
         return found
 
     def settle_fonts(self) -> None:
@@ -75,22 +75,25 @@ class WordReader:
                 font.mono |= widths[-1 - odd] - widths[odd] < 0.004
 
     def _runs(self, textpage: Any, text: str) -> Iterator[tuple[int, int, _Style]]:
-        """Each word's start, end and style. A word is divided where its style changes."""
+        """Each word's start, end and style. A word is divided where the file draws its parts separately."""
+
+        def drawn_by(index: int) -> bytes:
+            return bytes(raw.FPDFText_GetTextObject(textpage, index))
+
         for word in _WORD.finditer(text):
             start, end = word.span()
-            style = self._style(textpage, start)
-            if end - start == 1 or (style == self._style(textpage, end - 1) and word[0][0].isalnum()):
-                yield start, end, style
+            first = drawn_by(start)
+            if end - start == 1 or first == drawn_by(end - 1):
+                yield start, end, self._style(textpage, start, first)
                 continue
-            for style, run in groupby(range(start, end), lambda index: self._style(textpage, index)):
+            for address, run in groupby(range(start, end), drawn_by):
                 indexes = list(run)
-                yield indexes[0], indexes[-1] + 1, style
+                yield indexes[0], indexes[-1] + 1, self._style(textpage, indexes[0], address)
 
-    def _style(self, textpage: Any, index: int) -> _Style:
-        shape = raw.FPDFText_GetTextObject(textpage, index)
-        if style := self._styles.get(address := bytes(shape)):
+    def _style(self, textpage: Any, index: int, address: bytes) -> _Style:
+        if style := self._styles.get(address):
             return style
-        matrix = self._matrix
+        shape, matrix = raw.FPDFText_GetTextObject(textpage, index), self._matrix
         raw.FPDFText_GetMatrix(textpage, index, matrix)
         raw.FPDFTextObj_GetFontSize(shape, self._size)
         run = math.hypot(matrix.a, matrix.b) or 1
@@ -111,9 +114,25 @@ class WordReader:
             raw.FPDFFont_GetBaseFontName(handle, buffer, len(buffer))
             full_name = buffer.value.decode("latin-1")
             name = full_name.rpartition("+")[2]
-            font = Font(bold=is_bold(name), mono=is_monospaced(name))
+            font = Font(bold=is_bold(name), mono=is_monospaced(name), pictures=is_pictures(name))
             self._page_fonts[address] = self._fonts.setdefault(full_name or font, font)
         return self._page_fonts[address]
+
+
+def _add(words: list[Word], word: Word) -> None:
+    """Append a word, or join it to the last one. PDFium misses some spaces, and invents some beside hyphens."""
+    last = words[-1] if words else None
+    is_hyphen = last and "-" in (last.text, word.text) and abs(word.left - last.right) < NARROWEST_SPACE * word.size
+    if not last or (word.spaced and not is_hyphen):
+        words.append(word)
+        return
+    is_spelt_out = last.font is word.font and 1 in (len(last.text), len(word.text))  # its letters may be spaced
+    if word.left - last.right > NARROWEST_SPACE * word.size and last.text[-1] < "\u3000" and not is_spelt_out:
+        words.append(word._replace(spaced=True))
+    elif (last.font, last.size) == (word.font, word.size) and abs(last.y - word.y) < 0.3 * word.size:
+        words[-1] = last._replace(text=last.text + word.text, right=max(last.right, word.right))
+    else:
+        words.append(word)
 
 
 def _text(textpage: Any) -> str:

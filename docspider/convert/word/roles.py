@@ -52,11 +52,16 @@ class Roles:
         self._body_size = max(sizes, key=sizes.__getitem__, default=self._body_size)
         self._has_code = fonts[True] < 0.9 * fonts.total()  # else it is all typed in one such font
         levels = self._levels([it for it in document.children if isinstance(it, documents.Paragraph)])
+        cells = (
+            cell for row in _descendants(document, documents.TableRow) if row.children[1:] for cell in row.children
+        )
+        values = {id(cell.children[0]) for cell in cells if len(cell.children) == 1}
         for paragraph in paragraphs:
-            self._assign(paragraph, levels.get(id(paragraph), 0))
+            self._assign(paragraph, levels.get(id(paragraph), 0), is_value=id(paragraph) in values)
         return document
 
-    def _assign(self, paragraph: Any, level: int) -> None:
+    def _assign(self, paragraph: Any, level: int, *, is_value: bool) -> None:
+        """A paragraph that `is_value` is all of a table's cell, where code stays inline."""
         name, runs = (paragraph.style_name or "").lower(), list(self._runs(paragraph))
         code = [run for run, style in runs if self._has_code and is_monospaced(style.font)]
         for run in _descendants(paragraph, documents.Run):
@@ -66,7 +71,7 @@ class Roles:
             role = f"h{min(level, 6)}"
         elif _CONTENTS.fullmatch(name):
             role = "contents"
-        elif is_code or (_CODE.search(name) and "caption" not in name):
+        elif not is_value and (is_code or (_CODE.search(name) and "caption" not in name)):
             role, code = "code", []
             paragraph.children = [documents.text(_text(paragraph) + "\n")]
         else:
@@ -85,6 +90,9 @@ class Roles:
         first = next((it for it in paragraphs[:5] if (it.style_name or "").lower() == "title"), None)
         if not first and paragraphs and (top := looks.get(id(paragraphs[0]))):
             first = paragraphs[0] if sum(look >= top for look in looks.values()) == 1 else None
+        if not first and paragraphs and levels.get(id(paragraphs[0])) == 1 and Counter(levels.values())[1] == 1:
+            first = paragraphs[0]
+            levels = {key: level - 1 for key, level in levels.items()}
         if first:
             self.title = " ".join(_text(first).split())
             looks.pop(id(first), None)
