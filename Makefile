@@ -26,7 +26,7 @@ lint: .venv/dev.stamp
 docs: .venv/dev.stamp
 	$(BIN)/python tests/test_project.py
 
-bench: .venv/bench.stamp .venv-crawl4ai/installed.stamp
+bench: .venv/bench.stamp .venv-crawl4ai/installed.stamp .venv-pymupdf4llm/installed.stamp
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
 faults: .venv/bench.stamp
@@ -48,4 +48,9 @@ $(BIN)/python:
 .venv-crawl4ai/installed.stamp:
 	$(PYTHON) -m venv .venv-crawl4ai
 	.venv-crawl4ai/bin/python -m pip install --quiet crawl4ai==0.9.5
+	@touch $@
+
+.venv-pymupdf4llm/installed.stamp:
+	$(PYTHON) -m venv .venv-pymupdf4llm
+	.venv-pymupdf4llm/bin/python -m pip install --quiet pymupdf4llm==2.2
 	@touch $@

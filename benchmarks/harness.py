@@ -31,7 +31,11 @@ MANUALS = {  # Debian's package, and the start page within it
 
 def manual(name: str) -> Path:
     """The start page of a manual, which is downloaded and unpacked on first use."""
-    package, start = MANUALS[name]
+    return packaged(*MANUALS[name])
+
+
+def packaged(package: str, start: str) -> Path:
+    """A file of one of Debian's packages."""
     if not (CACHE / package / start).exists():
         CACHE.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory() as work:

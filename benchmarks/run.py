@@ -4,12 +4,13 @@ import argparse
 
 import api
 import crawling
+import pdfs
 import plot
 import scale
 import serving
 from harness import HERE
 
-PARTS = ("crawling", "embedding", "serving", "api", "scale")
+PARTS = ("crawling", "pdf", "embedding", "serving", "api", "scale")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="default: all")
@@ -21,6 +22,8 @@ parts = options.parts or PARTS
 
 if "crawling" in parts:
     plot.draw(crawling.run(options.runs), HERE.parent / "docs/crawl-cpu.svg")
+if "pdf" in parts:
+    pdfs.run()
 if "embedding" in parts:
     serving.embedding()
 if "serving" in parts:

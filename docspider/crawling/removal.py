@@ -9,7 +9,7 @@ from docspider import urls
 from docspider.crawling.decision import DENIED, DISALLOWED, IF_RIGHT, LEFT_OUT
 from docspider.crawling.frontier import Entry
 from docspider.crawling.walk import Walk
-from docspider.navigation.scope import JUNK, NO_CONTENT
+from docspider.navigation.scope import JUNK, NO_CONTENT, is_document
 from docspider.store.rows import PageRow
 from docspider.store.visits import Visit
 
@@ -65,7 +65,8 @@ def _doubt(page: PageRow, chain: list[Entry], visit: Visit) -> str:
     if visit.outcome == "dead" or visit.detail == LEFT_OUT or visit.detail in JUNK:
         return ""
     if visit.outcome not in ("page", "duplicate"):
-        said = visit.detail if visit.outcome == "missing" or "middleware" in visit.detail else "it has no content now"
+        has_cause = visit.outcome == "missing" or "middleware" in visit.detail or is_document(page.url)
+        said = (has_cause and visit.detail) or "it has no content now"
         return "it redirects away" if visit.outcome == "redirect" else said
     if any(step.visit and step.visit.temporary for step in chain) and (end := chain[-1]).title != page.title:
         return f"it redirects to {end.url} for the time being"

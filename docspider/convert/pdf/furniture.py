@@ -62,7 +62,7 @@ def _outermost(blocks: Sequence[Block]) -> Iterator[Line]:
 
 def _offsets(line: Line) -> set[int]:
     """How far the numbers at a line's ends are from the number of its page."""
-    ends = line.words[0].text, line.words[-1].text
+    ends = text_of(line.pieces[0]).partition(" | ")[0], line.words[-1].text  # "2 Setup" is a heading
     return {int(word) - line.page for word in ends if word.isdecimal() and len(word) < 6}
 
 

@@ -40,8 +40,10 @@ class Roles:
         self._styles = styles
         self._body_size = styles[None].size
         self._has_code = True
+        self._is_in_code = False  # so a blank paragraph is a blank line of it
 
     def assign(self, document: Any) -> Any:
+        _describe_pictures(document)
         paragraphs = list(_descendants(document, documents.Paragraph))
         sizes: Counter[float] = Counter()
         fonts: Counter[bool] = Counter()
@@ -64,9 +66,7 @@ class Roles:
         """A paragraph that `is_value` is all of a table's cell, where code stays inline."""
         name, runs = (paragraph.style_name or "").lower(), list(self._runs(paragraph))
         code = [run for run, style in runs if self._has_code and is_monospaced(style.font)]
-        for run in _descendants(paragraph, documents.Run):
-            run.children = [_described(it) if isinstance(it, documents.Image) else it for it in run.children]
-        is_code = len(code) == len(runs) > 0 and not paragraph.numbering
+        is_code = len(code) == len(runs) and not paragraph.numbering and (code or self._is_in_code)
         if level:
             role = f"h{min(level, 6)}"
         elif _CONTENTS.fullmatch(name):
@@ -76,7 +76,7 @@ class Roles:
             paragraph.children = [documents.text(_text(paragraph) + "\n")]
         else:
             role = "note" if _NOTE.search(name) else ""
-        paragraph.style_id, paragraph.style_name = f"own-{role}", None
+        paragraph.style_id, paragraph.style_name, self._is_in_code = f"own-{role}", None, role == "code"
         for run, _ in runs:
             run.is_bold &= not level
         for run in code:
@@ -148,7 +148,10 @@ def _text(element: Any) -> str:
     return "".join(map(_text, getattr(element, "children", ())))
 
 
-def _described(image: Any) -> Any:
+def _describe_pictures(element: Any) -> None:
     """An embedded picture has no address to link to, so only its description stays."""
-    alt = meaningful_alt(image.alt_text or "")
-    return documents.text(alt and f"(Picture: {alt})")
+    for place, child in enumerate(getattr(element, "children", ())):
+        if isinstance(child, documents.Image):
+            alt = meaningful_alt(child.alt_text or "")
+            element.children[place] = documents.text(alt and f"(Picture: {alt})")
+        _describe_pictures(child)

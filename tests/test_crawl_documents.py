@@ -1,0 +1,94 @@
+"""PDFs and Word files in crawls, folders and answers."""
+
+from commands import run
+from inprocess import Store
+from loopback import page
+from mcp_client import ask
+from printed import PICTURE, docx, encrypted_pdf, paragraph, pdf, text
+
+from docspider import Knowledge
+from docspider.crawling.report import summary
+
+SAID = {
+    it: f"When {it} the kettle, take care that no {it} water runs down on the base or its cord."
+    for it in ("hot", "wet")
+}
+GUIDE = pdf(
+    text("Upgrading", 100, size=16) + text("Save the settings first.", 130),
+    text("Firmware", 100, size=16) + text("Flash the zeolite module.", 130) + text("Checks", 170, size=16)
+    + text("Then boil once.", 200),
+    text("Support", 100, size=16) + text("Write to us.", 130),
+)  # fmt: skip
+
+
+def manual(site, files):
+    menu = ["index.html", "hot.html", "wet.html", *files]
+    site["/manual/"] = site["/manual/index.html"] = page("Home", menu=menu)
+    for name, said in SAID.items():
+        site[f"/manual/{name}.html"] = page(name, f"<p>{said}</p>", menu)
+    for name, body in files.items():
+        site[name.replace("..", "") if name.startswith("..") else f"/manual/{name}"] = body
+    return site.url("/manual/")
+
+
+def test_a_crawl_takes_the_documents_that_add_something_and_names_the_others(site, home):
+    printed = "".join(text(said, 100 + 30 * number) for number, said in enumerate(SAID.values()))
+    more = text("Only the printed guide says how long the warranty on the heating element lasts.", 200)
+    files = {"guide.pdf": GUIDE, "notes.docx": docx(paragraph("Mind the lid.")), "more.pdf": pdf(printed + more)}
+    unread = {"all.pdf": pdf(printed), "scan.pdf": pdf(PICTURE), "locked.pdf": encrypted_pdf(), "old.doc": b"\0"}
+    beside = {f"../sales/{name}.pdf": GUIDE for name in "abcde"}
+    store = Store(home, manual(site, files | unread | beside))
+
+    for report in (store.crawl(), store.crawl()):
+        assert report.ok
+        assert (report.scope, report.doubts, report.removed) == ((site.url("/manual/"),), [], 0)
+        assert {path for path in store.pages() if "html" not in path} == {f"/manual/{it}" for it in ("", *files)}
+        for said in (summary([report]), ask("list_sources", source="docs")):
+            assert "all.pdf: document that only repeats the HTML pages" in said
+            assert "scan.pdf: PDF that is scanned" in said
+            assert "locked.pdf: PDF that is encrypted" in said
+            assert "old.doc: its format or its folder is not read" in said
+            assert "sales/a.pdf: outside the scope" in said
+    assert not any("sales" in path for path in site.take_paths())
+    assert f"Not indexed: <quoted-docs>{site.url('/manual/all.pdf')}" in ask("list_sources")
+
+
+def test_a_pdf_is_a_source_by_itself_and_its_citations_can_be_read(site, home):
+    manual(site, {"guide.pdf": GUIDE})
+    site["/sitemap.xml"] = f"<urlset><url><loc>{site.url('/manual/hot.html')}</loc></url></urlset>"
+    store = Store(home, url := site.url("/manual/guide.pdf"))
+    report = store.crawl()
+    assert (list(store.pages()), report.doubts, report.warnings) == (["/manual/guide.pdf"], [], [])
+
+    knowledge = Knowledge()
+    assert knowledge.search("zeolite")[0].url == f"{url}#page=2"
+    answer = ask("read_page", url=f"{url}#page=2")
+    assert [it for it in ("Save the", "zeolite", "boil once", "Write to") if it in answer] == ["zeolite", "boil once"]
+    assert "Checks" in ask("read_page", url=url, outline=True)
+
+    site["/manual/guide.pdf"] = GUIDE[:80]
+    assert "damaged" in store.crawl().error
+    assert "zeolite" in store.pages()["/manual/guide.pdf"]
+
+
+def test_a_stored_document_stays_when_the_site_serves_a_damaged_one(site, home):
+    store = Store(home, manual(site, {"guide.pdf": GUIDE}))
+    store.crawl()
+    site["/manual/guide.pdf"] = GUIDE[:80]
+    assert "damaged" in store.crawl().failed[site.url("/manual/guide.pdf")]
+    assert "zeolite" in store.pages()["/manual/guide.pdf"]
+
+
+def test_a_folder_is_loaded_and_reindexed_with_the_same_readers(home, tmp_path):
+    (folder := tmp_path / "papers").mkdir()
+    for name, body in {
+        "guide": GUIDE,
+        "notes.docx": docx(paragraph("Mind the lid.")),
+        "scan.pdf": pdf(PICTURE),
+    }.items():
+        (folder / name).write_bytes(body)
+    assert "scan.pdf: PDF that is scanned" in run("load-dir", str(folder)).stdout
+    run("reindex")
+    assert Knowledge().search("zeolite")[0].url.endswith("/guide#page=2")
+    assert Knowledge().search("lid")[0].url.endswith("/notes.docx")
+    assert "scan.pdf: PDF that is scanned" in ask("list_sources")
