@@ -91,8 +91,21 @@ def test_a_page_keeps_its_old_copy_while_its_new_address_fails_and_the_others_mo
     move_to(site, "/guide/")
     site["/guide/p1.html"] = ""
     for _ in range(2):
-        assert store.crawl().kept == 1
+        assert list(store.crawl().failed) == [site.url("/guide/p1.html")]
         assert set(store.pages()) == {"/guide/", "/guide/p0.html", "/manual/p1.html", "/guide/p2.html"}
+
+
+@pytest.mark.parametrize("sitemap", ["/sitemap.xml", "{folder}sitemap.xml"])
+def test_the_pages_of_a_sitemap_that_fails_after_a_move_are_sought_at_their_new_addresses(site, home, sitemap):
+    def serve(folder, listing):
+        move_to(site, folder)
+        site[sitemap.format(folder=folder)], site[f"{folder}a.html"] = listing, page("Walrus")
+
+    serve("/manual/", f"<urlset><url><loc>{site.url('/manual/a.html')}</loc></url></urlset>")
+    (store := Store(home, site.url("/manual/"))).crawl()
+    serve("/guide/", Reply(status=403))
+    report = store.crawl()
+    assert (report.added, report.removed, report.scope, report.skipped) == (5, 5, (site.url("/guide/"),), {})
 
 
 def test_a_page_that_may_have_been_put_behind_a_silent_address_stays_while_that_is_silent(site, home):

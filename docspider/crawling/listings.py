@@ -3,10 +3,12 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from docspider import urls
 from docspider.crawling.downloads import GONE, refusal
 from docspider.crawling.fetch import Fetcher
+from docspider.crawling.start_page import SiteFacts
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import secured
 from docspider.store.visits import Visit, pack_links
@@ -20,11 +22,12 @@ class Listings:
     One that fails keeps its earlier entries, until it answers 404 or 410 or the user allows removals.
     """
 
-    def __init__(self, fetcher: Fetcher, known: Mapping[str, Visit]) -> None:
+    def __init__(self, fetcher: Fetcher, facts: SiteFacts, known: Mapping[str, Visit]) -> None:
         self.visits: list[Visit] = []
         self.problems: dict[str, str] = {}  # address → cause, for those that exist but could not be read
         self.absent: dict[str, str] = {}
         self._fetcher, self._run, self._report, self._known = fetcher, fetcher.run, fetcher.report, known
+        self._facts, self._inherited = facts, facts.with_moved(known)
 
     async def pages(self, addresses: Iterable[str], *, site: str, ask: bool) -> list[str]:
         """The entries on the host of `site`. No other host is contacted."""
@@ -51,9 +54,9 @@ class Listings:
         return pages
 
     async def _read(self, url: str, site: str, *, ask: bool) -> Visit | None:
-        known = self._known.get(url)
         if not ask:
-            return known
+            return self._known.get(url)
+        known = self._inherited.get(url)
         try:
             download = await self._fetcher.downloads.file(url, probe=not known and url != self._fetcher.job.source.url)
             if download.status in GONE:
@@ -75,7 +78,8 @@ class Listings:
                 self.absent[url] = str(error)
                 return None
             self.problems[url] = str(error)
-            return known
+            earlier = ([*map(self._facts.address_now, part)] for part in known.unpack_links()) if known else ()
+            return known and replace(known, links=pack_links(*earlier))
         named = (
             [self._fetcher.downloads.stable(secured(it, url)) for it in part]
             for part in (listing.sitemaps, listing.pages)

@@ -34,6 +34,7 @@ def weigh(stored: Mapping[str, PageRow], walk: Walk) -> Evidence:
     for key, page in stored.items():
         entry = frontier.entries.get(walk.facts.key_now(page))
         end = frontier.end_of(entry) if entry else None
+        url = entry.url if entry and entry.key != key else page.url
         match end.visit if end else None:
             case None:
                 if entry is None and page.via == "crawl":
@@ -43,11 +44,11 @@ def weigh(stored: Mapping[str, PageRow], walk: Walk) -> Evidence:
             case visit if visit.outcome == "page" and end and end.key == key:
                 evidence.reached += 1
             case visit if visit.outcome in ("failed", "refused"):
-                evidence.unconfirmed[page.url] = visit.detail
+                evidence.unconfirmed[url] = visit.detail
             case visit if visit.outcome == "skipped" and visit.detail == DISALLOWED:
                 evidence.unreached.append(page)
             case visit if entry and not allow_removals and (doubt := _doubt(page, frontier.chain(entry), visit)):
-                evidence.unconfirmed[page.url] = f"{doubt}; {IF_RIGHT}"
+                evidence.unconfirmed[url] = f"{doubt}; {IF_RIGHT}"
             case _ if entry and end and entry.key != key and end.title != page.title:
                 evidence.unreached.append(page)  # the site may have given it another place than the one it had
             case visit:

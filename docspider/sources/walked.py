@@ -84,7 +84,7 @@ class WalkedKind(SourceKind):
         self.claim(name, facts.start)
         facts = self._with_former_bases(facts, name)
         known = visits.load(writer.connection, self.earlier.id, "listing") if self.earlier else {}
-        listings = Listings(self.fetcher, facts.with_moved(known))
+        listings = Listings(self.fetcher, facts, known)
         listed = await listings.pages(facts.listings, site=facts.start, ask=self._asks)
         if why := self.why_unlisted(listings):
             return self._fail(why)
