@@ -3,6 +3,7 @@ nav:
   - index.md
   - Using it:
       - crawling.md
+      - repositories.md
       - freshness.md
       - recovery.md
       - access.md

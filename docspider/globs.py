@@ -9,7 +9,7 @@ from pathlib import Path
 
 _WILD = re.compile(r"[*?[]")
 _ESCAPED = re.compile(r"\[([*?[])\]")
-_TOOL_FOLDERS = frozenset({".git", ".hg", ".svn"})
+TOOL_FOLDERS = frozenset({".git", ".hg", ".svn"})
 
 
 def absolute(pattern: str, start: Path) -> str:
@@ -20,9 +20,13 @@ def absolute(pattern: str, start: Path) -> str:
     return os.path.normpath(Path(glob.escape(str(start)), pattern))
 
 
+def is_literal(part: str) -> bool:
+    return not _WILD.search(_ESCAPED.sub("", part))
+
+
 def fixed_part(pattern: str) -> Path:
     """The deepest folder that contains every match of an absolute pattern."""
-    parts = itertools.takewhile(lambda part: not _WILD.search(_ESCAPED.sub("", part)), Path(pattern).parts[:-1])
+    parts = itertools.takewhile(is_literal, Path(pattern).parts[:-1])
     return Path(*(_ESCAPED.sub(r"\1", part) for part in parts))
 
 
@@ -32,5 +36,5 @@ def matching_files(pattern: str) -> Iterator[Path]:
     parts = ["**/*" + part[2:] if part.startswith("**") and part != "**" else part for part in Path(pattern).parts]
     rest = "/".join(re.sub(r"(?<=[^/*])\*\*+", "*", part) for part in parts[len(folder.parts) :])
     for path in sorted(folder.glob(rest + "/*" if rest.endswith("**") else rest)):
-        if _TOOL_FOLDERS.isdisjoint(path.relative_to(folder).parts) and os.path.isfile(path):  # noqa: PTH113
+        if TOOL_FOLDERS.isdisjoint(path.relative_to(folder).parts) and os.path.isfile(path):  # noqa: PTH113
             yield path

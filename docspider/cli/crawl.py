@@ -18,12 +18,14 @@ _SCOPE_FLAGS = ("delay", "max_depth", "navigation", "render", "scope", "include"
 
 @click.command("crawl")
 @click.argument("targets", nargs=-1, metavar="[NAME|URL]...")
-@options.flags("name", "version", "versions", "max_pages", *_SCOPE_FLAGS, "ttl", "refresh", "force", "allow_removals")
+@options.flags("name", "version", "versions", "ref", "link", "max_pages", *_SCOPE_FLAGS)
+@options.flags("ttl", "refresh", "force", "allow_removals")
 @json_option
 def crawl_command(targets: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Index a site from any of its pages, or refresh what is due in the named sources, or in all.
 
-    An address becomes a remembered source, which keeps the flags that it was last crawled with.
+    An address can also be a repository, as git+https://host/org/repo.git, or the path of a folder or a zip file.
+    It becomes a remembered source, which keeps the flags that it was last crawled with.
     """
     config, jobs = options.planned(given, lambda planner, flags: planner.crawl(targets, flags))
     options.run_and_report(config, jobs, as_json=as_json)

@@ -55,7 +55,8 @@ def fetch_sitemap_command(url: str, as_json: bool, **given: Any) -> None:
 def load_dir_command(pattern: str, root: Path | None, as_json: bool, **given: Any) -> None:
     """Store local Markdown, text and HTML files: a folder, or a pattern in quotes such as "docs/**/*.md".
 
-    A second run, or a crawl, updates changed files and drops deleted ones.
+    A second run, or a crawl, updates changed files and drops deleted ones. Keys, environment files, installed packages
+    and what .gitignore names are left out, unless the pattern names them outright.
     """
     if click.get_current_context().args:
         raise ConfigError('Give one folder or pattern. Put a pattern in quotes, as in "docs/*.md", to keep it whole.')

@@ -27,6 +27,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "name": {"help": "The source's name. Default: from the address."},
     "version": {"help": "The version's name. Default: detected, else latest."},
     "versions": {"help": "Which of the site's versions to take: latest, a count, or names with commas."},
+    "ref": {"help": "A repository's branch or tag. Default: its default branch."},
+    "link": {"metavar": "TEMPLATE", "help": "The address to cite for a file, with {path} and perhaps {ref}."},
     "delay": {"metavar": "SECONDS", "help": "Between requests to one host. Default: 0.2."},
     "max_pages": {"type": int, "help": "Default: 1000."},
     "max_depth": {"type": int, "help": "Of links outside the menus. Default: 5."},

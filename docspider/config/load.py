@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from docspider import urls
-from docspider.config import values
+from docspider.config import places, values
 from docspider.config.model import Config, Pin, Settings, Source
-from docspider.config.tables import DEFAULT_KEYS, PIN_KEYS, SETTING_KEYS, SOURCE_KEYS, checked, checked_value
+from docspider.config.tables import DEFAULT_KEYS, PIN_KEYS, SETTING_KEYS, SOURCE_KEYS, check_fit, checked, checked_value
 from docspider.errors import ConfigError, did_you_mean
 
 SEEDS = "seeds.toml"
@@ -52,8 +52,11 @@ def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool =
         given_settings.setdefault("recrawl_interval", given_defaults.pop("recrawl_interval"))
     defaults = read(given_defaults, DEFAULT_KEYS, "[defaults]") | _environment(_DEFAULT_VARIABLES, DEFAULT_KEYS)
     settings = read(given_settings, SETTING_KEYS, "[settings]") | _environment(_SETTING_VARIABLES, SETTING_KEYS)
-    listed = read_all("source", SOURCE_KEYS, "name", "url")
+    listed = read_all("source", SOURCE_KEYS | {"url": places.place(path.parent if path else folder)}, "name", "url")
     seeded = _seed_urls()
+    for table in (*listed, *seeded):
+        table["kind"] = places.kind_of(table["url"])
+        check_fit(table, table["kind"], f"{path}: the source {table['name']!r}")
     sources = tuple(Source(name="", url="").with_keys(**defaults | table) for table in seeded or listed)
     _refuse_duplicates(sources, "SEED_URLS" if seeded else str(path))
     return Config(
@@ -132,7 +135,7 @@ def _seed_urls() -> list[dict[str, Any]]:
     tables = []
     for entry in filter(None, map(str.strip, re.split(r"[,\r\n]", os.environ.get("SEED_URLS", "")))):
         label, address = found.groups() if (found := re.fullmatch(r"([^=:/]+)=(.*)", entry)) else ("", entry)
-        table = {"name": "", "url": checked_value(address, values.page_url, "SEED_URLS: url")}
+        table = {"name": "", "url": checked_value(address, places.place(Path.cwd()), "SEED_URLS: url")}
         if label := label.strip():
             name = label if re.fullmatch(r"[\w.+-]+", label) else urls.slug(label)
             table |= {"name": checked_value(name, values.name, "SEED_URLS: name"), "title": label}

@@ -1,9 +1,11 @@
 """Sources and settings, with their built-in values. Durations are in seconds, sizes in bytes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import quote, unquote
 
 from docspider import urls, volatile
 from docspider._version import __version__
@@ -16,7 +18,14 @@ UNVERSIONED = "latest"
 # Where a user leaves these out, a Scrapy setting or the source's name supplies them.
 _WITH_FALLBACK = ("delay", "package", "retries", "timeout", "user_agent")
 
-KindName = Literal["site", "sitemap", "pages", "files"]
+KindName = Literal["site", "sitemap", "pages", "files", "folder", "zip", "git"]
+TREE_KINDS = ("files", "folder", "zip", "git")  # their pages are files, which cannot be fetched one by one
+
+
+def split_ref(url: str) -> tuple[str, str]:
+    """A repository's address and the branch or tag that follows it after `@`, as pip writes it."""
+    found = re.fullmatch(r"([^/]*//[^/]*/[^@]*)@(.*)", url)
+    return (found[1], unquote(found[2])) if found else (url, "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +45,7 @@ class Source:
     """
 
     name: str
-    url: str  # the start page; the sitemap's address or the glob for those kinds
+    url: str  # the start page; for other kinds, the sitemap's address, the glob, the path or the repository
     kind: KindName = "site"
     title: str = ""
     version: str = ""  # empty: detect
@@ -48,6 +57,7 @@ class Source:
     include: tuple[str, ...] = ()  # patterns, see urls.matches
     exclude: tuple[str, ...] = ()
     root: str = ""  # for local files: none outside this folder is read
+    link: str = ""  # for a repository, folder or zip file: the address to cite, with {path} and perhaps {ref}
     max_depth: int = 5
     max_pages: int = 1000
     render: Literal["auto", "always", "never"] = "auto"
@@ -89,7 +99,9 @@ class Source:
             object.__setattr__(self, "url", stable)
 
     def with_keys(self, **keys: Any) -> Self:
-        """A copy with values that a user gave, in a table or by flags."""
+        """A copy with values that a user gave, in a table or by flags. A `ref` becomes part of the address."""
+        if ref := keys.pop("ref", ""):
+            keys["url"] = f"{split_ref(keys.get('url', self.url))[0]}@{quote(ref)}"
         return replace(self, **keys, stated=tuple(it for it in _WITH_FALLBACK if it in keys or it in self.stated))
 
     def states(self, key: str) -> bool:
@@ -98,6 +110,11 @@ class Source:
 
     def without_credentials(self) -> Self:
         return replace(self, headers_env={}, cookies_env="", basic_auth_env="", secret_query="")
+
+    @property
+    def ref(self) -> str:
+        """A repository's branch or tag; empty for its default branch."""
+        return split_ref(self.url)[1] if self.kind == "git" else ""
 
     @property
     def is_loose(self) -> bool:

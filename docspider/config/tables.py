@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from docspider.config import values
-from docspider.config.model import Selectors, Source
+from docspider.config import places, values
+from docspider.config.model import TREE_KINDS, Selectors, Source
 from docspider.errors import ConfigError, did_you_mean
 
 DEFAULT_KEYS: dict[str, values.Validator] = {
@@ -46,6 +46,8 @@ SOURCE_KEYS = DEFAULT_KEYS | {
     "default_version": values.text,
     "package": values.texts,
     "scope": values.texts,
+    "ref": places.ref,
+    "link": values.optional(places.link),
     "changes": values.optional(lambda value: values.url(value, ("https", "http", "wss", "ws"))),
     "headers_env": values.table_of(values.variable, '{ "X-Api-Key" = "DOCS_TOKEN" }'),
     "cookies_env": values.variable,
@@ -94,6 +96,16 @@ def checked_value(value: object, check: values.Validator, where: str, *, secret:
     except ValueError as error:
         shown = "" if secret or re.search(r":.*@", str(value)) else f" = {value!r}"
         raise ConfigError(f"{where}{shown} is wrong: {error}{'' if str(error).endswith('?') else '.'}") from None
+
+
+def check_fit(keys: Mapping[str, Any], kind: str, where: str) -> None:
+    """Raise ConfigError for a key that this kind of source has no use for."""
+    if keys.get("ref") and kind != "git":
+        raise ConfigError(f"{where}: ref is for a repository, whose address starts with git+https://.")
+    if keys.get("link") and kind not in TREE_KINDS:
+        raise ConfigError(f"{where}: link is for a repository, a folder or a zip file.")
+    if "{ref}" in keys.get("link", "") and kind != "git":
+        raise ConfigError(f"{where}: only a repository's link can hold {{ref}}.")
 
 
 def _advice(key: str, keys: Mapping[str, values.Validator]) -> str:

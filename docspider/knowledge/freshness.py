@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from docspider import urls, versions
 from docspider.config import values
+from docspider.config.model import TREE_KINDS
 from docspider.config.tables import checked_value
 from docspider.errors import ConfigError, DocspiderError, FetchError, NoIndexError, NotStoredError
 from docspider.knowledge.fetcher import REMEMBERED_SECONDS, FetchRequest, FetchResult, OnDemandFetcher
@@ -205,7 +206,10 @@ def _why_not_fetchable(read: ReadRequest, location: Location, others: Sequence[V
     own = location.version
     if not read.may_fetch:
         return "Fetching is off."
-    if not location.row.url.startswith(("http://", "https://")):
+    is_local = not location.row.url.startswith(("http://", "https://"))
+    if own.config.kind in TREE_KINDS and own.config.kind != "files" and (is_local or location.row.via == "crawl"):
+        return f"It is a file of {own.source}: run `docspider crawl` on that source."
+    if is_local:
         return "It is a local file: run `docspider load-dir` again."
     later = [other for other in others if other.source == own.source and sort_key(other.name) > sort_key(own.name)]
     return f"Its address no longer serves version {own.name}." if later else ""

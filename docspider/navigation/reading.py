@@ -13,6 +13,7 @@ from docspider.navigation.files import links_in, read_file
 from docspider.navigation.generator import MissingPageError
 from docspider.navigation.leads import menu_of, ways_on, with_own_contents
 from docspider.navigation.model import GENERIC, Profile, Reading
+from docspider.navigation.mount import Mount
 from docspider.navigation.page import (
     AttachmentsNeededError,
     Element,
@@ -43,6 +44,26 @@ def read(
 
     An `offline` reading is for a stored body's text, so it asks for no file that only holds a menu.
     """
+    mount, path = profile.scope.mount, fetched.path
+    if not (path and mount.cite(path) == fetched.url):
+        return _read(fetched, profile, source, section_words, convert, offline)
+    fetched, source = replace(fetched, url=mount.made_up(path)), replace(source, render="never")
+    return _with_real_addresses(_read(fetched, profile, source, section_words, convert, offline), mount, path)
+
+
+def _with_real_addresses(reading: Reading, mount: Mount, path: str) -> Reading:
+    """A tree's files are listed and never followed, so only the links that the text shows are kept, for ranking."""
+    entries = tuple(replace(entry, url=mount.real(entry.url, path)) for entry in reading.menu.entries)
+    reading = replace(reading, menu=Menu(reading.menu.digest, entries), links=(), sequence=())
+    if (document := reading.document) is None:
+        return reading
+    links = (mount.real(url, path) for url in links_in(document.markdown, mount.made_up(path)))
+    return replace(reading, document=mount.real_document(document, path), links=tuple(filter(mount.path_of, links)))
+
+
+def _read(
+    fetched: Fetched, profile: Profile, source: Source, section_words: int, convert: bool, offline: bool
+) -> Reading:
     if (reader := reader_for(fetched)) is not HTML:
         reading = read_file(fetched, reader, profile.scope, section_words=section_words, offline=offline)
     else:

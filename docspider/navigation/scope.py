@@ -8,6 +8,7 @@ from typing import Self
 from docspider import urls
 from docspider.config.model import Source
 from docspider.navigation import addresses
+from docspider.navigation.mount import Mount
 
 INDEX = "generated index"
 LISTING = "source listing"
@@ -60,6 +61,12 @@ class Scope:
     inferred: bool = False  # the prefixes are not the user's, so `include` may name places beyond them
     kept: tuple[str, ...] = ()  # names that look like another version or language, but are part of this doc set
     skips: tuple[tuple[str, str], ...] = ()  # the generator's own patterns, each with its reason
+    link: str = ""  # for a folder, archive or repository, these two make its `mount`
+    files: tuple[str, ...] = ()
+
+    @cached_property
+    def mount(self) -> Mount:
+        return Mount(self.link, self.files)
 
     @classmethod
     def for_source(cls, source: Source) -> Self:

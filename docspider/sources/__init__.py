@@ -6,6 +6,8 @@ A pack can hold only the kinds that `sharing/records.py` names; `SourceKind.in_p
 from docspider.config.model import KindName
 from docspider.sources.base import SourceKind
 from docspider.sources.files import FilesKind
+from docspider.sources.git.kind import GitKind
+from docspider.sources.manuals import FolderKind, ZipKind
 from docspider.sources.pages import PagesKind
 from docspider.sources.site import SiteKind
 from docspider.sources.sitemap import SitemapKind
@@ -15,4 +17,7 @@ KINDS: dict[KindName, type[SourceKind]] = {
     "sitemap": SitemapKind,
     "pages": PagesKind,
     "files": FilesKind,
+    "folder": FolderKind,
+    "zip": ZipKind,
+    "git": GitKind,
 }

@@ -20,7 +20,7 @@ _PLAIN_FOLDERS = frozenset({"app", "docs", "doc", "documentation", "html", "en",
 class SourceKind(ABC):
     """An instance crawls one version of a source. The class tells the rest of docspider how its kind differs."""
 
-    is_remote: ClassVar[bool] = True  # its address is requested over HTTP, with the source's access settings
+    is_remote: ClassVar[bool] = True  # its pages are requested over HTTP, with the source's access settings
     has_scope: ClassVar[bool] = False  # any address within its scope means this source
 
     def __init__(self, run: Run, job: Job, report: Report) -> None:
@@ -43,6 +43,11 @@ class SourceKind(ABC):
         folders = unquote(urlsplit(source.url).path).split("/")[:-1]
         words = [urls.slug(re.sub(r"[-_]?v?\d+(\.\d+)+", "", folder)) for folder in folders]
         return [urls.site_name(source.url), *([it for it in words if it and it not in _PLAIN_FOLDERS] or [source.kind])]
+
+    @classmethod
+    def doc_set(cls, source: Source) -> str:
+        """What the addresses of one doc set have in common, however they are spelt."""
+        return urls.page_key(source.url)
 
     @classmethod
     def in_pack(cls, source: Source) -> dict[str, Any]:

@@ -23,6 +23,16 @@ from docspider.sources.walked import WalkedKind
 class PagesKind(WalkedKind):
     """Keeps fresh the pages that `fetch` stored in a source of their own. It has no other addresses."""
 
+    async def crawl(self) -> None:
+        """Files that were imported from a repository are left alone: their host would answer with other pages."""
+        own = self.source.name.lower(), self.source.url
+        row = next((row for row in self.writer.versions() if (row.source.lower(), row.config.url) == own), None)
+        if row and SiteFacts.from_json(self.writer.profile(row.id)).profile.scope.link.startswith("http"):
+            self.report.count(self.writer, row.id)
+            self.report.warn("Its files came in a pack. To update them, import a newer one.")
+        else:
+            await super().crawl()
+
 
 class SinglePages:
     """Adds pages to a source of any kind. It removes nothing: that is for a whole crawl to decide."""
@@ -40,6 +50,10 @@ class SinglePages:
         """Make one attempt at each of the job's pages, or store the job's text."""
         job, walk, receipts = self._job, self._walk, self._report.receipts
         for url in job.pages:
+            if walk.facts.profile.scope.mount.path_of(self._known_as(url)):  # its host would answer with another page
+                error = f"it is a file of {job.source.name}, which only a crawl or an import of that source updates"
+                receipts.append(Receipt(url, "failed", error=error))
+                continue
             if not job.text:
                 walk.frontier.add(self._known_as(url), 0, Tier.MENU, via="fetch")
                 continue
@@ -52,7 +66,8 @@ class SinglePages:
                 await self.update.send(answer, at=time.time(), ttl=math.inf, via="text")
         await walk.run()
         await walk.finish()
-        receipts += [self._receipt(url) for url in job.pages if not receipts]
+        refused = {receipt.url for receipt in receipts}
+        receipts += [self._receipt(url) for url in job.pages if url not in refused]
         self.end()
 
     async def convert(self, fetched: Fetched) -> Answer:

@@ -6,11 +6,13 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from docspider import urls, versions
-from docspider.config import Config, Source
+from docspider.config import Config, Source, places
 from docspider.config.model import UNVERSIONED, KindName
+from docspider.config.tables import check_fit, checked_value
 from docspider.crawling.run import Job
 from docspider.crawling.start_page import SiteFacts
 from docspider.errors import ConfigError, NoIndexError, UnknownSourceError, did_you_mean
@@ -45,12 +47,14 @@ class Planner:
             raise ConfigError("--version goes with a source's name or an address.")
         jobs = [] if targets else self._all()
         for target in dict.fromkeys(targets):
-            jobs += [self.new(target, "site", flags)] if target in addresses else self._by_name(target, flags)
+            jobs += [self.new(target, _kind_of(target), flags)] if target in addresses else self._by_name(target, flags)
         if not jobs:
             raise ConfigError(
                 "There is no source to crawl. Run `docspider crawl URL`, or `docspider init` to write a seeds.toml."
             )
         flags = {key: value for key, value in flags.items() if key not in ("name", "version")}
+        for job in jobs:
+            check_fit(flags, job.source.kind, job.source.name)
         return [dataclasses.replace(job, source=job.source.with_keys(**flags)) for job in jobs]
 
     def _all(self) -> list[Job]:
@@ -89,7 +93,9 @@ class Planner:
 
     def new(self, address: str, kind: KindName, flags: Mapping[str, Any]) -> Job:
         """The source at an address or a pattern of files, which starts from its earlier settings if it has any."""
-        typed = Source(name="", url=KINDS[kind].address(address))
+        typed = Source(name="", url=KINDS[kind].address(address)).with_keys(
+            ref=flags.get("ref") if kind == "git" else ""
+        )
         url, flags = typed.url, {**flags, **({"secret_query": typed.secret_query} if typed.secret_query else {})}
         name, version = flags.get("name", "").lower(), flags.get("version", "").lower()
 
@@ -137,11 +143,10 @@ class Planner:
                 choices = fitting or rows
                 [row] = versions.select(choices, choices[0].source, None)
                 source = dataclasses.replace(self._table_of(row) or row.config, version=row.name)
-                loose = dataclasses.replace(source, kind="pages", url=urls.origin(url) + "/")
-                return source if KINDS[source.kind].is_remote else loose  # a folder says nothing of how to fetch
+                return source if KINDS[source.kind].is_remote else _loose(source, url)
         for table in self._listed:  # not crawled yet, but its credentials and its pace hold already
             if table.name.lower() == name.lower() and version.lower() in ("", table.version.lower()):
-                return dataclasses.replace(table, kind="pages")
+                return dataclasses.replace(table, kind="pages") if KINDS[table.kind].is_remote else _loose(table, url)
         source = Source(name=name or urls.site_name(url), url=urls.origin(url) + "/", kind="pages", version=version)
         source = source.with_keys(**self._config.defaults)
         if name:
@@ -204,7 +209,7 @@ class Planner:
         def shares(other: Source) -> bool:
             if (source.is_loose or other.is_loose) and not (_has_scope(source) or _has_scope(other)):
                 return urls.same_host(source.url, other.url)
-            return other.kind == source.kind and urls.page_key(other.url) == urls.page_key(source.url)
+            return other.kind == source.kind and KINDS[other.kind].doc_set(other) == KINDS[source.kind].doc_set(source)
 
         if known := next(filter(shares, self._sources), None):
             version = source.version or (known.version if _has_scope(source) else "")
@@ -254,4 +259,14 @@ def _only_difference(known: str, url: str) -> str:
 
 
 def _is_address(target: str) -> bool:
-    return "/" in target or ":" in target
+    is_zip_file = target.lower().endswith(".zip") and Path(target).is_file()
+    return bool(re.search(r"[/:\\]|^\.\.?$", target)) or is_zip_file
+
+
+def _kind_of(target: str) -> KindName:
+    return places.kind_of(checked_value(target, places.place(Path.cwd()), "The address"))
+
+
+def _loose(source: Source, url: str) -> Source:
+    """The settings for a page that joins a folder or a repository, whose credentials are not for the page's site."""
+    return dataclasses.replace(source.without_credentials(), kind="pages", url=urls.origin(url) + "/")
