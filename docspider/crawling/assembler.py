@@ -49,14 +49,12 @@ class Assembler:
         self._probing = asyncio.Lock()
         self._pickled: tuple[Profile, bytes] | None = None
 
-    async def analyse(self, fetched: Fetched, *, convert: bool = True) -> Assembled:
+    async def analyse(self, fetched: Fetched, *, convert: bool = True, offline: bool = False) -> Assembled:
+        """The options are those of `navigation.read`."""
         if self._pickled is None or self._pickled[0] is not self.profile:
             self._pickled = self.profile, pickle.dumps((self.profile, self._source))
-        words = self._run.settings.section_words
-        analysis = await self._run.worker.call(
-            "analyse", fetched, self._pickled[1], section_words=words, convert=convert
-        )
-        return Assembled(fetched, analysis)
+        options = {"section_words": self._run.settings.section_words, "convert": convert, "offline": offline}
+        return Assembled(fetched, await self._run.worker.call("analyse", fetched, self._pickled[1], **options))
 
     async def assemble(self, url: str, download: Download, *, variant: bytes = b"", convert: bool = True) -> Assembled:
         """Raises FetchError if a part cannot be had, since the page without it would pass for a changed one."""

@@ -106,7 +106,8 @@ class Downloads:
 
     async def file(self, url: str, stored: PageRow | None = None, *, probe: bool = True) -> Download:
         """Something that is no page and may well not exist. Redirects are followed on the same host."""
-        return await follow(url, functools.partial(self.get, accept="*/*", stored=stored, probe=probe), on_host=True)
+        get = functools.partial(self.get, accept="*/*", stored=stored, probe=probe)
+        return await follow(url, get, only_if=urls.same_host)
 
     async def get(
         self, url: str, trail: Trail = (), accept: str = "", stored: PageRow | None = None, *, probe: bool = False

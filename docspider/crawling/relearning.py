@@ -6,7 +6,6 @@ Each page records the rules that it was converted with, so the next crawl finish
 import asyncio
 import dataclasses
 import functools
-import pickle
 from collections.abc import Sequence
 
 from docspider.crawling import removal
@@ -45,8 +44,7 @@ async def relearn(walk: Walk, unreached: Sequence[PageRow]) -> None:
 
 async def _convert_again(walk: Walk, pages: Sequence[PageRow]) -> None:
     """This is no change of the site's, so it is not reported as one."""
-    run, pending = walk.fetcher.run, iter(pages)
-    writer, site = run.writer, pickle.dumps((walk.facts.profile, walk.job.source))
+    run, writer, assembler, pending = walk.fetcher.run, walk.fetcher.run.writer, walk.fetcher.assembler, iter(pages)
 
     def store(page: PageRow, content: Content) -> None:
         if (now := writer.page(page.id)) and now.body_hash == page.body_hash:  # a fetch may have stored a newer one
@@ -55,9 +53,7 @@ async def _convert_again(walk: Walk, pages: Sequence[PageRow]) -> None:
     async def work() -> None:
         for page in pending:
             try:
-                content = await run.worker.call(
-                    "convert_stored", writer.fetched(page), site, run.settings.section_words
-                )
+                content = (await assembler.analyse(writer.fetched(page), offline=True)).analysis.content
             except (ConversionError, NotStoredError, StoreError):
                 continue  # the page keeps the text that it has
             if content:

@@ -105,12 +105,8 @@ class StartPage:
     def __init__(self, fetcher: Fetcher, earlier: VersionRow | None, before: SiteFacts) -> None:
         """`earlier` is the version that the source's address led to last time, and `before` what was known of it."""
         self._fetcher, self._earlier, self._before = fetcher, earlier, before
-        self._run, self._job, self._source, self._downloads = (
-            fetcher.run,
-            fetcher.job,
-            fetcher.job.source,
-            fetcher.downloads,
-        )
+        self._run, self._job, self._downloads = fetcher.run, fetcher.job, fetcher.downloads
+        self._source = fetcher.job.source
         self._stored = {page.key: page for page in self._run.writer.pages(earlier.id)} if earlier else {}
         self._reusable = not self._job.force and before.surveyed_with == reading_rules(self._source, self._run.settings)
         self._says_404 = before.says_404 and not self._job.allow_removals
@@ -214,14 +210,14 @@ class StartPage:
         return {key.partition("?")[0] for key in linked}.isdisjoint(key.partition("?")[0] for key in known)
 
     async def _sample(self, url: str) -> Fetched | None:
-        if not self._job.force and (stored := self._stored.get(urls.page_key(url))):
+        async def get(url: str, trail: Trail) -> Download:
+            return (await self._downloads.page(url, None, trail))[0]
+
+        if not self._job.force and (stored := next(filter(None, map(self._stored.get, urls.near_keys(url))), None)):
             return self._run.writer.fetched(stored)
         with contextlib.suppress(FetchError, ConversionError):
-            download, _ = await self._downloads.page(url, None)
-            if download.location and urls.near_keys(url)[1] == urls.page_key(download.location):
-                return await self._sample(download.location) if download.location.endswith("/") else None
-            if download.status == 200:
-                page = await self._fetcher.assembler.assemble(url, download, convert=False)
+            if (download := await follow(url, get, only_if=_adds_slash)).status == 200:
+                page = await self._fetcher.assembler.assemble(download.url, download, convert=False)
                 return page.fetched if page.analysis.reading.kind == "page" else None
         return None
 
@@ -251,6 +247,10 @@ class StartPage:
                 if download.status == 200:
                     versions |= await self._run.worker.call("read_version_list", download.body, download.url)
         return versions
+
+
+def _adds_slash(url: str, target: str) -> bool:
+    return target.endswith("/") and urls.page_key(target) == urls.near_keys(url)[1]
 
 
 def _validators(page: Download | PageRow) -> str:

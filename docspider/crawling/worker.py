@@ -10,6 +10,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from typing import Any
 
 from docspider import convert, navigation
 from docspider.crawling.worker_client import Analysis
@@ -22,10 +23,10 @@ _menus_sent: set[str] = set()
 _unpickle = functools.lru_cache(maxsize=16)(pickle.loads)
 
 
-def analyse(fetched: Fetched, site: bytes, *, section_words: int, convert: bool) -> Analysis:
+def analyse(fetched: Fetched, site: bytes, **options: Any) -> Analysis:
     """`site` is a profile and a source, pickled once so that their compiled patterns are not rebuilt for each page."""
     profile, source = _unpickle(site)
-    reading = navigation.read(fetched, profile, source, section_words=section_words, convert=convert)
+    reading = navigation.read(fetched, profile, source, **options)
     menu = reading.menu
     is_new = menu.entries and menu.digest not in _menus_sent
     _menus_sent.add(menu.digest)
@@ -38,11 +39,6 @@ def analyse(fetched: Fetched, site: bytes, *, section_words: int, convert: bool)
     )
 
 
-def convert_stored(fetched: Fetched, site: bytes, section_words: int) -> Content | None:
-    document = navigation.read(fetched, *_unpickle(site), section_words=section_words, offline=True).document
-    return Content.of(fetched, document) if document else None
-
-
 def is_markdown(body: bytes, content_type: str) -> bool:
     return not convert.is_binary(body) and convert.looks_like_markdown(convert.decode(body, content_type))
 
@@ -51,7 +47,6 @@ TASKS: dict[str, Callable[..., object]] = {
     task.__name__: task
     for task in (
         analyse,
-        convert_stored,
         is_markdown,
         navigation.profile_site,
         navigation.learn,
@@ -62,6 +57,20 @@ TASKS: dict[str, Callable[..., object]] = {
 }
 
 
+def _result_of(task: str, arguments: tuple[object, ...], options: dict[str, object]) -> object:
+    """What the task returns, or the error that the crawler is to raise."""
+    try:
+        return TASKS[task](*arguments, **options)
+    except DocspiderError as error:
+        return error
+    except Exception as error:  # noqa: BLE001 (a fault that one page brings out must cost only that page)
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__} in {place.name}, line {place.lineno}: {str(error)[:200]}"
+        failure = ConversionError(f"it could not be converted ({cause})")
+        failure.add_note(traceback.format_exc())
+        return failure
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the crawler's to handle
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
@@ -69,17 +78,7 @@ def main() -> None:
     gc.set_threshold(50_000, 20, 20)
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
-            name, arguments, options = pickle.load(sys.stdin.buffer)
-            try:
-                result = TASKS[name](*arguments, **options)
-            except DocspiderError as error:
-                result = error
-            except Exception as error:  # noqa: BLE001 (a fault that one page brings out must cost only that page)
-                place = traceback.extract_tb(error.__traceback__)[-1]
-                cause = f"{type(error).__name__} in {place.name}, line {place.lineno}: {str(error)[:200]}"
-                result = ConversionError(f"it could not be converted ({cause})")
-                result.add_note(traceback.format_exc())
-            results.write(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+            pickle.dump(_result_of(*pickle.load(sys.stdin.buffer)), results, pickle.HIGHEST_PROTOCOL)
             results.flush()
     os._exit(0)
 

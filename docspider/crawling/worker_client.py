@@ -6,6 +6,7 @@ It runs beside the downloads on a second core, and a page that hangs or crashes 
 import asyncio
 import contextlib
 import logging
+import os
 import pickle
 import queue
 import subprocess
@@ -22,6 +23,8 @@ from docspider.store.content import Content
 logger = logging.getLogger(__name__)
 
 LONGEST_CONVERSION = 300.0  # seconds
+# For glibc: keep the memory of one page for the next, but give that of a huge text back at once.
+_MALLOC = {"MALLOC_TRIM_THRESHOLD_": "16000000", "MALLOC_MMAP_THRESHOLD_": "2000000"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,9 @@ class Worker:
         if self._process:
             return
         command = [sys.executable, "-P", "-m", "docspider.crawling.worker"]
-        process = self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        process = self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**_MALLOC, **os.environ}
+        )
         self._outbox = queue.SimpleQueue()
         for message, _ in self._waiting:
             self._outbox.put(message)

@@ -99,11 +99,13 @@ class Client:
         )
 
 
-async def follow(url: str, get: Callable[[str, Trail], Awaitable[Download]], *, on_host: bool = False) -> Download:
-    """The answer at the end of an address's redirects. It is still a redirect in a loop, or if it leaves `on_host`."""
+async def follow(
+    url: str, get: Callable[[str, Trail], Awaitable[Download]], *, only_if: Callable[[str, str], bool] | None = None
+) -> Download:
+    """The answer at the end of an address's redirects. It is still a redirect in a loop, or where `only_if` says no."""
     trail: Trail = ()
     while (answer := await get(url, trail)).location and len(trail) < MAX_REDIRECTS:
-        if on_host and not urls.same_host(url, answer.location):
+        if only_if and not only_if(url, answer.location):
             break
         trail, url = (*trail, url), answer.location
     return answer

@@ -22,16 +22,18 @@ class Content:
 
     @classmethod
     def of(cls, fetched: Fetched, document: Document) -> "Content":
-        body, markdown = bodies.serialise(fetched), document.markdown.encode(errors="replace")
+        body = bodies.serialise(fetched)
+        body, body_hash = bodies.compress(body), bodies.sha256(body)
         texts = ("\n".join((*section.headings, section.text, "")) for section in document.sections)
-        sections = fulltext.prepare(document)
+        text_hash = bodies.sha256(*(text.encode(errors="replace") for text in texts))
+        markdown, sections = document.markdown.encode(errors="replace"), fulltext.prepare(document)
         return cls(
             title=document.title,
-            body=bodies.compress(body),
+            body=body,
             markdown=bodies.compress(markdown, like=fulltext.prepared_text(sections)),
-            body_hash=bodies.sha256(body),
+            body_hash=body_hash,
             content_hash=bodies.sha256(markdown),
-            text_hash=bodies.sha256(*(text.encode(errors="replace") for text in texts)),
+            text_hash=text_hash,
             size=len(markdown),
             sections=sections,
             traits=document.traits,

@@ -102,7 +102,7 @@ def delete(connection: Connection, first_page_id: int, last_page_id: int) -> Non
 
 def prepared_text(prepared: Prepared) -> bytes:
     """The text that `stored_text` will return once these rows are inserted."""
-    return "".join(str(row[-1]) for row in prepared[: 1 << ids.SECTION_BITS]).encode()
+    return b"".join(str(row[-1]).encode() for row in prepared[: 1 << ids.SECTION_BITS])
 
 
 def stored_text(connection: Connection, page_id: int) -> bytes:
