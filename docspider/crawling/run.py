@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 SHORT_QUEUE = 100  # sections without a vector; a fetch leaves a longer queue, and its own pages, to a crawl
 BATCH_CHANGES = 100
 BATCH_BYTES = 2_000_000  # of Markdown
-BATCH_SECONDS = 0.25  # the most that a kill can cost, and that a page waits to become searchable
+BATCH_SECONDS = 0.5  # the most that a kill can cost, and that a page waits to become searchable
 
 
 @dataclass(frozen=True, kw_only=True)

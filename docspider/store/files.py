@@ -19,6 +19,7 @@ from docspider.terminal import iso_time
 
 BATCH = 200
 _exists = os.path.exists  # a third of the cost of pathlib, and it never raises
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 _RETRY_WAITS = (0.05, 0.2, 0.5)  # on Windows, an editor or a virus scanner may hold a file for a moment
 
 
@@ -34,7 +35,7 @@ def sidecar(page: PageRow, version: VersionRow) -> bytes:
         "etag": page.etag or None,
         "last_modified": page.last_modified or None,
     }
-    lines = (f'  "{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in fields.items())
+    lines = (f'  "{key}": {_to_json(value)}' for key, value in fields.items())
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="replace")
 
 
