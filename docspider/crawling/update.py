@@ -15,7 +15,7 @@ from docspider.store.visits import Visit
 DROPPED = "dropped by a pipeline"
 
 
-class Update:
+class VersionUpdate:
     """One crawl's changes to a version, from its first page to its entry in the history."""
 
     def __init__(self, fetcher: Fetcher, version: VersionRow, base: str = "") -> None:

@@ -11,7 +11,7 @@ from docspider.crawling.fetch import Fetcher
 from docspider.crawling.frontier import LOOP, MAX_QUERY_VARIANTS, Entry, Frontier, Tier
 from docspider.crawling.start_page import SiteFacts, reading_rules
 from docspider.crawling.suspects import NOTICE, Suspects
-from docspider.crawling.update import Update
+from docspider.crawling.update import VersionUpdate
 from docspider.middlewares.credentials import credential_names
 from docspider.navigation.scope import JUNK, NO_CONTENT
 from docspider.records import MenuEntry
@@ -33,7 +33,7 @@ class Walk:
         self.fetcher, self.job, self.report, self.facts = fetcher, job, fetcher.report, facts
         fetcher.assembler.profile, fetcher.assembler.has_markdown = facts.profile, facts.has_markdown
         self.follows_links, fetcher.says_404 = follows_links, facts.says_404
-        self.update = Update(fetcher, version, facts.base)
+        self.update = VersionUpdate(fetcher, version, facts.base)
         self.stored = {page.key: page for page in run.writer.pages(version.id)}
         self.known = facts.with_moved(visits.load(run.writer.connection, version.id))
         self.frontier = Frontier(facts.profile.scope, self.stored, start=facts.start, max_depth=source.max_depth)

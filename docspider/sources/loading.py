@@ -18,7 +18,7 @@ from docspider.crawling.fetch import answer_of
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.crawling.start_page import SiteFacts, reading_rules
-from docspider.crawling.update import Update
+from docspider.crawling.update import VersionUpdate
 from docspider.errors import ConversionError, StoreError
 from docspider.navigation import Profile, template
 from docspider.navigation.mount import Mount
@@ -113,7 +113,9 @@ class TreeKind(SourceKind):
         """Record that the whole tree is as it was."""
         writer, mount = self.writer, SiteFacts.from_json(self.writer.profile(version.id)).profile.scope.mount
         with writer.transaction():
-            update = Update(self.fetcher, writer.put_version(self.source, version.name, remembered=self.job.remembered))
+            update = VersionUpdate(
+                self.fetcher, writer.put_version(self.source, version.name, remembered=self.job.remembered)
+            )
             for page in writer.pages(version.id):
                 if mount.path_of(page.url):
                     self._confirm(page)
@@ -142,7 +144,7 @@ class TreeKind(SourceKind):
         with writer.transaction():
             version = writer.put_version(source, name, remembered=self.job.remembered, title=profile.title)
             writer.set_profile(version.id, facts.to_json())
-            update = Update(self.fetcher, version, profile.scope.mount.base)
+            update = VersionUpdate(self.fetcher, version, profile.scope.mount.base)
         report.total, stored = len(taken), {page.url: page for page in writer.pages(version.id)}
         unlisted = dict(stored)
         listed = {path: unlisted.pop(profile.scope.mount.cite(path), None) for path in paths}
@@ -226,7 +228,9 @@ class TreeKind(SourceKind):
         )
         return first if 2 * len(html) > len(paths) else ""
 
-    async def _load_files(self, listed: dict[str, PageRow | None], update: Update, before: SiteFacts) -> list[PageRow]:
+    async def _load_files(
+        self, listed: dict[str, PageRow | None], update: VersionUpdate, before: SiteFacts
+    ) -> list[PageRow]:
         """Returns the stored pages whose files no longer hold one."""
         report, emptied = self.report, list[PageRow]()
         again = self.job.force or before.converted_with != self._rules
@@ -242,7 +246,7 @@ class TreeKind(SourceKind):
         await update.wait_until_stored()
         return emptied
 
-    async def _load_file(self, path: str, page: PageRow | None, update: Update) -> str:
+    async def _load_file(self, path: str, page: PageRow | None, update: VersionUpdate) -> str:
         """Returns why the file holds no page; empty if it holds one."""
         assembler, body = self.fetcher.assembler, self._tree.read(path)
         if self._safety.holds_key(path, body):
@@ -284,7 +288,7 @@ class TreeKind(SourceKind):
         ]
         del pages
 
-    def _finish(self, update: Update, facts: SiteFacts) -> None:
+    def _finish(self, update: VersionUpdate, facts: SiteFacts) -> None:
         writer, report, version, mount = self.writer, self.report, update.version, facts.profile.scope.mount
         pages, known = writer.pages(version.id), visits.load(writer.connection, version.id)
         alive = {page.url for page in pages} | set(map(mount.cite, mount.pages))

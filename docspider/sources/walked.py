@@ -12,7 +12,7 @@ from docspider.crawling.relearning import relearn
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.crawling.start_page import SiteFacts, reading_rules
-from docspider.crawling.update import Update
+from docspider.crawling.update import VersionUpdate
 from docspider.crawling.walk import Walk
 from docspider.errors import ConversionError, FetchError
 from docspider.navigation import Profile, Scope
@@ -226,7 +226,7 @@ class WalkedKind(SourceKind):
         report.traffic.failures += 1
         if self.earlier:
             with self.writer.transaction():
-                Update(self.fetcher, self.earlier).end()
+                VersionUpdate(self.fetcher, self.earlier).end()
 
 
 def _is_closed_door(walk: Walk, url: str) -> bool:
