@@ -9,6 +9,7 @@ import functools
 from collections.abc import Sequence
 
 from docspider.crawling import removal
+from docspider.crawling.fetch import Fetcher
 from docspider.crawling.start_page import StartPage
 from docspider.crawling.walk import IN_FLIGHT, Walk
 from docspider.errors import ConversionError, NotStoredError, StoreError
@@ -25,7 +26,7 @@ async def relearn(walk: Walk, unreached: Sequence[PageRow]) -> None:
     pages = [page for page in stored.values() if page not in gone]
     known = run.writer.traits(version.id)
     if unread := [page for page in pages if known.get(page.id, template.UNKNOWN) == template.UNKNOWN]:
-        await _convert_again(walk, unread)
+        await convert_again(walk.fetcher, unread)
         known = run.writer.traits(version.id)
     elif walk.update.follows_a_success and not gone and "stored" not in walk.results.values():
         return
@@ -39,12 +40,12 @@ async def relearn(walk: Walk, unreached: Sequence[PageRow]) -> None:
         walk.facts = dataclasses.replace(facts, fallback=fallback)
         run.write(functools.partial(run.writer.set_profile, version.id, walk.facts.to_json()))
     in_force = frozenset(rules)
-    await _convert_again(walk, [page for page in pages if template.is_outdated(known.get(page.id, b""), in_force)])
+    await convert_again(walk.fetcher, [it for it in pages if template.is_outdated(known.get(it.id, b""), in_force)])
 
 
-async def _convert_again(walk: Walk, pages: Sequence[PageRow]) -> None:
+async def convert_again(fetcher: Fetcher, pages: Sequence[PageRow]) -> None:
     """This is no change of the site's, so it is not reported as one."""
-    run, writer, assembler, pending = walk.fetcher.run, walk.fetcher.run.writer, walk.fetcher.assembler, iter(pages)
+    run, writer, assembler, pending = fetcher.run, fetcher.run.writer, fetcher.assembler, iter(pages)
 
     def store(page: PageRow, content: Content) -> None:
         if (now := writer.page(page.id)) and now.body_hash == page.body_hash:  # a fetch may have stored a newer one
