@@ -1,5 +1,6 @@
 import base64
 import dataclasses
+import json
 import shlex
 import shutil
 import sys
@@ -107,6 +108,27 @@ def test_ssh_runs_the_users_command_and_a_path_stays_a_path(home, monkeypatch):
     assert "does not appear to be a git repository" in store.crawl().error
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege on Windows")
+def test_a_page_follows_its_included_files_but_no_link_out_of_the_repository(home, tmp_path):
+    def description(text):
+        return json.dumps({"get": {"summary": text, "responses": {}}})
+
+    (tmp_path / "outside.json").write_text(description("outsidemark"))
+    paths = {f"/{name}": {"$ref": f"{name}.json"} for name in ("in", "out")}
+    api = json.dumps({"openapi": "3.0.3", "info": {"title": "Lamps"}, "paths": paths})
+    lamp = Repository("lamp", {"docs/openapi.json": api, "src/in.json": description("firstmark")})
+    Path("lamp/docs/in.json").symlink_to("../src/in.json")
+    Path("lamp/docs/out.json").symlink_to(tmp_path / "outside.json")
+    Path("lamp/docs/out.md").symlink_to(tmp_path / "outside.json")
+    lamp.commit({})
+    store = Store(home, f"git+{lamp.folder.as_uri()}", kind="git")
+    store.crawl()
+    lamp.commit({"src/in.json": description("secondmark")})
+    assert store.crawl().changed == 1
+    assert b"secondmark" in store.everything()
+    assert b"outsidemark" not in store.everything()
+
+
 def test_releases_ttl_undo_packs_and_fetching_through_the_commands(lamp, site, monkeypatch, tmp_path):
     for tag in ("v1.0", "v1.1", "v2.0-rc1"):
         lamp.commit(
@@ -161,6 +183,7 @@ def test_each_host_has_its_form_of_address(repository, template):
 def test_releases_are_the_projects_own_numbered_tags():
     tags = ["v1.2.0", "release-1.3", "lamp-2_0", "cli@9.0.0", "nightly", "v3", "build-77"]
     assert releases(tags, "lamp") == {"1.2.0": "v1.2.0", "1.3": "release-1.3", "2.0": "lamp-2_0", "3": "v3"}
+    assert set(releases(["1.0", "parent-1.1", "parent-1.2", "plugin-7.0"], "lamp")) == {"1.0", "1.1", "1.2"}
     assert releases(["cli@9.0.0"], "lamp") == {"9.0.0": "cli@9.0.0"}
 
 

@@ -15,7 +15,7 @@ from docspider.config import Source, load_config
 from docspider.errors import FetchError
 from docspider.navigation.mount import Mount
 from docspider.records import Fetched, MenuEntry
-from docspider.sources.contents import contents
+from docspider.sources.contents import by_folders
 from docspider.sources.safety import Safety
 from docspider.sources.selection import Selection
 from docspider.sources.trees import FolderTree, ZipTree
@@ -43,6 +43,7 @@ def test_a_projects_documentation_is_told_from_the_rest():
         "a.py LICENSE.md requirements.txt src/form.html tests/data/a.md vendor/x/docs/a.md .github/a.md docs/a.html"
     )
     others += " docs/_part.mdx docs/_includes/a.md docs/img/a.pdf book/one.adoc guide/modules/ROOT/examples/e.adoc"
+    pages, others = f"{pages} docs/i18n/agents.md docs/id/cards.md", f"{others} docs/ja/a.md"
     files = dict.fromkeys(f"{pages} {others} guide/antora.yml docs/data.json".split(), "")
     files |= {
         "site/mkdocs.yml": "docs_dir: text\n",
@@ -52,14 +53,14 @@ def test_a_projects_documentation_is_told_from_the_rest():
     assert chosen(files) == set(pages.split())
     assert chosen(files, scope=("vendor/x/",)) == {"vendor/x/docs/a.md"}
     assert chosen(files, include=("*.py", "data/*")) == {"a.py", "tests/data/a.md"}
-    assert chosen(files, scope=("docs",), exclude=("tests/",)) == {"docs/a.md"}
+    assert chosen(files, scope=("docs",), exclude=("tests/", "docs/i")) == {"docs/a.md", "docs/ja/a.md"}
 
 
 def test_the_contents_follow_the_folders_in_the_order_of_the_projects_lists():
     paths = ["docs/index.md", "docs/a10.md", "docs/a9.md", "docs/use/x.md", "docs/use/y.md", "docs/z.md"]
     lists = {"mkdocs.yml": b"nav:\n- Z: z.md\n- Use:\n  - use/y.md\n  - use/x.md\n"}
     titled = {path: MenuEntry(path, Path(path).stem, 0) for path in paths}
-    entries = contents(Mount(QUERY_LINK, tuple(paths)), titled, lists, lambda path: lists.get(path, b""))
+    entries = by_folders(Mount(QUERY_LINK, tuple(paths)), titled, lists, lambda path: lists.get(path, b""))
     assert [">" * it.level + it.title for it in entries] == ["index", "z", "use", ">y", ">x", "a9", "a10"]
 
 
@@ -137,6 +138,15 @@ def test_a_zipped_html_manual_is_read_like_its_site(site, home):
     site["/manual.zip"] = b"PK cut short"
     assert "damaged" in store.crawl().error
     assert len(store.pages()) == 3
+
+
+def test_a_line_that_every_page_of_a_manual_repeats_is_dropped(home):
+    words = ["wick", "fuel", "glass", "flame", "soot", "trim", "hook", "shade"]
+    body = "<p>All about the {0}, in a few plain words of its own.</p><div class='legal'>Copyright 2020 Acme Ltd.</div>"
+    folder = write("manual", {f"{word}.html": page(word.title(), body.format(word)) for word in words})
+    store = Store(home, str(folder), kind="folder")
+    assert store.crawl().added == store.crawl().unchanged == len(words)
+    assert not [text for text in store.pages().values() if "Copyright" in text]
 
 
 def test_a_zip_bomb_is_refused():

@@ -1,12 +1,15 @@
-"""A table of contents for a tree of files: its folders, in the order in which its own lists name their pages."""
+"""A table of contents for a tree of files: its menus, or else its folders in the order of its own lists of pages."""
 
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from urllib.parse import unquote
 
+from docspider import urls
+from docspider.crawling import toc
 from docspider.navigation.mount import Mount, is_front_page
 from docspider.records import MenuEntry
+from docspider.store.visits import Visit, unpack_menu
 
 _LIST_FILE = re.compile(
     r"mkdocs\.ya?ml|summary\.md|(.*[-_])?nav\.adoc|_?sidebars?\.\w+|_?toc\.ya?ml|(docs|mint)\.json|_(quarto|bookdown)\.yml",
@@ -19,7 +22,23 @@ _IN_FRONT_PAGE = re.compile(
 _POSITION = re.compile(rb"\A---\r?\n(?:.*\n){0,30}?(?:sidebar_position|nav_order|weight|order): *(\d{1,9})")
 
 
-def contents(
+def by_menus(
+    start: str, pages: Iterable[MenuEntry], visited: Iterable[Visit], packed_menu: Callable[[str], bytes]
+) -> list[MenuEntry]:
+    """The contents of a built HTML manual. `packed_menu` gives a menu by its digest."""
+    digests, merged = {urls.page_key(visit.url): visit.menu for visit in visited}, {""}
+
+    def menu_of(key: str) -> list[MenuEntry]:
+        if (digest := digests.get(key, "")) in merged:
+            return []
+        merged.add(digest)
+        return unpack_menu(packed_menu(digest))
+
+    by_key = {urls.page_key(page.url): page for page in pages}
+    return toc.merge(urls.page_key(start), menu_of, by_key, lambda key: key, digests.keys() - by_key.keys())
+
+
+def by_folders(
     mount: Mount, pages: Mapping[str, MenuEntry], paths: Iterable[str], read: Callable[[str], bytes]
 ) -> list[MenuEntry]:
     """`pages` are by path, and `paths` are all of the tree's files."""

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import re
 import time
 from abc import abstractmethod
 from collections import Counter
@@ -10,10 +11,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from docspider import urls
 from docspider.config import Source, places
 from docspider.config.tables import checked_value
-from docspider.crawling import removal, toc
+from docspider.crawling import removal
 from docspider.crawling.fetch import answer_of
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
@@ -25,8 +25,8 @@ from docspider.navigation.mount import Mount
 from docspider.navigation.scope import JUNK, NO_CONTENT, NOT_A_PAGE
 from docspider.readers import HTML
 from docspider.records import Fetched, MenuEntry
+from docspider.sources import contents
 from docspider.sources.base import SourceKind
-from docspider.sources.contents import contents
 from docspider.sources.safety import SECRET, Safety
 from docspider.sources.selection import Selection
 from docspider.sources.trees import FileTree
@@ -35,6 +35,7 @@ from docspider.store.rows import PageRow, VersionRow, due
 from docspider.terminal import count
 
 _MOST_LINK_TARGETS = 10_000  # their list goes to the worker with every file
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "package.json", "pom.xml", "build.gradle", "go.mod", "Cargo.toml")
 _REASONS = {NOT_A_PAGE: "binary", NO_CONTENT: "empty", "": "empty"}
 
 
@@ -78,7 +79,7 @@ class TreeKind(SourceKind):
         return Selection(self.source, paths, tree.peek, is_project=self.is_project(tree)).pages()
 
     def is_project(self, tree: FileTree) -> bool:
-        return any(map(tree.has, (".git/HEAD", ".gitignore", "pyproject.toml", "package.json", "pom.xml", "go.mod")))
+        return any(map(tree.has, _PROJECT_FILES))
 
     def patterns(self) -> Sequence[str]:
         """What the user wrote to name files."""
@@ -221,11 +222,8 @@ class TreeKind(SourceKind):
     def start_page(self, paths: list[str]) -> str:
         """The front page, if the files are a built HTML manual."""
         html = [path for path in paths if path.lower().endswith(HTML.suffixes)]
-        first = min(
-            html,
-            key=lambda it: (it.count("/"), not it.lower().startswith(("index.", "default."), it.rfind("/") + 1)),
-            default="",
-        )
+        fronts = [path for path in html if re.search(r"(^|/)(index|default)\.\w+$", path, re.IGNORECASE)]
+        first = min(fronts or html, key=lambda path: path.count("/"), default="")
         return first if 2 * len(html) > len(paths) else ""
 
     async def _load_files(
@@ -286,7 +284,10 @@ class TreeKind(SourceKind):
         pages = [
             page for page in self.writer.pages(version.id) if template.is_outdated(traits.get(page.id, b""), rules)
         ]
-        del pages
+        for page in pages:  # this is no change of the files, so it is not reported as one
+            if content := (await self.fetcher.convert(self.writer.fetched(page))).content:
+                self.run.write(functools.partial(self.writer.reconvert_page, page, content), content.size + 1)
+        self.run.commit()
 
     def _finish(self, update: VersionUpdate, facts: SiteFacts) -> None:
         writer, report, version, mount = self.writer, self.report, update.version, facts.profile.scope.mount
@@ -295,7 +296,12 @@ class TreeKind(SourceKind):
         inbound = Counter(
             url for it in known.values() if it.url in alive for url in set(it.unpack_links()[1]) - {it.url}
         )
-        entries = self._contents(version, pages, known, facts.profile)
+        titled = {path: MenuEntry(it.url, it.title, 0) for it in pages if (path := mount.path_of(it.url))}
+        if start := mount.path_of_made_up(facts.profile.scope.start):
+            menus = functools.partial(visits.menu, writer.connection, version.id)
+            entries = contents.by_menus(mount.cite(start), titled.values(), known.values(), menus)
+        else:
+            entries = contents.by_folders(mount, titled, sorted(self._tree.paths()), self._safety.include)
         with writer.transaction():
             visits.forget(writer.connection, version.id, known.keys() - alive)
             writer.set_inbound(version.id, {page.id: inbound[page.url] for page in pages})
@@ -313,22 +319,3 @@ class TreeKind(SourceKind):
             files.note_missing(writer, writer.pages(version.id))
             update.end()
         self.run.write_files()
-
-    def _contents(
-        self, version: VersionRow, pages: list[PageRow], known: dict[str, visits.Visit], profile: Profile
-    ) -> list[MenuEntry]:
-        mount, titled = profile.scope.mount, {page: MenuEntry(page.url, page.title, 0) for page in pages}
-        if not profile.scope.start:
-            by_path = {path: entry for page, entry in titled.items() if (path := mount.path_of(page.url))}
-            return contents(mount, by_path, sorted(self._tree.paths()), self._safety.include)
-        digests, merged = {urls.page_key(url): visit.menu for url, visit in known.items()}, {""}
-
-        def menu_of(key: str) -> list[MenuEntry]:
-            if (digest := digests.get(key, "")) in merged:
-                return []
-            merged.add(digest)
-            return visits.unpack_menu(visits.menu(self.writer.connection, version.id, digest))
-
-        start = urls.page_key(mount.cite(mount.path_of_made_up(profile.scope.start)))
-        by_key = {page.key: entry for page, entry in titled.items()}
-        return toc.merge(start, menu_of, by_key, lambda key: key, digests.keys() - by_key.keys())

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 
 from docspider import urls
 from docspider.config import Source
+from docspider.navigation.addresses import is_language
+from docspider.navigation.mount import is_front_page
 from docspider.readers import HTML, OPENAPI, READERS
 
-_SUFFIXES = tuple(suffix for reader in READERS if reader is not OPENAPI for suffix in reader.suffixes)
+_SUFFIXES = (*(it for reader in READERS if reader is not OPENAPI for it in reader.suffixes), ".rmd", ".qmd")
 _DOWNLOADS = (".pdf", ".docx")
 _DOC_FOLDER = re.compile(r"_?docs?|documentation|manual|handbook|guides?|user[-_]?(guide|manual)|wiki", re.IGNORECASE)
 # Files in which a generator is told where its pages are, each with the key that says so and that key's default.
@@ -20,21 +22,21 @@ _SETTINGS = {
     "antora.yml": ("", "modules"),
 }
 _NEVER_PAGES = re.compile(
-    r"\..*|_(build|site|static|templates?|layouts?|themes?|sources|posts|drafts)|overrides"
-    r"|versioned_docs|i18n|locales?|_?(includes?|partials?|snippets?|fragments|reusables)",
+    r"\..*|_(build|site|static|templates?|layouts?|themes?|sources|posts|drafts)"
+    r"|versioned_docs|_?(includes?|partials?|snippets?|fragments|reusables)",
     re.IGNORECASE,
 )
 _NOT_OURS = re.compile(
     r"vendor(ed)?|third[-_]?party|3rd[-_]?party|externals?|deps|themes|blog|target|dist|changelog\.d|news(fragments|\.d)"
-    r"|(.*[-_])?(tests?|testdata|testsuite|fixtures?|snapshots?)_*|e2e|licen[cs]es",
+    r"|(.*[-_])?(tests?|testdata|testsuite|fixtures?|snapshots?)_*|e2e|i18n|locales?|licen[cs]es",
     re.IGNORECASE,
 )
 _ASSETS = re.compile(r"(^|/)(images?|img|figures?|figs?)/", re.IGNORECASE)
 _NO_PAGE_FILE = re.compile(
-    r"\..*|_(?!index\.|_).*\.(mdx?|adoc)|(licen[cs]e|copying|notice|authors|contributors|code[-_]of[-_]conduct)\b.*"
-    r"|SUMMARY\.md|(.*[-_])?nav\.adoc|(pull_request|issue)_template\b.*|(agents|claude)\.md|404\.\w+"
-    r"|(.*requirements.*|constraints.*|cmakelists|robots|llms.*|.*spelling.*|.*wordlist.*)\.txt",
-    re.IGNORECASE,
+    r"""\..* | _(?!index\.|_).*\.(mdx?|adoc) | 404\.\w+ | (SUMMARY|AGENTS|CLAUDE)\.md
+    | (LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CODE_OF_CONDUCT|(PULL_REQUEST|ISSUE)_TEMPLATE)\b.*
+    | (.*requirements.*|constraints|CMakeLists|robots|llms.*|.*wordlist)\.txt""",
+    re.VERBOSE,
 )
 _ANTORA_FAMILY = re.compile(r"modules/[^/]+/(?!pages/)")
 _INCLUDE = re.compile(rb"(?m)^(?:include::([^[\n{$]+)\[(?![^]\n]*(?:tags?|lines)=)|\.\. include:: +(\S+)\s*$(?!\s+:))")
@@ -58,8 +60,9 @@ class Selection:
         if self._source.include:
             return chosen
         stems = {posixpath.splitext(path)[0] for path in chosen if not path.endswith((*HTML.suffixes, *_DOWNLOADS))}
-        is_built = (path.endswith((*HTML.suffixes, ".pdf")) and posixpath.splitext(path)[0] in stems for path in chosen)
-        return self._without_parts([path for path, built in zip(chosen, is_built, strict=True) if not built])
+        built = {it for it in chosen if it.endswith((*HTML.suffixes, ".pdf")) and posixpath.splitext(it)[0] in stems}
+        chosen = [path for path in chosen if path not in built]
+        return self._without_parts(chosen if self._scope else _without_translations(chosen))
 
     def _is_wanted(self, path: str) -> bool:
         source, suffix = self._source, posixpath.splitext(path)[1].lower()
@@ -124,3 +127,19 @@ class Selection:
             unread += (new := parts.get(unread.pop(), set()) - covered)
             covered |= new
         return [path for path in paths if path not in covered]
+
+
+def _without_translations(paths: list[str]) -> list[str]:
+    """A folder that is named after a language is a translation if most of its files exist in English too."""
+    known, has_twin = set(paths), dict[str, list[bool]]()
+    for path in paths:
+        parts = path.split("/")
+        for depth, name in enumerate(parts[:-1]):
+            if is_language(name) and not name.lower().startswith("en"):
+                twins = ("/".join((*parts[:depth], *english, *parts[depth + 1 :])) for english in ((), ("en",)))
+                is_telling = not is_front_page(path)  # any folder may have one of those
+                has_twin.setdefault("/".join(parts[: depth + 1]) + "/", []).append(
+                    is_telling and not known.isdisjoint(twins)
+                )
+    translated = tuple(folder for folder, twins in has_twin.items() if 2 * sum(twins) >= len(twins))
+    return [path for path in paths if not path.startswith(translated)]

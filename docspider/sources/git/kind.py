@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import time
+from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
@@ -119,7 +120,9 @@ def releases(tags: Iterable[str], project: str = "") -> dict[str, str]:
     A repository of several packages tags each one's releases. Those count only if the project has none of its own.
     """
     found = sorted(filter(None, map(_RELEASE.fullmatch, tags)), key=lambda tag: -len(tag[0]))
-    own = [it for it in found if _PLAIN_PREFIX.fullmatch(it["prefix"] or "") or urls.slug(it["prefix"]) == project]
+    usual = Counter(it["prefix"] for it in found if not re.search("[/@]", it[0])).most_common(1)
+    prefixes = {project, *(urls.slug(prefix or "") for prefix, _ in usual)}
+    own = [it for it in found if _PLAIN_PREFIX.fullmatch(it["prefix"] or "") or urls.slug(it["prefix"]) in prefixes]
     return {tag["number"].replace("_", "."): tag[0] for tag in own or found}
 
 
