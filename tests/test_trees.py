@@ -1,4 +1,7 @@
 import io
+import random
+import shutil
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -96,6 +99,19 @@ def test_secrets_ignored_files_and_packages_are_withheld_unless_named():
     assert [path for path in [*kept, *withheld, "a.txt"] if Safety(tree, ["**/*"]).include(path)] == kept
     named = Safety(tree, [".env", "drafts/*.md", "a.txt"])
     assert [path for path in [*withheld, "a.txt"] if named.include(path)] == [".env", "drafts/a.md", "a.txt"]
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_ignore_files_mean_what_they_mean_to_git():
+    paths = {f"{folder}{name}" for folder in ("", "a/", "a/b/", "c/a/") for name in ("x.md", "y.txt")}
+    rules = ["*", "a", "/a/", "a/*", "a/**", "**/b", "*.txt", "!*.md", "!a/", "!*/", "!a/x.md", "/x.md", "[", "!y.txt"]
+    folder, chance = write("work", dict.fromkeys(paths, "")), random.Random(1)
+    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+    for _ in range(40):
+        write(folder, {".gitignore": "\n".join(chance.sample(rules, 3)), "a/.gitignore": chance.choice(rules)})
+        listed = subprocess.check_output(["git", "ls-files", "-o", "--exclude-per-directory=.gitignore"], cwd=folder)
+        safety = Safety(FolderTree(folder, 1000), ())
+        assert {path for path in paths if not safety.why_not(path)} == paths.intersection(listed.decode().split())
 
 
 def test_what_should_not_have_been_stored_is_erased_with_its_old_copies(home):

@@ -1,8 +1,11 @@
 """The files that no tree gives up unless they are named outright: secrets, ignored files and installed packages."""
 
+import codecs
 import contextlib
+import io
 import posixpath
 import re
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -11,7 +14,7 @@ from docspider.readers import HTML, MARKDOWN
 from docspider.sources.trees import FileTree
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+    from dulwich.ignore import Pattern
 
 SECRET = "key or environment file"
 IGNORED = "ignored by git"
@@ -46,7 +49,7 @@ class Safety:
         self._tree = tree
         self._named = {part for pattern in patterns for part in pattern.split("/") if is_literal(part)}
         self._folders = {"": ""}  # path → why it is left out
-        self._gitignores: dict[str, GitIgnoreSpec | None] = {}
+        self._gitignores: dict[str, list[Pattern]] = {}
         self._outer = [(way, _parsed(text)) for way, text in tree.outer_gitignores()]
 
     def why_not(self, path: str) -> str:
@@ -84,37 +87,35 @@ class Safety:
         marks = _PACKAGE_MARKS if name in ("vendor", "Pods") else _PACKAGE_MARKS[:2]
         if _PACKAGE_FOLDER.fullmatch(name) or any(self._tree.has(f"{folder}/{mark}") for mark in marks):
             return INSTALLED
-        return IGNORED if self._is_ignored(f"{folder}/") else ""
+        return IGNORED if self._is_ignored(folder, is_folder=True) else ""
 
-    def _is_ignored(self, path: str) -> bool:
-        """The nearest ignore file that speaks of a path decides. A folder's path ends in a slash."""
+    def _is_ignored(self, path: str, *, is_folder: bool = False) -> bool:
+        """The last fitting rule of the nearest ignore file decides."""
         if not self._tree.obeys_gitignore:
             return False
-        folders = ["", *(path[: found.end()] for found in re.finditer("/(?=.)", path))]
-        rules = [(way + path, spec) for way, spec in self._outer]
-        rules += [(path.removeprefix(folder), self._gitignore(folder)) for folder in folders]
-        for below, spec in reversed(rules):
-            if spec and (verdict := spec.check_file(below)).include is not None:
-                # A rule that also fits the folder above was overruled when the user named that folder.
-                above = posixpath.dirname(below.rstrip("/"))
-                if not (above and verdict.include and spec.check_file(f"{above}/").index == verdict.index):
-                    return verdict.include
+        folders = ["", *(path[: slash.end()] for slash in re.finditer("/", path))]
+        files = [(way + path, rules) for way, rules in self._outer]
+        files += [(path.removeprefix(folder), self._gitignore(folder)) for folder in folders]
+        for below, rules in reversed(files):
+            name = below.encode(errors="surrogateescape")
+            if rule := next((rule for rule in reversed(rules) if rule.matches(name, is_folder)), None):
+                return rule.is_exclude
         return False
 
-    def _gitignore(self, folder: str) -> "GitIgnoreSpec | None":
+    def _gitignore(self, folder: str) -> "list[Pattern]":
         if folder not in self._gitignores:
             self._gitignores[folder] = _parsed(self._tree.peek(f"{folder}.gitignore"))
         return self._gitignores[folder]
 
 
-def _parsed(text: bytes) -> "GitIgnoreSpec | None":
-    """Like git, this passes over a line that is no pattern."""
+def _parsed(text: bytes) -> "list[Pattern]":
+    """Like git, this passes over a line that is no pattern, and ignores case where file names usually do."""
     if not text:
-        return None
-    from pathspec import GitIgnoreSpec
+        return []
+    from dulwich.ignore import Pattern, read_ignore_patterns
 
-    spec = GitIgnoreSpec([])
-    for line in text.decode("utf-8-sig", "surrogateescape").splitlines():
-        with contextlib.suppress(ValueError, re.error):
-            spec += GitIgnoreSpec.from_lines([line])
-    return spec
+    rules = []
+    for line in read_ignore_patterns(io.BytesIO(text.removeprefix(codecs.BOM_UTF8))):
+        with contextlib.suppress(Exception):  # dulwich has several kinds of error for a malformed pattern
+            rules.append(Pattern(line, ignorecase=sys.platform in ("win32", "darwin")))
+    return rules
