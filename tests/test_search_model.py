@@ -48,6 +48,19 @@ def test_a_question_in_other_words_is_answered(model_folder):
     assert "multilingual" in results.notes[0]
 
 
+def test_only_a_wording_that_means_the_same_takes_first_place(model_folder):
+    put(PAGES | {"trash": "# Folder colours\n\nGet rid of the grey icon of a folder by giving it a colour."})
+    Backfill(settings(embeddings=MODEL), download=False).finish()
+    searcher = Searcher(settings(embeddings=MODEL))
+
+    def first(query, *also):
+        return search(query, also=also, limit=1, searcher=searcher).hits[0].title
+
+    assert first("get rid of an old folder for good") == "Folder colours"
+    assert first("get rid of an old folder for good", "erase a directory", "cleaning up directories") == "Cleaning up"
+    assert first("wipe my files", "users authenticate", "accounts", "authenticate with a password") == "Cleaning up"
+
+
 def test_a_vector_does_not_depend_on_its_batch(model_folder):
     model = models.load(settings(embeddings=str(model_folder)))
     alone, among = model.passages(["Rotate keys."]), model.passages(["Other words " * 500, "Rotate keys.", ""])

@@ -41,12 +41,20 @@ def test_wrong_guesses_keep_the_querys_best_hits_and_raise_no_warning():
         results = search("slow query plan", also=also, limit=5, rerank=rerank)
         best = [hit.url for hit in search("slow query plan", limit=5, rerank=rerank).hits]
         urls = [hit.url for hit in results.hits]
-        assert best[0] in urls[:3]
+        assert best[0] in urls[:2]
         assert (results.unknown_words, results.corrections, results.notes) == ((), {}, ())
         assert [hit.score for hit in results.hits] == sorted((hit.score for hit in results.hits), reverse=True)
 
     check()
     assert search("slow query plan", also=["archive the journal", "grant a privilege"]).hits[0].url == alone.hits[0].url
+
+
+@pytest.mark.parametrize("limit", [1, 2, 5])
+@pytest.mark.parametrize("query", ["restore the journal", "revoke"])
+def test_guesses_that_agree_only_with_each_other_do_not_take_first_place(query, limit):
+    put(MANUAL | {"index3": "# Index kind 3\n\nA bitmap suits few distinct values."})
+    also = ["bitmap for few distinct values", "bitmap index", "few distinct values"]
+    assert found(query, also=also, limit=limit)[0] == found(query)[0]
 
 
 def test_a_guess_does_not_escape_the_filters_or_silence_a_warning():
@@ -95,6 +103,8 @@ def test_several_sources_are_searched_together():
             "cat",
         }
     assert len(knowledge.search("feeds", source=["ant", "Cats, large and small"])) == 2
+    hits = run("search", "feeds", "--source", "ant", "--source", "cat", "--json")["results"]
+    assert {hit["source"] for hit in hits} == {"ant", "cat"}
     with pytest.raises(UnknownSourceError, match="'dog'"):
         knowledge.search("feeds", source="ant,dog")
 

@@ -16,7 +16,7 @@ from docspider.search import Hit, Results
 @click.command("search", context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1, required=True)
 @click.option("--also", multiple=True, metavar="WORDING", help="The query in other words. Give it up to three times.")
-@click.option("--source", help="Search this source alone, or several with commas between them.")
+@click.option("--source", "sources", multiple=True, help="Search only this source. Repeat it for several.")
 @click.option("--version", help="Search this version of it.")
 @click.option("--for", "installed", metavar="INSTALLED", help="Search the version that best fits the one you run.")
 @click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="The most results to show.")
@@ -29,7 +29,7 @@ from docspider.search import Hit, Results
 @json_option
 def search_command(
     query: tuple[str, ...],
-    source: str | None,
+    sources: tuple[str, ...],
     version: str | None,
     installed: str | None,
     no_rerank: bool,
@@ -44,13 +44,13 @@ def search_command(
     _refuse_mistyped_options(query)
     knowledge = Knowledge(config=current_config(), offline=True)
     if installed:
-        if version or not source:
-            raise ConfigError("--for needs --source, and takes the place of --version.")
-        advice = knowledge.recommend_version(source, installed)
+        if version or len(sources) != 1:
+            raise ConfigError("--for needs --source, given once, and takes the place of --version.")
+        advice = knowledge.recommend_version(sources[0], installed)
         version = advice.version
         if not advice.exact:
             say(advice.note, err=True)
-    results = knowledge.query(" ".join(query), source=source, version=version, rerank=not no_rerank, **options)
+    results = knowledge.query(" ".join(query), source=sources, version=version, rerank=not no_rerank, **options)
     if as_json:
         say_json(_as_json(results, explain=explain))
         return

@@ -133,7 +133,7 @@ class Searcher:
                 ranking.scores(guess.view(ranked, bm25), guess.analysed, guess.mode, ids, rerank=rerank)
                 for guess, bm25, ids in zip(guesses, guessed, defined, strict=True)
             ]
-            ranked = wordings.vote(analysed.query, ranked, scores, alone)
+            ranked = wordings.vote(own, guesses, ranked, scores, alone)
         if rerank:
             ranked = link_lists.lower(ranked, functools.partial(self._link_targets, snapshot, state), 2 * limit)
 

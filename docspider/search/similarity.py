@@ -94,6 +94,9 @@ class VectorSearch:
         found = (pair for matrix in self._matrices.values() for pair in matrix.best(unit, signs, limit, among))
         return [section_id for cosine, section_id in heapq.nlargest(limit, found) if cosine >= least]
 
+    def cosine(self, other: "VectorSearch") -> float:
+        return float(np.einsum("i,i->", self._unit, other._unit))
+
     def around(self, section_ids: Sequence[int]) -> dict[int, Cosines]:
         cosines: dict[int, Cosines] = {}
         for page_id, of_page in itertools.groupby(sorted(section_ids), key=ids.page_of):

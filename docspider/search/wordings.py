@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from docspider.errors import ConfigError
 from docspider.search import query as queries
 from docspider.search import ranking
+from docspider.search.candidates import Wording
 from docspider.search.signals import Candidate
 
 MOST = 3
@@ -17,7 +18,10 @@ FULL_OVERLAP = -1.5
 TRUST_PER_POINT = 0.5
 # The least trust is lower if the query's own best hit has most of its words, and so needs no help.
 LEAST_TRUST, LEAST_TRUST_IF_FOUND, FOUND_SHARE = 0.7, 0.2, 0.75
-PLACES = (3, 4, 5)  # the lowest ranks to which the query's own first, second and third hit can fall
+PLACES = (2, 4, 5)  # the lowest ranks to which the query's own first, second and third hit can fall
+# The first stays first unless some wording is related to the query: its cosine with the query, less a share of the
+# lacking overlap, must reach LEAST_RELATED.
+LEAST_RELATED, COSINE_PER_POINT = 0.1, 1 / 15
 PARTS = ("other wordings", "keeps its place")  # what voting adds to a hit's explanation
 
 
@@ -31,28 +35,43 @@ def cleaned(also: Sequence[str], text: str) -> list[str]:
 
 
 def vote(
-    query: queries.Query, ranked: Sequence[Candidate], scores: Sequence[Sequence[float]], own: Sequence[Candidate]
+    query: Wording,
+    guesses: Sequence[Wording],
+    ranked: Sequence[Candidate],
+    scores: Sequence[Sequence[float]],
+    own: Sequence[Candidate],
 ) -> list[Candidate]:
-    """Rank again, given each wording's score for each candidate. `own` is the ranking by the query alone."""
+    """Rank again, given each guess's score for each candidate. `own` is the ranking by the query alone."""
     if not ranked:
         return []
     by_query = _log_odds([candidate.score - candidate.parts.get("same page", 0) for candidate in ranked])
-    least = LEAST_TRUST_IF_FOUND if own and own[0].share_of(query) > FOUND_SHARE else LEAST_TRUST
-    for by_wording in map(_log_odds, scores):
+    is_found = bool(own) and own[0].share_of(query.analysed.query) > FOUND_SHARE
+    least, any_related = LEAST_TRUST_IF_FOUND if is_found else LEAST_TRUST, False
+    for guess, by_wording in zip(guesses, map(_log_odds, scores), strict=True):
         overlap = _log_sum([(ours + theirs) / 2 for ours, theirs in zip(by_query, by_wording, strict=True)])
+        any_related |= _is_related(query, guess, overlap, is_found=is_found)
         trust = min(max(1 + TRUST_PER_POINT * (overlap - FULL_OVERLAP), least), 1) if own else 1
         for candidate, odds in zip(ranked, by_wording, strict=True):
             support = trust * math.log1p(math.exp(odds + MOST_SUPPORT))
             candidate.parts["other wordings"] = candidate.parts.get("other wordings", 0) + support
-    return _keeping_places(ranking.spread(ranked), own)
+    return _keeping_places(ranking.spread(ranked), own, PLACES if any_related else (1, *PLACES[1:]))
 
 
-def _keeping_places(ranked: list[Candidate], own: Sequence[Candidate]) -> list[Candidate]:
+def _is_related(query: Wording, guess: Wording, overlap: float, *, is_found: bool) -> bool:
+    """Words alone cannot tell a synonym from a wrong guess. Without vectors, only a query that was found doubts one."""
+    if query.vector_search and guess.vector_search:
+        return query.vector_search.cosine(guess.vector_search) + COSINE_PER_POINT * overlap >= LEAST_RELATED
+    ours, theirs = ({stem for term in it.analysed.query.terms for stem in term.stems} for it in (query, guess))
+    return not is_found or not ours.isdisjoint(theirs)
+
+
+def _keeping_places(ranked: list[Candidate], own: Sequence[Candidate], places: Sequence[int]) -> list[Candidate]:
     """Raise each of the query's best hits just above the hit that holds its lowest place."""
-    for candidate, place in zip(own, PLACES, strict=False):
+    for candidate, place in zip(own, places, strict=False):
         if all(candidate is not it for it in ranked[:place]):
-            above, holder = ranked[place - 2 : place]
-            candidate.parts["keeps its place"] = (above.score + holder.score) / 2 - candidate.score
+            held = ranked[place - 1].score
+            above = ranked[place - 2].score if place > 1 else held + 1
+            candidate.parts["keeps its place"] = (above + held) / 2 - candidate.score
             ranked = [*ranked[: place - 1], candidate, *(it for it in ranked[place - 1 :] if it is not candidate)]
     return ranked
 
