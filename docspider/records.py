@@ -6,6 +6,8 @@ from typing import Literal
 
 SectionKind = Literal["text", "entry", "row"]
 MenuRegion = Literal["sidebar", "navbar"]
+Statement = tuple[str, str, str]  # a name in a site's own index, with the page and the anchor that it gives
+GENERATED_INDEX = "generated index"  # what the link graph calls a file that may hold statements
 
 
 @dataclass(frozen=True)  # without slots, which are slow to pickle

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from docspider import urls
 from docspider.knowledge import Knowledge, Name, Page
 from docspider.knowledge.contents import common_folder
-from docspider.knowledge.lookup import PatternError
+from docspider.knowledge.lookup import CandidatesError, PatternError
 from docspider.markup import rewrite_links
 from docspider.search import Cache
 from docspider.terminal import count
@@ -31,6 +31,11 @@ class PageReader:
             page = self._knowledge.read(url, source=source, version=version)
         except PatternError:
             return _names(self._knowledge.names(url, source=source, version=version), cursor, max_tokens)
+        except CandidatesError as error:
+            if not error.is_cut:
+                raise
+            head, lines = quoting.harmless(error.advice), Chunker(quoting.harmless("\n".join(error.candidates)))
+            return f"{head}\n{_part(lines, cursor, max_tokens * CHARACTERS_PER_TOKEN - len(head) - _FRAME)}"
         return self.answer(page, outline=outline, cursor=cursor, max_tokens=max_tokens)
 
     def answer(self, page: Page, *, outline: bool, cursor: str, max_tokens: int, why_stale: str = "") -> str:

@@ -100,6 +100,8 @@ def test_every_languages_spelling_has_the_same_steps():
         ("QDebug operator<<(QDebug out)", "", "operator<<"),
         ("decode :: Text -> Maybe a", "", "decode"),
         ("3.2-1 sort(list)", "", "sort"),
+        ("Static method: Lamp.from(oil)", "", "Lamp.from"),
+        ("Lamp.from(), Lamp.of(), and Lamp.at()", "", None),
         ("Exception Handling", "exception-handling", None),
         ("Calling close() twice", "", None),
         ("open() versus close()", "", None),
@@ -144,6 +146,50 @@ def test_a_name_without_a_heading_is_cut_out_of_its_section(knowledge):
     page = knowledge.read("oil.pour")
     assert (page.text, page.url) == ("**pour (can)**\n\nPours it.", f"{SITE}oil.html#pour")
     assert knowledge.read("OIL_THICK").text.split("\n")[::2] == ["| Name | Use |", "| OIL_THICK | Slow. |"]
+
+
+def test_a_block_or_a_one_row_table_that_serves_as_a_heading_is_cut_out_with_its_text():
+    names = ("wick_cut", "wick_wet", "wick_dry")
+    blocks = "".join(f"<pre>val {name} : wick -> unit</pre><p>Does {name[5:]}.</p>" for name in names)
+    rows = "".join(f"<table><tr><td>{name}_time<td>Type: number</table><p>Limits {name[5:]}.</p>" for name in names)
+    store_html({"Wick.html": ("Module Wick", blocks), "options.html": ("Options", rows)})
+    with Knowledge(offline=True) as knowledge:
+        for name, text in (("Wick.wick_wet", "Does wet."), ("wick_wet_time", "Limits wet.")):
+            for shown in (knowledge.read(name).text, knowledge.search(name)[0].text):
+                assert text in shown and "cut" not in shown and "dry" not in shown
+
+
+def test_folders_and_file_names_qualify_a_name_but_a_settings_file_does_not():
+    usage = '<h2>METHODS</h2><h3 id="{0}">Load ID</h3><p>Loads a {0}.</p>'
+    store_html(
+        {
+            "org.acme/-oil-can/fill.html": ("fill", "<p>Fills the can.</p>"),
+            "org.acme/fill.html": ("fill", "<p>Fills anything.</p>"),
+            "org.acme/-oil-can/index.html": ("OilCan", "<p>Holds oil.</p>"),
+            "org.acme/-oil-can/-oil-can.html": ("OilCan", "<p>Makes a can.</p>"),
+            "conf.html": ("lamp.conf", '<dl><dt id="OPT_MaxHeat">MaxHeat<dd>Caps the heat.</dl>'),
+            "guide.html": ("A guide", '<h2 id="use">Safe use</h2><dl><dt><code>MaxHeat</code><dd>Keep it low.</dl>'),
+            "Acme/User.html": ("NAME", usage.format("user")),
+            "Acme/Group.html": ("NAME", usage.format("group")),
+        }
+    )
+    with Knowledge(offline=True) as knowledge:
+        for name, text in {
+            "org.acme.fill": "Fills anything.",
+            "OilCan.fill": "Fills the can.",
+            "org.acme.OilCan": "Holds oil.",
+            "MaxHeat": "Caps the heat.",
+            "Acme::Group::Load": "Loads a group.",
+        }.items():
+            assert text in knowledge.read(name).text, name
+
+
+def test_a_terse_definition_leads_however_many_sections_of_its_page_mention_it():
+    mentions = "".join(f"<h2>Use {n}</h2><p>{f'Call net:close/1 after step {n}. ' * 9}</p>" for n in range(30))
+    overloads = '<h3 id="close-2">close(Socket, Why)</h3><p>Says why.</p><h3 id="close-1">close(Socket)</h3><p>Ends.'
+    store_html({"net.html": ("net", mentions + overloads)})
+    with Knowledge(offline=True) as knowledge:
+        assert knowledge.search("net:close/1")[0].url == f"{SITE}net.html#close-1"
 
 
 def test_an_anchor_within_code_is_kept():
@@ -235,6 +281,15 @@ def test_cursors_lead_through_all_names_and_a_whole_outline(arguments):
     texts = follow("read_page", max_tokens=300, **arguments)
     assert re.findall(r"wick_(\d+)x", "".join(texts)) == [str(n) for n in range(300)]
     assert max(map(len, texts)) <= 1200 and "Secret" not in "".join(texts)
+
+
+def test_cursors_lead_through_a_long_list_of_namesakes():
+    store_html({f"K{n}.html": (f"Class Kind{n}", member("close", "", f"Shuts {n}.")) for n in range(30)})
+    for name in ("close", "Other.close"):
+        assert len(set(re.findall(r"K\d+\.html", "".join(follow("read_page", url=name))))) == 30
+    assert len(re.findall(r"K\d+\.html", CliRunner().invoke(cli, ["read", "close"]).output)) == 30
+    with Knowledge(offline=True) as knowledge, pytest.raises(NotStoredError, match="and 18 more"):
+        knowledge.read("close")
 
 
 def test_text_that_grows_when_it_is_quoted_stays_under_50_000_characters():

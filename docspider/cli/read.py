@@ -11,7 +11,7 @@ from docspider.config import values
 from docspider.config.tables import checked_value
 from docspider.errors import NotStoredError
 from docspider.knowledge import Knowledge, Name
-from docspider.knowledge.lookup import PatternError
+from docspider.knowledge.lookup import CandidatesError, PatternError
 from docspider.terminal import span
 
 
@@ -46,6 +46,8 @@ def read_command(
         except PatternError:
             _say_names(knowledge.names(url, source=source, version=version), url, as_json=as_json)
             return
+        except CandidatesError as error:  # a terminal has room for them all
+            raise NotStoredError("\n".join([error.advice, *error.candidates])) from None
     if page.stale:
         advice = "Refresh it with --max-staleness 0." if max_staleness is None else page.error
         say(f"This copy is {span(page.age)} old. {advice}", err=True)

@@ -11,6 +11,7 @@ from docspider.crawling.fetch import Fetcher
 from docspider.crawling.start_page import SiteFacts
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import secured
+from docspider.navigation.scope import INDEX
 from docspider.store.visits import Visit, pack_links
 
 MAX_LISTINGS = 500
@@ -78,13 +79,17 @@ class Listings:
                 self.absent[url] = str(error)
                 return None
             self.problems[url] = str(error)
-            earlier = ([*map(self._facts.address_now, part)] for part in known.unpack_links()) if known else ()
-            return known and replace(known, links=pack_links(*earlier))
-        named = (
+            if known is None:
+                return None
+            parts, pages = ([*map(self._facts.address_now, part)] for part in known.unpack_links())
+            names = [(name, self._facts.address_now(page), anchor) for name, page, anchor in known.unpack_names()]
+            return replace(known, links=pack_links(parts, pages, names))
+        parts, pages = (
             [self._fetcher.downloads.stable(secured(it, url)) for it in part]
             for part in (listing.sitemaps, listing.pages)
         )
-        return Visit(url, "listing", "", time.time(), links=pack_links(*named))
+        links = pack_links(parts, pages, listing.names)
+        return Visit(url, "listing", INDEX if listing.names else "", time.time(), links=links)
 
 
 def spellings(url: str) -> Iterator[str]:

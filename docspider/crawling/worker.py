@@ -15,6 +15,7 @@ from typing import Any
 from docspider import convert, navigation
 from docspider.crawling.worker_client import Analysis
 from docspider.errors import ConversionError, DocspiderError
+from docspider.navigation.scope import INDEX
 from docspider.records import Fetched, Menu
 from docspider.store import visits
 from docspider.store.content import Content
@@ -30,11 +31,13 @@ def analyse(fetched: Fetched, site: bytes, **options: Any) -> Analysis:
     menu = reading.menu
     is_new = menu.entries and menu.digest not in _menus_sent
     _menus_sent.add(menu.digest)
+    is_index = reading.kind == "hub" and reading.reason == INDEX
+    names = navigation.read_name_index(fetched).names if is_index else ()
     return Analysis(
         reading=dataclasses.replace(reading, document=None, menu=Menu(menu.digest), sequence=(), links=()),
         content=Content.of(fetched, reading.document) if reading.document else None,
         markdown=reading.document.markdown if reading.document else "",
-        links=visits.pack_links(reading.sequence, reading.links),
+        links=visits.pack_links(reading.sequence, reading.links, names),
         menu=visits.pack_menu(menu.entries) if is_new else b"",
     )
 
@@ -51,6 +54,7 @@ TASKS: dict[str, Callable[..., object]] = {
         navigation.profile_site,
         navigation.learn,
         navigation.kinship_of,
+        navigation.read_name_index,
         navigation.read_listing,
         navigation.read_version_list,
     )

@@ -32,6 +32,15 @@ class PatternError(NotStoredError):
     """A target with `*` names no one section, and so is meant as a pattern."""
 
 
+class CandidatesError(NotStoredError):
+    """A name leads to no one section, but there are some to choose from. The message lists the first of them."""
+
+    def __init__(self, advice: str, candidates: Sequence[str] = ()) -> None:
+        rest = len(candidates) - _MOST_LISTED
+        super().__init__("\n".join([advice, *candidates[:_MOST_LISTED], *[f"and {rest} more"] * (rest > 0)]))
+        self.advice, self.candidates, self.is_cut = advice, candidates, rest > 0
+
+
 @dataclass(frozen=True)
 class Location:
     """Where a page or section is stored."""
@@ -163,7 +172,7 @@ def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Loc
     matches = NameIndex(snapshot, chosen).find(own, parents)
     if matches.ambiguous:
         advice = f"{len(matches.best)} sections are named {name[:200]!r}. Qualify the name, or use an address:"
-        raise NotStoredError("\n".join([advice, *map(_listed, matches.best[:_MOST_LISTED])]))
+        raise CandidatesError(advice, list(map(_listed, matches.best)))
     if not matches.best or not (row := snapshot.page(matches.best[0].section.page_id)):
         return None
     first, *others = matches.best
@@ -186,7 +195,7 @@ def _by_path_or_name(snapshot: Snapshot, target: str, chosen: Sequence[VersionRo
     message = f"No page or section is named {target[:200]!r}. Search for it, and use its address."
     *qualifiers, own = steps(target)
     if qualifiers and not _PATH.search(target) and (namesakes := NameIndex(snapshot, chosen).find(own).best):
-        message = "\n".join([f"{message} These are named {own[:200]!r}:", *map(_listed, namesakes[:_MOST_LISTED])])
+        raise CandidatesError(f"{message} These are named {own[:200]!r}:", list(map(_listed, namesakes)))
     raise NotStoredError(message)
 
 

@@ -1,7 +1,7 @@
 """The index of names: which section defines `os.stat`, `Option.Builder#build` or `SSLEngine`.
 
-It has no table of its own. Names are read from the stored sections when they are asked for, so they always agree with
-the pages, whichever release stored those, and they cost a crawl nothing.
+It has no table of its own. Names are read when they are asked for, from the stored sections and from what the site's
+own indexes state, which is part of the link graph. So they agree with the pages, whichever release stored those.
 """
 
 from docspider.names.definitions import Definition, Evidence

@@ -3,21 +3,21 @@
 import enum
 import functools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from docspider import urls
 from docspider.changelogs import is_changelog
 from docspider.markup import unnumbered
 from docspider.names import headings, lines, spelling
-from docspider.names.spelling import NAME, letters, looks_like_code, steps
+from docspider.names.spelling import NAME, SIGILS, key, letters, looks_like_code, steps
 from docspider.store import tokens
 from docspider.store.naming import NamedSection
 
 _NAMES = re.compile(rf"--?\w[\w-]*|{NAME}")
 _USAGE = re.compile(r"usage|synopsis|syntax|declaration|signature|prototype", re.IGNORECASE)
-_NOT_A_TYPE = r"(?!(?:return|new|await|else|throw|raise|yield|print|if|while|assert|not|call|select|echo)\b)"
-_DECLARED = re.compile(rf"(?mi)^ *(?:#define +({NAME})|{_NOT_A_TYPE}(?:[\w:<>]+[ *&]+){{1,5}}({NAME}) ?\()")
+_WITH_PLACEHOLDERS = re.compile(r"(\w*[a-z]\w*) [^a-z]+")  # `SetName VALUE`
+_SETTINGS_FILES = (".conf", ".cfg", ".ini", ".toml", ".yaml", ".yml")  # their names qualify no setting
 _CALLED = re.compile(rf"(?m)^({NAME})\(")
 _NAMESPACE = re.compile(rf"(?mi)^\W*(?:namespace|package|module)\W+({NAME})")
 _LISTED_CODE = re.compile(r"(?m)^- `([^`\n]+)`")
@@ -38,11 +38,12 @@ class Evidence(enum.IntEnum):
 class Definition:
     """A name, and the section that defines it."""
 
-    name: str  # as the section writes it
+    name: str  # as the section or the site's index writes it
     evidence: Evidence
     section: NamedSection
     anchor: str
     is_page: bool = False  # the whole page is about the name
+    is_stated: bool = False  # the site's own index gives this place for the name
 
     @functools.cached_property
     def written(self) -> tuple[str, ...]:
@@ -67,12 +68,17 @@ class Definition:
 
     @property
     def paths(self) -> Iterator[tuple[str, ...]]:
-        """`path`, and the name under the page's title, since a heading in between need not be an owner.
+        """`path`, and the name under the page's title or file name, since a heading in between need not be an owner.
 
         Each starts with the page's folders, which may be its package.
         """
-        folders = self.section.url.split("/")[3:-1]
+        *folders, file = self.section.url.split("/")[3:]
+        folders = [step for folder in folders for step in folder.split(".")]
         yield *folders, *self.path
+        if file in ("", "index.html") and folders and letters(folders[-1]) == letters(self.path[0]):
+            yield *folders[:-1], *self.path
+        elif not self.is_page and len(self.written) == 1:
+            yield *folders, *file.split(".")[:-1], *self.written
         page = None if self.is_page else headings.subject(self.section.title, _file_name(self.section.url))
         if page and page != self.owner and len(self.written) == 1:
             yield *folders, *steps(page.name), *self.written
@@ -92,7 +98,9 @@ class Definition:
             return not self.is_page
         if self.section.headings[-2:-1] in (("Parameters",), ("Arguments",)):
             return True
-        return self.owner is not None and (self.owner.declared or looks_like_code(self.owner.name))
+        if self.owner is None or self.owner.name.endswith(_SETTINGS_FILES):
+            return False
+        return self.owner.declared or looks_like_code(self.owner.name)
 
     @property
     def identity(self) -> tuple[int | str, ...]:
@@ -102,7 +110,8 @@ class Definition:
     @property
     def has_own_anchor(self) -> bool:
         """Of two entries for a name, the one with an anchor for it is likelier the reference."""
-        return self.is_page or letters(self.written[-1]) in headings.anchor_names(self.anchor)
+        own = self.written[-1]
+        return self.is_page or self.anchor.endswith(own) or letters(own) in headings.anchor_names(self.anchor)
 
     @property
     def is_constructor(self) -> bool:
@@ -148,6 +157,8 @@ def in_heading(section: NamedSection) -> Iterator[Definition]:
     if found and (section.kind == "text" or not names):
         is_name = found.name == heading or looks_like_code(found.name)
         names[found.name] = found.declared or (is_name and (in_group or _is_qualified(section.anchor, found.name)))
+    if in_group and (usage := _WITH_PLACEHOLDERS.fullmatch(heading)):
+        names[usage[1]] = True
     names.setdefault(plain(heading), False)
     for name, declared in names.items():
         if not (len(section.symbols) > 1 and name != section.symbols[0] and section.symbols[0].endswith(f".{name}")):
@@ -180,10 +191,42 @@ def in_text(section: NamedSection) -> Iterator[Definition]:
     yield from in_anchored_text(section)
     text = section.text.replace("\\_", "_")
     code = "\n".join([*text.split("```")[1::2], *_LISTED_CODE.findall(text)])
-    listed = [macro or function for macro, function in _DECLARED.findall(code)]
+    listed = lines.declared(code)
     listed += _CALLED.findall(code) if _USAGE.fullmatch(section.heading) else ()
     listed += (term.name for term in lines.terms(text))
     yield from (Definition(name, Evidence.LISTED, section, section.anchor) for name in dict.fromkeys(listed))
+
+
+def as_stated(name: str, anchor: str, page: Sequence[NamedSection]) -> Definition | None:
+    """The definition at a place that the site's index gives. Its evidence is what the section itself shows.
+
+    Some indexes give only the chapter that a definition lies in, so a later section answers if it shows more.
+    """
+    own = steps(name)[-1]
+
+    def is_named(found: Definition) -> bool:
+        return key(found.written[-1]) == key(own) or key(found.name) == key(name)
+
+    start = next((n for n, it in enumerate(page) if anchor in ("", it.anchor, *it.other_anchors)), None)
+    stated = None if start is None else Definition(name, Evidence.LINK, page[start], anchor, not anchor, is_stated=True)
+    best = stated
+    if stated and stated.is_page and own in _NAMES.findall(stated.section.title):
+        titled = filter(is_named, in_heading(stated.section))
+        return replace(stated, evidence=min((it.evidence for it in titled), default=Evidence.TITLE))
+    for section in page[start:]:
+        is_there = stated is not None and section is stated.section
+        if not (is_there or own.lstrip(SIGILS) in f"{section.heading} {section.text}".replace("\\_", "_")):
+            continue
+        shown = list(filter(is_named, in_heading(section)))
+        if not any(it.evidence <= Evidence.TITLE for it in shown):
+            shown += filter(is_named, (*in_text(section), *in_anchors(section, own)))
+        surest = min(shown, key=lambda it: it.evidence, default=None)
+        if surest and (best is None or best is stated or surest.evidence < best.evidence):
+            place, is_page = (anchor, surest.is_page or not anchor) if is_there else (surest.anchor, False)
+            best = Definition(name, surest.evidence, section, place, is_page, is_stated=True)
+        if best and best.evidence <= Evidence.HEADING:
+            break
+    return best
 
 
 def plain(heading: str) -> str:

@@ -17,6 +17,7 @@ _MODIFIERS = frozenset(
     """abstract api async const data def deprecated final fn fun func let newtype private protected public readonly
     reference sealed static template the val var virtual""".split()  # noqa: SIM905
 )
+_KIND_LABELS = tuple(f"{kind}: " for kind in KINDS)  # as in `Static method: open()`
 _GROUP = re.compile(
     rf"(?:\w+ ){{0,3}}(?:(?:{'|'.join(KINDS)})(?:e?s| details?| documentation)|properties)(?: \w+)?:?", re.IGNORECASE
 )
@@ -46,7 +47,8 @@ def subject(heading: str, address: str = "") -> Subject | None:
     if call := _CALL.match(text):
         before, name, space, empty = call.groups()
         first = before.partition(" ")[0]
-        is_sentence = first.istitle() and first.isalpha() and first.lower() not in KINDS and "::" not in name
+        is_label = first.lower() in KINDS or before.endswith(_KIND_LABELS)
+        is_sentence = first.istitle() and first.isalpha() and not is_label and "::" not in name
         if (empty or not space) and (not is_sentence or _is_spelt(name, spelt)) and not _is_prose(before, text):
             return Subject(name, True)
     words = [word.strip("`'\"“”‘’<>,:*&") for word in _REMARK.sub("", text).split()]
@@ -88,7 +90,8 @@ def _is_spelt(name: str, spelt: set[str]) -> bool:
 
 
 def _is_prose(before: str, heading: str) -> bool:
-    """Whether a call is part of a sentence, as in `Arguments to close()` and `close() is slow`."""
+    """Whether a call is part of a sentence, as in `Arguments to close()`, `close() is slow` and `a(), b() and c()`."""
     after = heading.partition(")")[2]
     goes_on = re.fullmatch(r"(?: [a-z]+){2,}", after) and " const" not in after
-    return bool(goes_on or _PROSE.search(before) or _PROSE.match(after.lstrip()))
+    is_list = after.startswith(", ") and " and " in after
+    return bool(goes_on or is_list or _PROSE.search(before) or _PROSE.match(after.lstrip()))

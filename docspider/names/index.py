@@ -1,5 +1,6 @@
 """Finds the definitions of a name, and the names that fit a pattern."""
 
+import functools
 import itertools
 import re
 from collections import Counter
@@ -12,14 +13,19 @@ from docspider.markup import rewrite_links
 from docspider.names import definitions, patterns, spelling
 from docspider.names.definitions import Definition, Evidence, plain
 from docspider.names.spelling import SIGILS, key, steps
+from docspider.names.stated import StatedNames
+from docspider.records import Statement
 from docspider.store import tokens
-from docspider.store.naming import SectionFinder
+from docspider.store.naming import NamedSection, SectionFinder
 from docspider.store.reader import Queries
 from docspider.store.rows import VersionRow
 
 _MOST_MENTIONS = 200  # sections whose text is searched for a name that no heading declares
 _MOST_FOLLOWED = 4
 _MOST_LINKING = 20  # pages whose links are counted
+_MOST_STATED = 100  # places of one name that are looked at
+_MOST_ADDED = 2000  # to a pattern's names, of those that only an index states
+_STATED = 10  # more than any difference in evidence
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ class _Rank(NamedTuple):
     is_doubtful: bool  # it is only listed or linked, or it has another case
     unmatched_steps: int  # qualifiers that are only among the surrounding words
     other_case: bool
-    strength: float  # the evidence, weakened for a member whose class the name leaves out
+    strength: float  # the evidence, weakened for a member whose class the name leaves out; below 0 if it is stated
     is_nested: bool  # a heading that the name leaves out may own it
     is_constructor: bool
     is_row: bool
@@ -48,6 +54,10 @@ class _Rank(NamedTuple):
     @property
     def is_exact(self) -> bool:
         return not (self.in_changelog or self.unmatched_steps or self.other_case)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.evidence <= Evidence.TITLE or self.strength < 0
 
 
 class NameIndex:
@@ -78,7 +88,8 @@ class NameIndex:
         is_word = " " not in own and "*" not in own
         sections = self._sections.headed_by({wanted[-1], heading})
         rank(definition for section in sections for definition in definitions.in_heading(section))
-        if is_word and not any(it.is_exact and it.evidence <= Evidence.TITLE for it in ranks.values()):
+        rank(self._stated({spelt[-1] for spelt in spellings}, wanted[:-1]))
+        if is_word and not any(it.is_exact and it.is_sure for it in ranks.values()):
             sections = self._sections.mentioning(wanted[-1], _MOST_MENTIONS)
             rank(it for section in sections for it in definitions.in_text(section) if not it.in_changelog)
             if not any(it.evidence <= Evidence.HEADING and not it.in_changelog for it in ranks.values()):
@@ -103,6 +114,11 @@ class NameIndex:
         found = [it for row in self._sections.containing(words) for it in definitions.in_heading(row) if it.is_code]
         anchored = (section for section in self._sections.anchoring(words) if section.other_anchors)
         found += (it for section in anchored for it in definitions.in_anchored_text(section))
+        known = {key(it.written[-1]) for it in found}
+        for version_id in self._sources:
+            stated = StatedNames(self._snapshot.connection, version_id).containing(words)
+            new = (it for it in stated if " " not in it[0] and key(steps(it[0])[-1]) not in known)
+            found += (it for it in self._placed(version_id, itertools.islice(new, _MOST_ADDED)) if it.is_code)
         return patterns.fitting(found, pattern)
 
     def _rank(self, definition: Definition, wanted: tuple[str, ...]) -> _Rank | None:
@@ -115,7 +131,10 @@ class NameIndex:
             if key(definition.written[-1]) != key(wanted[-1]):
                 return None
             pairs = max((_common_end(wanted, path) for path in definition.paths), key=len)
-            agreeing, same_case = len(pairs), all(one in (other, other.lstrip(".#")) for one, other in pairs)
+            agreeing, same_case = (
+                len(pairs),
+                all(one in (other, other.lstrip(".#")) or key(one) != key(other) for one, other in pairs),
+            )
             if rest := set(tokens.words(" ".join(wanted[:-agreeing]).casefold())):
                 source = self._sources[definition.section.version_id]
                 if not rest <= definition.surroundings | source:
@@ -124,12 +143,21 @@ class NameIndex:
         # A name that is given in full means that thing, and not a member of something else that ends with it.
         is_partial = definition.is_member and agreeing < len(definition.written if agreeing > 1 else definition.path)
         is_title = evidence == Evidence.TITLE and not definition.is_code
+        strength = evidence + is_partial * (1.5 if evidence == Evidence.DECLARED else 0.5)
+        # The site's index outweighs all else, unless the name is a bare member or one that the text only mentions.
+        is_trusted = definition.is_stated and (agreeing > 1 or not (is_partial or evidence == Evidence.LINK))
+        if is_trusted:
+            strength -= _STATED if agreeing < len(definition.written) else 2 * _STATED
+        elif definition.is_stated and definition.is_code and not is_partial:
+            strength, is_trusted = Evidence.TITLE + 0.25, True
+        elif definition.is_stated:
+            strength -= 0.25
         return _Rank(
             in_changelog=definition.in_changelog,
-            is_doubtful=evidence >= Evidence.LINK or not (same_case or is_title),
+            is_doubtful=(evidence >= Evidence.LINK and not is_trusted) or not (same_case or is_title),
             unmatched_steps=len(wanted) - agreeing,
             other_case=not (same_case or is_title),
-            strength=evidence + is_partial * (1.5 if evidence == Evidence.DECLARED else 0.5),
+            strength=strength,
             is_nested=len(_common_end(wanted, definition.path)) < agreeing,
             is_constructor=definition.is_constructor,
             is_row=definition.section.kind == "row",
@@ -137,6 +165,22 @@ class NameIndex:
             has_more_steps=definition.is_page and agreeing < len(definition.written),
             evidence=evidence,
         )
+
+    def _stated(self, names: Iterable[str], qualifiers: Sequence[str]) -> Iterator[Definition]:
+        """The stored places that the sites' own indexes give for these names, those with the qualifiers first."""
+        for version_id in self._sources:
+            stated = StatedNames(self._snapshot.connection, version_id)
+            found = sorted({it for name in names for it in stated.named(name)})
+            found.sort(key=lambda it: (-sum(step in it[0] + it[1] for step in qualifiers), len(it[0])))
+            yield from self._placed(version_id, found[:_MOST_STATED])
+
+    def _placed(self, version_id: int, statements: Iterable[Statement]) -> Iterator[Definition]:
+        @functools.cache
+        def sections(url: str) -> list[NamedSection]:
+            pages = [page for page in self._snapshot.find_pages(url) if page.version_id == version_id]
+            return self._sections.on_page(pages[0].id) if pages else []
+
+        return filter(None, (definitions.as_stated(name, anchor, sections(url)) for name, url, anchor in statements))
 
     def _links(self, label: str) -> Counter[tuple[str, str]]:
         """How many links with a name as their label lead to each page and anchor. Indexes consist of such links."""
@@ -154,7 +198,7 @@ class NameIndex:
     def _followed(self, definition: Definition) -> Definition:
         """A heading or term that links its own name to another page only sums up the definition there."""
         section = definition.section
-        if definition.is_page or definition.in_text:
+        if definition.is_page or definition.in_text or definition.is_stated:
             return definition
         line = self._snapshot.markdown(section.page_id)[section.start :].partition("\n")[0]
         # A later link, or one around code that repeats the name, may lead to a type with the same name.
@@ -173,9 +217,9 @@ class NameIndex:
 
 
 def _common_end(one: Sequence[str], other: Sequence[str]) -> list[tuple[str, str]]:
-    """The pairs of steps in which two names agree, from the last backwards."""
+    """The pairs of steps in which two names agree, from the last backwards. A folder may be in kebab case."""
     pairs = zip(reversed(one), reversed(other), strict=False)
-    return list(itertools.takewhile(lambda pair: key(pair[0]) == key(pair[1]), pairs))
+    return list(itertools.takewhile(lambda it: key(it[0]) in (key(it[1]), key(it[1]).replace("-", "")), pairs))
 
 
 def _lies_under(definition: Definition, parents: Sequence[str]) -> bool:
@@ -189,7 +233,7 @@ def _as_written(found: list[Definition], name: str) -> list[Definition]:
     if not (given := re.search(r"\((.+)\)$|/(\d+)$", name)):
         return [it for it in found if it.name[:1] in (".", "#") and name.endswith(it.name)] or found
     if given[2]:
-        return [it for it in found if it.anchor.endswith(given[0])] or found
+        return [it for it in found if it.anchor.endswith((given[0], f"-{given[2]}"))] or found
 
     def fits(signature: str) -> bool:
         pairs = given[1].split(","), signature.partition("(")[2].split(",")

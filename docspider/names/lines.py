@@ -12,6 +12,11 @@ _OPENING = re.compile(
     rf"(?:(?:this|self)\.)?(?P<name>--?\w[\w-]*|{NAME})(?P<rest>.{{0,4}})"
 )
 _ENDS_TERM = re.compile(r"\*\*|`| ?[(|:=—–]| - |$")
+_NOT_A_TYPE = r"(?!(?:return|new|await|else|throw|raise|yield|print|if|while|assert|not|call|select|echo)\b)"
+_DECLARED = re.compile(
+    rf"(?m)^ *(?:(?:#define|exception|struct|enum|type(?: '\w+)?) +({NAME})|val +({NAME}) *:"
+    rf"|(?i:{_NOT_A_TYPE})(?:[\w:<>]+[ *&]+){{1,5}}({NAME}) ?\()"
+)
 
 
 class Term(NamedTuple):
@@ -36,6 +41,11 @@ def terms(markdown: str) -> Iterator[Term]:
             yield Term(name, marker, line.start())
 
 
+def declared(code: str) -> list[str]:
+    """The functions, macros, types and values that some code declares."""
+    return ["".join(groups) for groups in _DECLARED.findall(code)]
+
+
 def passage(markdown: str, name: str, within: int) -> str:
     """The term with a name, up to the next of its list; empty if there is none in the first `within` characters.
 
@@ -44,11 +54,25 @@ def passage(markdown: str, name: str, within: int) -> str:
     own, found = key(steps(name)[-1]), list(terms(markdown))
     fitting = [term for term in found if term.start < within and key(steps(term.name)[-1]) == own]
     if not fitting:
-        return ""
+        return _declaration(markdown, own, within)
     term = max(fitting, key=lambda term: term.marker.count("*"))
+    later = (it.start for it in found if it.start > term.start and it.marker == term.marker and it.name != term.name)
+    end = next(later, None)
     if "|" in term.marker:
         head = TABLE_HEAD.match(markdown, markdown.rfind("\n\n", 0, term.start) + 2) or TABLE_HEAD.match(markdown)
         row = markdown[term.start :].partition("\n")[0]
+        if head and head.end() == term.start and markdown.startswith("\n\n", term.start + len(row)):
+            # A table of one row serves as a heading for the text up to the next table.
+            return markdown[head.start() : end and markdown.rfind("\n\n", term.start, end)].rstrip()
         return head[0] + row if head and head.end() <= term.start else row
-    later = (it.start for it in found if it.start > term.start and it.marker == term.marker and it.name != term.name)
-    return markdown[term.start : next(later, None)].rstrip()
+    return markdown[term.start : end].rstrip()
+
+
+def _declaration(markdown: str, own: str, within: int) -> str:
+    """Where code blocks serve as headings: from the one that opens by declaring a name, up to the next such block."""
+    blocks = ((opening.start(), markdown[opening.start() : end].split("\n")[1:2]) for opening, end in fences(markdown))
+    names = [(start, key(steps(name)[-1])) for start, first in blocks for name in declared("".join(first))]
+    start = next((start for start, name in names if name == own and start < within), None)
+    if start is None or len({name for _, name in names}) < 3:  # the others are then only examples
+        return ""
+    return markdown[start : next((end for end, name in names if end > start and name != own), None)].rstrip()

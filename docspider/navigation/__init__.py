@@ -12,7 +12,7 @@ from docspider.navigation.scope import Scope
 if TYPE_CHECKING:
     from docspider.navigation.generator import Generator
     from docspider.navigation.kinship import kinship_of
-    from docspider.navigation.listings import read_listing, read_version_list
+    from docspider.navigation.listings import read_listing, read_name_index, read_version_list
     from docspider.navigation.page import Page
     from docspider.navigation.profiling import learn, profile_site
     from docspider.navigation.reading import read
@@ -29,6 +29,7 @@ __all__ = [
     "profile_site",
     "read",
     "read_listing",
+    "read_name_index",
     "read_version_list",
 ]
 
@@ -38,6 +39,7 @@ _MODULES = {
     "kinship_of": "kinship",
     "learn": "profiling",
     "read": "reading",
+    "read_name_index": "listings",
     "read_listing": "listings",
     "read_version_list": "listings",
     "profile_site": "profiling",

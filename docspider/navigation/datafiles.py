@@ -35,18 +35,18 @@ def records_in(tree: Node, *, file_name: str = "", own_page: str = "") -> list[R
     stem, dot, suffix = own_page.rpartition(".")
     nodes = list(tree.walk())
     short_forms = {(depth, key) for depth, _, node in nodes for key, value in node.texts() if stem and value == stem}
-    if any(_href(name, node) for _, name, node in nodes):
+    if any(href_of(name, node) for _, name, node in nodes):
         short_forms = set()
     found: list[tuple[Record, Node]] = []
     absorbed: set[Node] = set()
     for depth, name, node in nodes:
         if node in absorbed:
             continue
-        href, title = _href(name, node), _title(node)
+        href, title = href_of(name, node), title_of(node)
         if short := [value for key, value in node.texts() if (depth, key) in short_forms and key in ("id", "slug")]:
             href = short[0] + dot + suffix
         holder = next((child for key, child in node.items if key and isinstance(child, Node)), None)
-        if title and not href and holder and not _title(holder) and (href := _href("", holder)):
+        if title and not href and holder and not title_of(holder) and (href := href_of("", holder)):
             absorbed.add(holder)  # as in {"text": …, "a_attr": {"href": …}}
         listed = [value for key, value in node.texts() if not key and _PAGE.fullmatch(value)]
         if len(listed) > 2:
@@ -73,14 +73,14 @@ def is_page(href: str) -> bool:
     return _PAGE.fullmatch(href) is not None
 
 
-def _href(name: str, node: Node) -> str:
+def href_of(name: str, node: Node) -> str:
     stated = node.text(*_ADDRESS_NAMES)
     if is_page(stated) or _PATH.fullmatch(stated):
         return stated
     return next((value for value in (name, *(value for _, value in node.texts())) if is_page(value)), "")
 
 
-def _title(node: Node) -> str:
+def title_of(node: Node) -> str:
     unnamed = (value for key, value in node.texts() if not key and not value.lstrip("-").isdigit())
     words = (value for value in unnamed if len(value) > 1 and not is_page(value) and not _DATA_FILE.fullmatch(value))
     title = node.text(*_TITLE_NAMES) or next(words, "")

@@ -6,15 +6,18 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from lxml import etree
 
 from docspider import convert, urls
 from docspider.config.model import MB
 from docspider.errors import ConversionError
-from docspider.navigation import datafiles
+from docspider.navigation import datafiles, statements
 from docspider.navigation.files import links_in
 from docspider.navigation.model import Listing
+from docspider.navigation.page import Page, hrefs_in
+from docspider.records import Fetched
 
 MAX_ENTRIES = 500_000  # ten times what the sitemap protocol allows in one file
 
@@ -23,6 +26,7 @@ _BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOT
 _LISTING = re.compile(r"/(sitemap[\w-]*\.(xml|txt)(\.gz)?|llms\.txt)$")
 _DATA_FILE = re.compile(r"/(?!sitemap)[^/]*\.(js|json|xml)(\?|$)")
 _CHUNK = re.compile(r"(.*chunk_?)(\d{1,3})(\.\w+)", re.IGNORECASE)
+_NUMBERED_SCRIPT = re.compile(r"(.*_)([\da-f]{1,3})\.js")
 _HTML = re.compile(r"<(!doctype html|html)", re.IGNORECASE)
 _WHOLE_SITE = re.compile(r"/llms-(full|small|ctx[\w-]*)\.txt$")
 
@@ -38,13 +42,25 @@ def read_listing(body: bytes, url: str, *, max_size: int = 64 * MB, start: str =
     if len(body) > max_size:
         raise ConversionError(f"The sitemap {url} is larger than {max_size:,} bytes. Use its parts one by one.")
     if body.startswith(b"# Sphinx inventory version 2"):
-        return _listing(_inventory_entries(body, url, max_size), url)
+        objects = _inventory(body, url, max_size)
+        documents = ((href or "./", False) for _, role, href in objects if role == "std:doc")
+        return replace(_listing(documents, url), names=statements.in_inventory(objects, url))
     text = convert.decode(body).lstrip("\ufeff \t\r\n")
     if text.startswith("<") and _SITEMAP.search(text, 0, 4096):
         return _listing(_xml_entries(text, url), url)
     if _DATA_FILE.search(url) and not _HTML.match(text):
-        return _listing(_index_entries(text, url, start), url)
+        return _search_index(text, url, start)
     return Listing() if text.startswith("<") else _listing(_text_entries(text, url), url)
+
+
+def read_name_index(fetched: Fetched) -> Listing:
+    """The names in a generated index. Its `sitemaps` are addresses that may be its further parts."""
+    if part := _NUMBERED_SCRIPT.fullmatch(fetched.url):
+        names = statements.in_search_index(convert.decode(fetched.body), fetched.url)
+        is_script = b".htm" in fetched.body and not fetched.body.lstrip().startswith(b"<")
+        return Listing(sitemaps=(f"{part[1]}{int(part[2], 16) + 1:x}.js",) if is_script else (), names=names)
+    page = Page(fetched)
+    return Listing(sitemaps=tuple(page.resolve_all(hrefs_in(page.body))), names=statements.in_index_page(page))
 
 
 def read_version_list(body: bytes, url: str) -> dict[str, str]:
@@ -98,23 +114,24 @@ def _text_entries(text: str, url: str) -> Iterator[tuple[str, bool]]:
             yield href, bool(_LISTING.search(href))
 
 
-def _inventory_entries(body: bytes, url: str, max_size: int) -> Iterator[tuple[str, bool]]:
-    """The documents in an `objects.inv`, which is four lines of text and then one compressed line for each object."""
+def _inventory(body: bytes, url: str, max_size: int) -> list[tuple[str, str, str]]:
+    """Each object's name, role and address. An `objects.inv` is four lines of text, then a compressed line for each."""
     try:
         lines = zlib.decompressobj().decompress(body.split(b"\n", 4)[-1], max_size)
     except zlib.error as error:
         raise ConversionError(f"The inventory {url} is damaged ({error}). Try again later.") from None
-    for name, href in re.findall(r"(?m)^(.+?) std:doc -?\d+ (\S*) ", lines.decode(errors="replace")):
-        yield (href[:-1] + name if href.endswith("$") else href) or "./", False
+    objects = re.findall(r"(?m)^(.{1,500}?) (\w+:\S+) -?\d+ (\S*) ", lines.decode(errors="replace"))
+    return [(name, role, href[:-1] + name if href.endswith("$") else href) for name, role, href in objects]
 
 
-def _index_entries(text: str, url: str, start: str) -> Iterator[tuple[str, bool]]:
-    """The pages in a search index of any make, and the further files that it is split into."""
+def _search_index(text: str, url: str, start: str) -> Listing:
+    """The pages and names in a search index of any make, and the further files that it is split into."""
     hrefs = datafiles.addresses_in(text)
     base, _ = datafiles.find_base(hrefs, url, [start] if start else [])
-    yield from ((datafiles.resolve(base, href), False) for href in hrefs if href)
+    entries = [(datafiles.resolve(base, href), False) for href in hrefs if href]
     if hrefs and (chunk := _CHUNK.fullmatch(url)):
-        yield f"{chunk[1]}{int(chunk[2]) + 1}{chunk[3]}", True
+        entries.append((f"{chunk[1]}{int(chunk[2]) + 1}{chunk[3]}", True))
+    return replace(_listing(entries, url), names=statements.in_search_index(text, base) if hrefs else ())
 
 
 def _listing(entries: Iterable[tuple[str, bool]], url: str) -> Listing:

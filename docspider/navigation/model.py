@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self
 
 from docspider.navigation.scope import Scope
-from docspider.records import Document, Menu
+from docspider.records import Document, Menu, Statement
 
 GENERIC = "generic"
 
@@ -68,10 +68,11 @@ class Reading:
 
 @dataclass(frozen=True)
 class Listing:
-    """The addresses in a sitemap, llms.txt or search index."""
+    """The addresses in a sitemap, llms.txt or search index, and the names that it states."""
 
     pages: tuple[str, ...] = ()
     sitemaps: tuple[str, ...] = ()
+    names: tuple[Statement, ...] = ()
 
 
 def _arguments(record: type, stored: dict[str, Any]) -> dict[str, Any]:

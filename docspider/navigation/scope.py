@@ -9,8 +9,9 @@ from docspider import urls
 from docspider.config.model import Source
 from docspider.navigation import addresses
 from docspider.navigation.mount import Mount
+from docspider.records import GENERATED_INDEX
 
-INDEX = "generated index"
+INDEX = GENERATED_INDEX
 LISTING = "source listing"
 SEARCH = "search page"
 PRINT = "print view"

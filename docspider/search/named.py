@@ -59,7 +59,7 @@ class QueryNames:
         mentioned = {it.section.id for found in self._found.values() for it in found if it.is_code}
         for candidate in ranked:
             if definition := leading.get(candidate.row.id):
-                candidate.parts["definition"] = ALONE
+                candidate.parts |= {"definition": ALONE, "same page": 0.0}
                 row = candidate.row
                 passage = lines.passage(row.text, definition.name, len(row.text)) if definition.in_text else ""
                 candidate.row = row._replace(anchor=definition.anchor, text=passage or row.text)

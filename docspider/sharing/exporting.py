@@ -80,6 +80,7 @@ def _visits(snapshot: Queries, version: VersionRow) -> Iterator[records.VisitsRe
                     visited_at=visit.visited_at,
                     menu=visit.menu,
                     links=visit.unpack_links() if visit.links else None,
+                    names=tuple(visit.unpack_names()),
                 )
                 for visit in batch
             ],

@@ -143,7 +143,7 @@ class _VersionMerge:
 
     def _take_visits(self, batch: records.VisitsRecord) -> None:
         for packed in batch.visits:
-            links = visits.pack_links(*packed.links) if packed.links else b""
+            links = visits.pack_links(*packed.links, packed.names) if packed.links else b""
             visit = visits.Visit(packed.url, packed.outcome, packed.detail, packed.visited_at, packed.menu, links)
             old = self._unvisited.pop(visit.url, None)
             if self._force or not old or old.visited_at < visit.visited_at:

@@ -16,7 +16,7 @@ from docspider import urls
 from docspider.config import values
 from docspider.config.model import DAY
 from docspider.crawling.start_page import SiteFacts
-from docspider.records import MenuEntry, Section
+from docspider.records import MenuEntry, Section, Statement
 from docspider.store.rows import Via
 from docspider.store.visits import Outcome
 
@@ -102,6 +102,7 @@ class VisitRecord:
     visited_at: Timestamp
     menu: str
     links: tuple[list[str], list[str]] | None
+    names: tuple[Statement, ...] = ()  # the first release wrote none
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from docspider.crawling import toc
 from docspider.crawling.audit import Audit
 from docspider.crawling.frontier import Tier
 from docspider.crawling.listings import Listings
+from docspider.crawling.name_indexes import read_name_indexes
 from docspider.crawling.repeats import drop_repeats
 from docspider.crawling.start_page import SiteFacts, StartPage
 from docspider.crawling.walk import Walk
@@ -72,6 +73,7 @@ class SiteKind(WalkedKind):
         self.report.doubts = audit.doubts()
         if "stored" in walk.results.values() or not walk.update.follows_a_success:
             drop_repeats(walk)
+        await read_name_indexes(walk, listings.visits)
 
     def update_structure(self, walk: Walk, pages: dict[str, PageRow]) -> None:
         writer, update, entries = self.writer, walk.update, walk.frontier.entries

@@ -50,6 +50,8 @@ STATEMENTS = (
         point_id INTEGER NOT NULL REFERENCES undo_points ON DELETE CASCADE, digest TEXT NOT NULL, entries BLOB NOT NULL
     ) STRICT""",
     "CREATE INDEX old_menus_point ON old_menus (point_id)",
+    # finds the indexes that state names; see names/stated.py
+    "CREATE INDEX visits_details ON visits (detail, version_id)",
     # when a backup replaced the index, in nanoseconds
     "CREATE TABLE restores (at INTEGER NOT NULL) STRICT",
 )

@@ -83,7 +83,7 @@ class SectionFinder:
         return self._scan("anchor || other_anchors", parts, "s.text")
 
     def on_page(self, page_id: int) -> list[NamedSection]:
-        return self._rows("s.id BETWEEN ? AND ?", ids.section_range(page_id, page_id), _OPENING)
+        return self._rows("s.id BETWEEN ? AND ?", ids.section_range(page_id, page_id), "s.text")
 
     def _scan(self, column: str, parts: Sequence[str], text: str) -> list[NamedSection]:
         # LIKE ignores the case of ASCII letters only, and JSON escapes the others.

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from docspider.records import MenuEntry
+from docspider.records import MenuEntry, Statement
 from docspider.store import bodies
 from docspider.store.connection import Connection
 
@@ -20,7 +20,7 @@ Outcome = Literal[
     "dead",  # 404 or 410
     "missing",  # a 200 that means "not found"
     "skipped",
-    "listing",  # a sitemap or llms.txt
+    "listing",  # a sitemap, llms.txt or index
     "refused",  # this and the next are never stored, so that each crawl tries again
     "failed",
 ]
@@ -43,12 +43,17 @@ class Visit:
 
         For a sitemap or llms.txt, they are the further listings and the pages.
         """
-        first, second = bodies.unpack_json(self.links) if self.links else ([], [])
+        first, second, *_ = bodies.unpack_json(self.links) if self.links else ([], [])
         return first, second
 
+    def unpack_names(self) -> list[Statement]:
+        """The names that an inventory, a search index or an index page states."""
+        parts = bodies.unpack_json(self.links) if self.links else []
+        return list(map(tuple, parts[2])) if len(parts) > 2 else []
 
-def pack_links(sequence: Collection[str], links: Collection[str]) -> bytes:
-    return bodies.pack_json([sequence, links])
+
+def pack_links(sequence: Collection[str], links: Collection[str], names: Collection[Statement] = ()) -> bytes:
+    return bodies.pack_json([sequence, links, names] if names else [sequence, links])
 
 
 def pack_menu(entries: Collection[MenuEntry]) -> bytes:
@@ -66,6 +71,11 @@ def load(connection: Connection, version_id: int, outcome: Outcome | None = None
         (version_id, outcome),
     )
     return {row[0]: Visit(*row) for row in rows}
+
+
+def links_with_detail(connection: Connection, version_id: int, detail: str) -> list[bytes]:
+    query = "SELECT links FROM visits WHERE detail = ? AND version_id = ?"
+    return [bytes(links) for (links,) in connection.execute(query, (detail, version_id))]
 
 
 def menu(connection: Connection, version_id: int, digest: str) -> bytes:

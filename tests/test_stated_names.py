@@ -1,0 +1,137 @@
+"""The names that a site's own indexes state: reading them, ranking them and keeping them."""
+
+import json
+import zlib
+
+import pytest
+from commands import ask, run
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from inprocess import Store
+from loopback import Reply, page
+
+from docspider import Knowledge, NotStoredError
+from docspider.navigation import read_listing, read_name_index
+from docspider.records import Fetched
+
+SITE = "https://docs.example/api/"
+LINK = '<a href="lamp.html#x1">{}</a>'
+
+
+def inventory(*lines):
+    return b"# Sphinx inventory version 2\n#\n#\n#\n" + zlib.compress("\n".join(lines).encode())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"<dl><dt>{LINK.format('dim_all(int)')} - Method in <a href='other.html'>Lamp</a></dt></dl>",
+        f"<ul><li>{LINK.format('dim_all() (in module lamp)')}</li></ul>",
+        f"<dl><dt>dim_all configuration parameter, {LINK.format('Dimming')}</dt></dl>",
+        f"<dl><dt>dim_all</dt><dd><p>{LINK.format('Dimming')}</p></dd></dl>",
+        f"<table><tr><td>dim_all</td><td>{LINK.format('Lamp')}</td></tr></table>",
+        f"<div>A<br><code>dim_all</code> {LINK.format('3.2')}<br></div>",
+    ],
+)
+def test_a_line_of_an_index_page_states_its_name(line):
+    around = (
+        '<p>Next: <a rel="next" href="b.html#b">B</a><p><a href="#A">A</a><p><a href="https://else.example/">Us</a>'
+    )
+    fetched = Fetched(f"{SITE}genindex.html", f"<html><body>{around}{line}</body></html>".encode())
+    assert read_name_index(fetched).names == (("dim_all", f"{SITE}lamp.html", "x1"),)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"name": "dim()", "parent": "Lamp", "url": "lamp.html#x1"},
+        {"title": "dim", "id": "Lamp.dim()", "url": "/lamp.html#x1"},
+        {"lamp.html#x1": {"name": "Lamp.dim"}},
+    ],
+)
+def test_a_search_index_states_the_entries_that_are_named_like_code(entry):
+    text = "var data = " + json.dumps([entry, {"title": "Getting started", "url": "start.html"}])
+    listing = read_listing(text.encode(), f"{SITE}search-data.js", start=f"{SITE}start.html")
+    assert listing.names == (("Lamp.dim", f"{SITE}lamp.html", "x1"),)
+
+
+def test_a_numbered_script_states_names_and_leads_to_the_next():
+    script = b"var searchData=[['dim_0',['dim',['../lamp.html#x1',1,'Lamp::dim()'],['../oil.html#x2',1,'Oil::dim()']]]]"
+    index = read_name_index(Fetched(f"{SITE}search/all_9.js", script))
+    assert index.names == (("Lamp::dim", f"{SITE}lamp.html", "x1"), ("Oil::dim", f"{SITE}oil.html", "x2"))
+    assert index.sitemaps == (f"{SITE}search/all_a.js",)
+    assert not read_name_index(Fetched(f"{SITE}search/all_a.js", page("Not found", "a.html").encode())).sitemaps
+
+
+def test_an_inventory_states_its_objects_but_not_its_labels():
+    body = inventory("lamp.dim py:function 1 lamp.html#$ -", "intro std:label -1 a.html#$ A", "a std:doc -1 a.html A")
+    listing = read_listing(body, f"{SITE}objects.inv")
+    assert (listing.names, listing.pages) == ((("lamp.dim", f"{SITE}lamp.html", "lamp.dim"),), (f"{SITE}a.html",))
+
+
+@settings(max_examples=40)
+@given(st.text(), st.text("ab./:#?[%\\ \n"))
+def test_any_entry_is_left_out_or_names_a_place_on_the_site(name, href):
+    script = json.dumps([{"name": f"a_{name}", "url": f"{href}.html"}]).encode()
+    html = f'<p><a href="{href}">{name}</a>'.encode(errors="replace")
+    for url, body in (("all_0.js", script), ("genindex.html", html)):
+        for stated, address, anchor in read_name_index(Fetched(SITE + url, body)).names:
+            assert address.startswith("https://docs.example/") and (stated + anchor).isprintable()
+
+
+def publish(site, anchor="x1", word="Softens"):
+    """Only the index knows `soften_all`, and where `dim_all` is defined. It misses `dark_all` by a section."""
+    menu = ["index.html", "lamp.html", "genindex.html"]
+    site["/m/index.html"] = page("Lamps", '<h2 id="dim_all">dim_all</h2><p>In short.</p>', menu)
+    text = f'<h2 id="x1">Less light</h2><p>{word} each lamp.</p><h2 id="x2">dark_all</h2><p>Darkens them.</p>'
+    site["/m/lamp.html"] = page("Light", text, menu)
+    site["/m/genindex.html"] = page("Index", '<p><a href="genindex-S.html">S</a></p>')
+    names = ("soften_all", "dim_all", "dark_all", "Lamps", "lamp.Shade.tilt")
+    site["/m/genindex-S.html"] = page("S", "".join(f'<p><a href="lamp.html#{anchor}">{it}</a></p>' for it in names))
+
+
+def place(name, home=None):
+    with Knowledge(home, offline=True) as knowledge:
+        url = knowledge.read(name).url
+        assert knowledge.search(name)[0].url.startswith(url)
+        return url.rpartition("/")[2]
+
+
+def test_a_stated_name_is_read_searched_and_listed(site, home):
+    publish(site)
+    store = Store(home, site.url("/m/index.html"))
+    store.crawl()
+    assert set(store.pages()) == {"/m/index.html", "/m/lamp.html"}
+    for name in ("soften_all", "dim_all", "Shade::tilt"):
+        assert place(name) == "lamp.html#x1"
+    assert place("dark_all") == "lamp.html#x2"
+    assert place("Lamps") == "index.html"  # a plain word in an index may be only a mention
+    with Knowledge(offline=True) as knowledge:
+        assert [it.name for it in knowledge.names("soften*")] == ["soften_all"]
+        assert not knowledge.query("soften_all").unknown_words
+        with pytest.raises(NotStoredError):
+            knowledge.read("Wick.tilt")
+
+
+def test_stated_names_last_as_long_as_their_pages(site, home, tmp_path):
+    publish(site)
+    store = Store(home, site.url("/m/index.html"))
+    store.crawl()
+    store.crawl()
+    assert [seen.path for seen in site.requests].count("/m/genindex-S.html") == 1
+    publish(site, word="Lowers")
+    site["/m/genindex-S.html"] = Reply(status=503)
+    assert store.crawl().ok
+    assert place("soften_all") == "lamp.html#x1"
+    publish(site, "x2")
+    store.crawl()
+    assert place("soften_all") == "lamp.html#x2"
+    ask("undo", "docs", "--json")
+    assert place("soften_all") == "lamp.html#x1"
+    run("reindex")
+    assert place("soften_all") == "lamp.html#x1"
+    ask("export", "docs", "--output", pack := str(tmp_path / "docs.pack"), "--json")
+    ask("remove", "docs", "--yes", "--json")
+    assert b"soften_all" not in store.everything()
+    ask("import", pack, "--json")
+    assert place("soften_all") == "lamp.html#x1"
