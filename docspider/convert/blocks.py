@@ -52,11 +52,9 @@ def _member(walker: Walker, block: HtmlElement, line: HtmlElement, anchor: str, 
 
 
 def code(walker: Walker, element: HtmlElement) -> None:
-    if (
-        (len(element) or "\n" in (element.text or ""))
-        and disguises.is_listing(element)
-        and first(element, "pre") is None
-    ):
+    if not len(element) and "\n" not in (text := element.text or ""):
+        walker.write_code(text)
+    elif disguises.is_listing(element) and first(element, "pre") is None:
         disguises.collapse_space(element)
         listing(walker, element)
     else:

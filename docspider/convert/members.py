@@ -24,9 +24,11 @@ def signature_in(block: HtmlElement, is_marked: bool) -> tuple[HtmlElement, str,
     `is_marked` says that an id or a name has been passed since the last text, which may be the block's own.
     """
     anchor = (block.get("id") or _mark_before(block)) if is_marked else ""
+    if block.tag in ("td", "dd", "body"):
+        return None
     if not anchor and len(block) and (link := next(block.iterchildren("a"), None)) is not None:
         anchor = own_id(link)
-    if not anchor or block.tag in ("td", "dd", "body"):
+    if not anchor:
         return None
     line = _first_line(block)
     if line is None or line.tag in HEADINGS or len(raw_text(line)) > _LONGEST or first(line, *_BLOCKS) is not None:

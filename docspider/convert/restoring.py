@@ -137,5 +137,7 @@ def _drop_invisible(root: HtmlElement) -> None:
 
 def _cleaned(text: str, is_listing: bool) -> str:
     """A listing stays as written wherever a zero-width space touches no word, as within a long row of dashes."""
-    pieces = _BETWEEN_SIGNS.split(text) if is_listing and not text.isascii() else [text]
+    if text.isascii():
+        return _NOT_XML.sub("", text)
+    pieces = _BETWEEN_SIGNS.split(text) if is_listing else [text]
     return _NOT_XML.sub("", "\u200b".join(map(visible, pieces)))

@@ -25,8 +25,8 @@ logger = logging.getLogger(__name__)
 LONGEST_CONVERSION = 300.0  # seconds
 SHORT_QUEUE = 3  # calls; while the worker has more to do, its answers are held back
 LONGEST_HOLD = 0.1  # seconds
-# For glibc: keep the memory of one page for the next, but give that of a huge text back at once.
-_MALLOC = {"MALLOC_TRIM_THRESHOLD_": "16000000", "MALLOC_MMAP_THRESHOLD_": "2000000"}
+# glibc is to keep one page's memory for the next, in large blocks, but to give that of a huge text back at once.
+_MALLOC = "glibc.malloc.trim_threshold=16000000:glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=2000000"
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,8 @@ class Worker:
         if self._process:
             return
         command = [sys.executable, "-P", "-m", "docspider.crawling.worker"]
-        process = self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**_MALLOC, **os.environ}
-        )
+        env = {"GLIBC_TUNABLES": _MALLOC, **os.environ}
+        process = self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env)
         self._outbox = queue.SimpleQueue()
         for message, _ in self._waiting:
             self._outbox.put(message)

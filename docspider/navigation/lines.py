@@ -69,7 +69,7 @@ class Line:
         return _NOT_ALNUM.sub("", text)
 
     def holds(self, *tags: str) -> bool:
-        return any(has(part, *tags) for part in self.parts)
+        return has(self.element, *tags) if self.run is None else any(has(part, *tags) for part in self.run)
 
     def lineage(self) -> Iterator[Element]:
         """The line's element, and those around it."""

@@ -77,7 +77,7 @@ class Edges:
         if parent not in self._around:
             around = list(line.element.iterancestors())
             names = frozenset().union(*map(names_of, around[:3]))
-            self._around[parent] = " ".join(str(it.tag) for it in around), _nearest_name(around), names
+            self._around[parent] = " ".join([str(it.tag) for it in around]), _nearest_name(around), names
         tags, name, names = self._around[parent]
         own = [it for it in (line.run or [])[:3] if isinstance(it.tag, str) and text_of(it) == line.text]
         own.append(line.element)
@@ -153,8 +153,11 @@ class Edges:
 
 
 def _nearest_name(elements: Sequence[Element]) -> str:
-    named = (it for it in elements if it.tag not in ("body", "html"))
-    return next(filter(None, (it.get("class") or (it.get("id") if it.tag == "div" else "") for it in named)), "")
+    for element in elements:
+        name = element.get("class") or (element.tag == "div" and element.get("id"))
+        if name and element.tag not in ("body", "html"):
+            return name
+    return ""
 
 
 def _undated(text: str) -> str:

@@ -5,8 +5,6 @@ import re
 from dataclasses import replace
 from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
-
 from docspider import convert, markup, urls
 from docspider.navigation import menus
 from docspider.navigation.generator import Generator, MissingPageError
@@ -45,6 +43,8 @@ class DocsifyNavigation(Generator):
         entries: list[MenuEntry] = []
         for region, candidates in self._menu_files(page).items():
             text = next(filter(None, map(_markdown, page.attachments(*candidates))), "")
+            from markdown_it import MarkdownIt  # slow to import
+
             menu = Page(Fetched(page.url, MarkdownIt().render(_routed(page, text, "/")).encode(), rendered=True))
             entries += menus.read_entries(menu, menu.body, region)
         return entries
