@@ -103,6 +103,12 @@ def test_running_headers_page_numbers_and_the_contents_go_but_figures_behind_lea
     ]
 
 
+def test_a_heading_that_often_opens_a_page_is_no_running_header():
+    usage = [text("Usage", 103, font="bold") + text(f"Call {it}.", 130 + n) for n, it in enumerate(TOPICS)]
+    others = [text(f"{it} is slow.", 100) + text(f"{it} is safe.", 112) for it in TOPICS]
+    assert blocks(*usage, *others).count("## Usage") == len(usage)
+
+
 def test_text_that_runs_up_the_page_is_read_and_a_watermark_is_not():
     page = "q 0 1 -1 0 792 0 cm\n" + lines(f"{FULL}\nboil.", 400) + "Q q 0.7 0.7 -0.7 0.7 400 0 cm\n"
     assert blocks(page + text("DRAFT", 500, size=60) + "Q") == [f"{FULL} boil."]

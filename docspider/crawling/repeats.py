@@ -19,7 +19,7 @@ TWIN_SHARE = 0.25  # of all pages
 MOST_NAMESAKES = 8
 BANNER = 200  # bytes of Markdown; a frame with less, that nothing links to, is decoration
 PHRASE = 4  # words
-REPEATED = 0.93  # of a document's prose; its cover and its legal notes are its own
+REPEATED = 0.95  # of a document's prose; its cover and its legal notes are its own
 
 _LINK_TARGET = re.compile(r"\]\([^)\s]*\)")
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)

@@ -9,6 +9,7 @@ from docspider.convert.pdf.lines import joined
 from docspider.convert.pdf.model import Block, Line, key_of, text_of
 
 DEEPEST = 3  # lines of a header or footer
+NEAR = 6  # points
 LONG_INDEX = 12  # entries with leaders on a page, which make an index at either end of a document
 
 _NUMBER = re.compile(r"\d+|^[ivxlc]+\b|\b[ivxlc]+$")
@@ -20,19 +21,26 @@ _LABEL = re.compile(r"^(?:\w+ )?(?:[A-Z]|\d+)(?:\.\d+)*[.:]? ")  # as in "Chapte
 def without_margins(pages: Sequence[list[Block]], body_size: float) -> list[list[Block]]:
     """The pages without the outermost lines at a height where they mostly repeat a text or count themselves."""
     by_height: dict[int, list[Line]] = defaultdict(list)
+    in_use: dict[int, set[int]] = defaultdict(set)  # height → the pages that have anything there
     for blocks in pages:
+        for block in blocks:
+            in_use[round(block.y)].add(block.page)
         for line in _outermost(blocks):
             height = round(line.y)
             by_height[next((it for it in (height - 1, height + 1) if it in by_height), height)].append(line)
-    running = [line for lines in by_height.values() if _are_running(lines, len(pages)) for line in lines]
+    running: list[Line] = []
+    for height, lines in by_height.items():
+        near = set().union(*(in_use[other] for other in range(height - NEAR, height + NEAR + 1)))
+        is_margin = len(lines) >= max(2, min(0.2 * len(pages), 8), 0.6 * len(near))  # else a heading often opens a page
+        running += lines if is_margin and _repeat(lines) else ()
     running += [line for lines in by_height.values() for line in lines if line.text == str(line.page)]
     gone = {(line.page, word.order) for line in running if line.size < 1.25 * body_size for word in line.words}
     kept = [[it for it in own if not (isinstance(it, Line) and (it.page, it.words[0].order) in gone)] for own in pages]
     return kept if any(kept) else list(pages)
 
 
-def _are_running(lines: Sequence[Line], pages: int) -> bool:
-    """Whether the lines that the pages have at one height are their header or footer."""
+def _repeat(lines: Sequence[Line]) -> bool:
+    """Whether most of the lines say what another does, or count the pages."""
     texts = Counter(_NUMBER.sub("", line.text) for line in lines)
     offsets = Counter(offset for line in lines for offset in _offsets(line))
     repeated = sum(
@@ -40,7 +48,7 @@ def _are_running(lines: Sequence[Line], pages: int) -> bool:
         for line in lines
         if not (line.is_bold and len(line.pieces) > 2 and not _offsets(line))  # a long table repeats its head too
     )
-    return len(lines) >= max(2, min(0.2 * pages, 8)) and repeated >= 0.7 * len(lines)
+    return repeated >= 0.7 * len(lines)
 
 
 def _outermost(blocks: Sequence[Block]) -> Iterator[Line]:

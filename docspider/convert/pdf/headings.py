@@ -73,8 +73,8 @@ def _mark(blocks: list[Block], mark: Bookmark) -> bool:
     if matches:
         above = blocks[: blocks.index(_make_heading(blocks, max(matches, key=fit), mark.level))]
         words = [it.text for it in above if isinstance(it, Line) and not it.level and it.text.isupper()]
-        if mark.level == 1 and len(" ".join(words).split()) == len(above) == 2:
-            del blocks[:2]  # "CHAPTER" and "ONE", which would end the chapter before
+        if mark.level == 1 and len(" ".join(words).split()) == len(above) <= 2:
+            del blocks[: len(above)]  # "CHAPTER" and "ONE", which would end the chapter before
     return bool(matches)
 
 
