@@ -137,6 +137,8 @@ def test_a_redirected_seed_keeps_its_folder_within_one_edition(seed, start, expe
         ("setup?print=1", "print view"),
         ("manual.PDF", ""),
         ("_downloads/1f/manual.pdf", ""),
+        ("attachments/guide.pdf", ""),
+        ("attachments/4033/4283.pdf", "wiki attachment"),
         ("_images/figure.pdf", "not a page"),
         ("kettle.tar.gz", "not a page"),
         ("404.html", "not a page"),

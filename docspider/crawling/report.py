@@ -24,6 +24,7 @@ _MISSED = {
     "not a page": "its format or its folder is not read",
     "binary": "its format is not read",
     "outside the scope": "outside the scope",
+    "wiki attachment": "wiki attachment; `docspider fetch` takes it",
     "disallowed by robots.txt": "disallowed by robots.txt",
 }
 

@@ -21,6 +21,7 @@ TAGS = "tag page"
 OTHER_VERSION = "other version"
 REPEAT = "document that only repeats the HTML pages"
 JUNK = frozenset({OTHER_VERSION, INDEX, LISTING, SEARCH, PRINT, MENU_FRAME, PLAYER, TAGS, REPEAT})
+ATTACHMENT = "wiki attachment"
 DOCUMENT = "document"  # the detail of a page that is a PDF or a Word file
 NOT_A_PAGE = "not a page"
 NO_CONTENT = "no content"
@@ -43,6 +44,7 @@ _SKIPS = (
     (r"(^|/)(_sources|_modules|src-html)/|_8\w+_source\.html$|\.rs\.html$", LISTING),
     (r"(^|/)_print/|[?&](print(able|view)?(=(1|true|yes))?|(view|format|mode)=print)(&|$)", PRINT),
     (r"(^|/)search(\.\w+|/)?\?", SEARCH),
+    (r"(^|/)attachments/\d+/[^/]+\.(pdf|docx)\b", ATTACHMENT),  # every upload to a page, in each of its revisions
     (r"^404(\.html|/)?$|(^|/)(_images|cdn-cgi)/|(^|/)(_static|_downloads)/(?!.*\.(pdf|docx)$)", NOT_A_PAGE),
 )
 _IDENTIFIER = re.compile(r"(?!.*\.(tar|\d))[\w.]+")  # unlike `kettle-1.2.zip`, which is not worth a download
