@@ -1,12 +1,12 @@
 """Responses that are not HTML, which a reader converts."""
 
 from docspider import markup, urls
-from docspider.errors import ConversionError, UnreadableError
+from docspider.errors import ConversionError, LimitError, UnreadableError
 from docspider.navigation import addresses
 from docspider.navigation.model import Reading
 from docspider.navigation.scope import DOCUMENT, NO_CONTENT, NOT_A_PAGE, Scope
 from docspider.readers import MARKDOWN, Reader
-from docspider.readers.file import File, IncompleteError
+from docspider.readers.file import File, IncompleteError, NoPageError
 from docspider.records import Fetched
 
 
@@ -19,6 +19,10 @@ def read_file(fetched: Fetched, reader: Reader | None, scope: Scope, *, section_
     try:
         document = reader.load()(file)
         file.stop_if_incomplete()
+    except NoPageError as reason:
+        return Reading(kind="skipped", reason=str(reason))
+    except RecursionError:
+        raise LimitError("its parts are nested too deeply; exclude it") from None
     except (IncompleteError, ConversionError) as error:  # the files that it lacks may be the cause of either
         if isinstance(error, UnreadableError) and not fetched.path:  # a site's scanned leaflet fails no crawl
             return Reading(kind="skipped", reason=str(error))
@@ -26,6 +30,8 @@ def read_file(fetched: Fetched, reader: Reader | None, scope: Scope, *, section_
             raise
         certain = tuple(place for place, is_guess in file.wanted.items() if not is_guess)
         return Reading(kind="needs_attachments", wanted=certain or tuple(file.wanted), optional=not certain)
+    if not document.markdown.strip() and reader is not MARKDOWN:
+        return Reading(kind="skipped", reason=NO_CONTENT)
     return Reading(
         kind="page",
         reason=DOCUMENT if reader.signature else "",

@@ -45,7 +45,7 @@ class Reader:
 
 HTML = Reader("HTML", "", (".html", ".htm", ".xhtml"), ("html",))  # read with its site's menus instead
 MARKDOWN = Reader("Markdown", "plain:markdown", (".md", ".markdown", ".mdx", ".mdc"), ("markdown",))
-TEXT = Reader("plain text", "plain:text", (".rst", ".adoc"))
+TEXT = Reader("plain text", "plain:text", (".rst",))
 OPENAPI = Reader(
     "OpenAPI",
     "plain:openapi",
@@ -58,6 +58,7 @@ READERS = (
     Reader("PDF", "pdf:read", (".pdf",), signature=rb"\s*%PDF-", is_download=True),
     Reader("Word", "word:read", (".docx",), signature=rb"PK\x03\x04.*PK\x01\x02.{42}word/document", is_download=True),
     MARKDOWN,
+    Reader("AsciiDoc", "asciidoc:read", (".adoc", ".asciidoc"), ("asciidoc",)),
     OPENAPI,
     TEXT,
 )

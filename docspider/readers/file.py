@@ -1,16 +1,27 @@
 """What a reader is given: one file, and the only way to the other files of its source."""
 
+import dataclasses
 import functools
 import posixpath
+import re
 from collections.abc import Callable
 from urllib.parse import unquote
 
 from docspider import convert, urls
-from docspider.records import Fetched
+from docspider.convert.text import clean_lines, name_in
+from docspider.errors import LimitError
+from docspider.records import Document, Fetched
+
+_DEEPEST_INCLUDE = 32
+_MOST_INCLUDED = 30_000_000  # bytes; a file counts each time that it is included, and as 1,000 at least
 
 
 class IncompleteError(Exception):
     """The reader has asked for files that have not been fetched yet."""
+
+
+class NoPageError(Exception):
+    """The file is readable, but is no page of its own. The message is the reason to report."""
 
 
 class File:
@@ -31,6 +42,7 @@ class File:
         self.url, self.body, self.section_words = fetched.url, fetched.body, section_words
         self.place = fetched.path or fetched.url
         self.wanted: dict[str, bool] = {}  # place → whether it is only a guess
+        self._allowance = _MOST_INCLUDED
         self._fetched, self._in_scope, self._offline = fetched, in_scope, offline
 
     @functools.cached_property
@@ -60,6 +72,27 @@ class File:
             self.wanted[place] = guess and self.wanted.get(place, True)
         return self._fetched.attachments.get(place, b"")
 
+    def included(self, place: str, within: tuple[str, ...] = ()) -> str | None:
+        """The text of a file to include; None if it is missing or binary. `within` has the files that include it."""
+        body = self.other(place)
+        self._allowance -= max(len(body), 1000)
+        if self._allowance < 0:
+            raise LimitError(f"its includes add up to more than {_MOST_INCLUDED:,} bytes; exclude it")
+        if not body or convert.is_binary(body) or len(within) > _DEEPEST_INCLUDE or within.count(place) > 1:
+            return None
+        return clean_lines(convert.decode(body))
+
+    @staticmethod
+    def gap(target: str) -> str:
+        """The sentence that stands in for a file that cannot be included."""
+        return f"(Not included: {target} is empty or not in the source.)"
+
+    def from_html(self, html: str, *, title: str = "") -> Document:
+        """The document for the HTML that a reader has made of this file."""
+        body = convert.parse_html(f"<body>{html}".encode(errors="replace"), "text/html; charset=utf-8").findall("body")
+        document = convert.convert_html(body, url=self.url, title=title, section_words=self.section_words)
+        return dataclasses.replace(document, title=document.title or name_in(self.url))
+
     def nearest(self, name: str) -> str:
         """The place of the nearest file of this name, in this file's folder or one above it; empty if there is none."""
         places = dict.fromkeys(self.locate("../" * up + name) for up in range(self.place.count("/") + 1))
@@ -69,3 +102,9 @@ class File:
         """Spares a reader the work that it would have to do again."""
         if self.wanted:
             raise IncompleteError
+
+
+def numbered_lines(lines: list[str], ranges: str) -> list[str]:
+    """The lines that a list such as `1,4-6,9-` names, counting from 1."""
+    spans = [found for found in re.findall(r"(\d{0,9})(-?)(\d{0,9})", ranges) if any(found)]
+    return [line for a, dash, b in spans for line in lines[int(a or 1) - 1 : int(b or len(lines)) if dash else int(a)]]
