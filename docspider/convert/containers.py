@@ -13,12 +13,14 @@ _OPENING = re.compile(
     rf"""(?:!!!|\?\?\?\+?)[ ](?P<admonition>[\w-]+)[\w -]*+(?:"(?P<quoted>.*)")?  # MkDocs; its content is indented
     | ===[!+]*[ ]"(?P<tab>.*)"
     | (?P<colons>:{{3,}}+)[ ]?(?P<container>[\w-]++)(?:\[(?P<bracketed>.*)\](?:\{{.*\}})?|\{{.*\}}|[ ](?P<plain>.*))?
-    | <(?P<component>{_COMPONENTS})(?P<properties>[ ][^<>]*)?(?<!/)>""",
+    | <(?P<component>{_COMPONENTS})(?P<properties>[ ][^<>]*)?(?<!/)>
+    | \{{%[ ](?P<tag>hint|tabs?|code|stepper|step|content-ref|columns?)(?P<settings>[ ].*?)?[ ]?%\}}  # GitBook""",
     re.VERBOSE,
 )
 _FENCE = re.compile(rf"({LIST_MARKER}?)({FENCE}) ?([\w+#.-]*)(.*)")
 _TITLE = re.compile(r"""\b(?:title|label)=["']([^"']+)|^(?:\{[\d, -]*\})? \[([^]]+)\]""")
-_KIND = re.compile(r"""\b(?:type|value)=["']([^"']+)""")
+_KIND = re.compile(r"""\b(?:type|value|style)=["']([^"']+)""")
+_EMBEDDED = re.compile(r'\{% (?:(?:embed url|file src)="([^"\s]+)".*|end(?:embed|file) )%\}')  # GitBook
 _MAX_DEPTH = 16
 
 
@@ -67,7 +69,9 @@ def _lines(lines: list[str]) -> Iterator[tuple[str, bool]]:
         if around and around[-1].inset is None:
             around[-1].inset = max(0, indent - around[-1].indent)
         label, opened = "", None
-        if code := _FENCE.fullmatch(text):
+        if embedded := _EMBEDDED.fullmatch(text):
+            line = f"{line[:indent]}[{embedded[1]}]({embedded[1]})" if embedded[1] else ""
+        elif code := _FENCE.fullmatch(text):
             fence = code[2]
             if not code[1] and (titled := _TITLE.search(code[4])):
                 label, line = titled[1] or titled[2], line[:indent] + fence + code[3]
@@ -86,13 +90,14 @@ def _lines(lines: list[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _opened(opening: re.Match[str], indent: int) -> tuple[str, _Container]:
-    properties = opening["properties"] or ""
-    kind = opening["admonition"] or opening["container"] or opening["component"] or ""
+    properties = opening["properties"] or opening["settings"] or ""
+    kind = opening["admonition"] or opening["container"] or opening["component"] or opening["tag"] or ""
     is_note = bool(opening["admonition"]) or kind.lower() in _NOTES
     titled, typed = _TITLE.search(properties), _KIND.search(properties)
     label = opening["quoted"] or opening["tab"] or opening["bracketed"] or opening["plain"] or (titled and titled[1])
     label = label or (typed[1] if typed else kind * is_note).title()
     closing = opening["colons"] or (f"</{kind}>" if opening["component"] else "")
+    closing = f"{{% end{kind} %}}" if opening["tag"] else closing
     return label.strip(), _Container(indent, closing, is_note)
 
 

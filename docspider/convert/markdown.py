@@ -13,10 +13,12 @@ from markdown_it.rules_block import StateBlock, html_block, reference
 from markdown_it.token import Token
 
 from docspider.convert.containers import plain_containers
+from docspider.convert.data import settings_in, words
 from docspider.convert.markdown_links import Links, RealLinks, links_by_label
+from docspider.convert.mdx import without_modules
 from docspider.convert.outline import Heading, Outline
 from docspider.convert.symbols import defined_by_heading, defined_by_term, describes_names
-from docspider.convert.syntax import plain
+from docspider.convert.syntax import escape_line_starts, plain
 from docspider.convert.text import clean_lines, name_in
 from docspider.records import Document
 from docspider.urls import is_route
@@ -27,12 +29,8 @@ _FRONT_MATTER = re.compile(
     (?:\1|\.\.\.)[ \t]*(?:\n|\Z)""",
     re.VERBOSE,
 )
-_TITLE = re.compile(r"""^title ?[:=] *(["']?)(\w.*|[^\s>|].*?)\1$""", re.MULTILINE)
-_MODULE_LINE = re.compile(
-    r"""import (?:[\w\s{},*$]+ from )?["'][^"'\n]+["'];?$"""
-    r"|export (?:(?:const|let) \w+ =|default \w+;?$|function \w+\()",
-    re.MULTILINE,
-)
+_MATTER_LINE = re.compile(r"""^(title|description) ?[:=] *(["']?)(\w.*|[^\s>|].*?)\2$""", re.MULTILINE)
+_OPENING_TITLE = re.compile(r"\s*(?:# .*|\S.*\n=+ *)(?:\n|\Z)|")
 _OPAQUE = re.compile(r"<!--|<(?:script|style|pre)\b")
 _UNSHOWN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1>|\Z)", re.DOTALL)
 _OWN_ID = re.compile(r"""(?:\\?\{(?::|/\*)? *#([^\s{}\\]+)[^{}]{0,100}\}|(?<= ):id=(\S+))$""")
@@ -45,13 +43,24 @@ def convert_markdown(
 ) -> Document:
     """`like` is the same page converted from HTML. It lends its anchors and links, which work on the site."""
     text = clean_lines(text)
-    if matter := _FRONT_MATTER.match(text):
-        named = _TITLE.search(matter[2])
-        text, title = text[matter.end() :], named[2].strip() if named else title
+    matter = _FRONT_MATTER.match(text)
+    text = without_modules(text[matter.end() if matter else 0 :])
+    if matter:
+        keys = settings_in(matter[2]) or {key: value for key, _, value in _MATTER_LINE.findall(matter[2])}
+        title, text = words(keys.get("title")) or title, _with_description(text, words(keys.get("description")))
     outline = Outline(section_words, title or (like.title if like else ""))
     anchors, real_links = Anchors(url, like), links_by_label(like.markdown) if like else {}
     write_markdown(outline, plain_containers(text), url=url, base=base_url or url, anchors=anchors, real=real_links)
     return outline.document(untitled=name_in(url))
+
+
+def _with_description(text: str, description: str) -> str:
+    """Sites show the description under the title. Some pages repeat it there themselves."""
+    description = " ".join(clean_lines(description).split())
+    if not description or description in " ".join(text.split()):
+        return text
+    end = next(_OPENING_TITLE.finditer(text)).end()
+    return f"{text[:end]}\n{escape_line_starts(description)}\n\n{text[end:]}"
 
 
 class Anchors:
@@ -107,7 +116,7 @@ def write_markdown(
         elif token.type != "paragraph_open":
             unclosed = token.type == "fence" and not ("\n" in block and block.endswith(token.markup))
             outline.add(f"{block}\n{token.markup}" if unclosed else block)
-        elif not _MODULE_LINE.match(block):
+        else:
             outline.add_prose(block)
 
 

@@ -15,6 +15,7 @@ _MAX_HEADING = 200  # characters of a heading in a section's path
 _MAX_HEAD = 2000  # characters of a table's head that are worth repeating
 _WORD = re.compile(rf"(?:(?:{LINK.pattern}|`[^`\n]{{1,200}}`|[^\s。]){{1,400}}。?|。)\s*")
 _UNSPACED = re.compile(r"[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{2}")  # a word's worth of a script without spaces
+_BASE64 = re.compile(r"(?<=base64,)([\w+/%]{60,}+(?:\s*\n\s*[\w+/%]{60,}+)*+=*)|(?<![\w+/])[A-Za-z0-9+/]{1000,}+=*")
 _FIRST_PART = re.compile(r"1\.0? ")
 _TITLE_PARTS = re.compile(r" [-–—|·•»:]+ |: ")
 
@@ -129,6 +130,7 @@ class Outline:
 
     def add(self, block: str, *, gap: str = "\n\n", head: str = "") -> None:
         """Append a block that is never cut. `head` is repeated before it if it is the first of a section."""
+        block = _without_base64(block)
         text = without_links(block)
         words = _count(text)
         draft = self._draft
@@ -154,6 +156,7 @@ class Outline:
 
     def add_prose(self, block: str) -> None:
         """Append a paragraph, which is cut between sentences if it is longer than a section."""
+        block = _without_base64(block)
         if len(block) < 2 * self._limit or (len(block) < 20 * self._limit and _count(block) <= self._limit):
             self.add(block)
             return
@@ -240,6 +243,12 @@ def names_page(heading: str, title: str) -> bool:
         return True
     number, _, name = heading.partition(" ")
     return any(map(str.isdecimal, number)) and title.startswith(f"{name} (")
+
+
+def _without_base64(block: str) -> str:
+    if len(block) < 1000 and "base64," not in block:
+        return block
+    return _BASE64.sub(lambda found: "…" if len(set(found[0])) > 30 or found[1] else found[0], block)
 
 
 def _count(text: str) -> int:

@@ -45,7 +45,8 @@ class Reader:
 
 HTML = Reader("HTML", "", (".html", ".htm", ".xhtml"), ("html",))  # read with its site's menus instead
 MARKDOWN = Reader("Markdown", "plain:markdown", (".md", ".markdown", ".mdx", ".mdc"), ("markdown",))
-TEXT = Reader("plain text", "plain:text", (".rst",))
+TEXT = Reader("plain text", "plain:text")
+RST = Reader("reStructuredText", "rst:read", (".rst", ".rest", ".rst.txt"), ("x-rst", ".rst"))
 OPENAPI = Reader(
     "OpenAPI",
     "plain:openapi",
@@ -59,13 +60,15 @@ READERS = (
     Reader("Word", "word:read", (".docx",), signature=rb"PK\x03\x04.*PK\x01\x02.{42}word/document", is_download=True),
     MARKDOWN,
     Reader("AsciiDoc", "asciidoc:read", (".adoc", ".asciidoc"), ("asciidoc",)),
+    RST,
+    Reader("Jupyter notebook", "notebook:read", (".ipynb",), ("ipynb",)),
     OPENAPI,
-    TEXT,
 )
 
 _HTML = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+<(!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL
 )
+_RST = re.compile(rb"^\.\. (?:_[\w .-]+:|[\w:-]+::)(?:\s|$)|:(?:ref|doc|class|func|mod):`", re.MULTILINE)
 _MARKDOWN = re.compile(rf"^({markup.HEADING_MARKER}\S|```)", re.MULTILINE)
 
 
@@ -96,5 +99,7 @@ def reader_for(fetched: Fetched) -> Reader | None:
     if claimed:  # JSON or YAML that holds other data
         return TEXT if is_local else None
     if is_local or media in ("", "text/plain", "application/octet-stream"):
+        if name.endswith(".txt") and _RST.search(body) and not _MARKDOWN.match(start):
+            return RST
         return MARKDOWN if _MARKDOWN.search(start) else TEXT
     return None

@@ -64,6 +64,10 @@ class File:
             return ""
         return url if url.startswith(folder) or self._in_scope(url) else ""
 
+    def href(self, place: str) -> str:
+        """A relative link from this file to a place; empty for none."""
+        return place and posixpath.relpath(f"/{place}", f"/{posixpath.dirname(self.place)}")
+
     def other(self, place: str, *, guess: bool = False) -> bytes:
         """The file at a place from `locate`; empty if there is none. A failed download of a `guess` fails no page."""
         if place == self.place:

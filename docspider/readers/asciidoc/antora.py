@@ -44,6 +44,7 @@ class Component:
 
     def locate(self, target: str, beside: str, family: str = "") -> str:
         """The place of a target, or nothing if it lies in another component. Without a `family` it may be a path."""
+        target = target.lstrip(":")
         around, resource = _IN_MODULE.fullmatch(beside), _RESOURCE.fullmatch(target)
         if not (self._name and around and resource) or target.startswith("./"):
             return "" if "://" in target else self._file.locate(target, beside)
@@ -58,8 +59,7 @@ class Component:
 
     def href(self, target: str, family: str) -> str:
         """A link from the page to a target; empty if that is not in the source."""
-        place = self.locate(target, self._file.place, family)
-        return place and posixpath.relpath(f"/{place}", f"/{posixpath.dirname(self._file.place)}")
+        return self._file.href(self.locate(target, self._file.place, family))
 
     def image(self, target: str, folder: str) -> str:
         if "://" in target or target.startswith(("/", "data:")):

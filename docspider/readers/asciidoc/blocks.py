@@ -176,7 +176,7 @@ class Blocks:
         if "indent" in options:
             text = textwrap.dedent(text)
         if steps & {"quotes", "normal"}:
-            return self._inline.html(text)
+            return self._inline.styled(self._attributes.expand(text) if steps & {"attributes", "normal"} else text)
         text = self._attributes.expand(text) if steps & {"attributes", "a"} else text
         return escape(re.sub(r"pass:[a-z,]*\[([^\]]*)\]", r"\1", text) if "macros" in steps else text)
 
@@ -231,8 +231,8 @@ def _block_options(line: re.Match[str], text: str) -> Options:
         return {"id": text, "reftext": line[2] or ""}
     options = attribute_list(text)
     style, *marks = re.split(r"(?=[#.%])", options.pop("1", ""))
-    options |= {"id": mark[1:] for mark in marks if mark[0] == "#"}
-    return options | {key: value for key, value in (("1", style), ("flags", "".join(marks))) if value}
+    name = next((mark[1:] for mark in marks if mark[0] == "#"), "")
+    return options | {key: value for key, value in (("1", style), ("id", name), ("flags", "".join(marks))) if value}
 
 
 def _marker(line: str) -> str:

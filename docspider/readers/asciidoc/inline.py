@@ -18,8 +18,9 @@ _PASSED = re.compile(
     r"|(?<![\w;:+])\+(\S|\S.{0,2000}?\S)\+(?!\w))",
     re.DOTALL,
 )
+_PASSED_MACRO = re.compile(rf"pass:[a-z,]*{_TEXT}")
 _MACRO = re.compile(
-    rf"(\\?)(?:(link|mailto|xref|image|icon|kbd|btn|menu|footnote|anchor|indexterm2?):(?!:)([^\s\[]{{0,500}}){_TEXT}"
+    rf"(\\?)(?:(link|mailto|xref|image|icon|kbd|btn|menu|footnote|anchor|indexterm2?):(?!:(?<!xref::))([^\s\[]{{0,500}}){_TEXT}"
     rf"|(?<![\w\"'/=])((?:https?|ftp|irc)://[^\s\[\]<>`\x02]*+)(?:{_TEXT})?"
     r"|<<([\w#/.:{][^<>]{0,500}?)>>|\[\[\[?([\w:.-]+)(?:,[^\]]{0,200})?\]\]\]?|\(\(\([^()]{1,200}\)\)\))"
 )
@@ -51,6 +52,12 @@ class Inline:
     def html(self, text: str) -> str:
         return self._restored(self._marked(self.attributes.expand(_PASSED.sub(self._passed, text))))
 
+    def styled(self, code: str) -> str:
+        """A listing in which only emphasis is markup."""
+        return self._restored(
+            self._with_styles(escape(_PASSED_MACRO.sub(lambda it: self._keep(escape(it[1])), code), False))
+        )
+
     def with_titles(self, html: str) -> str:
         """A whole document, in which each cross reference without a text has its target's title."""
         return _UNTITLED.sub(lambda it: escape(self.titles.get(unescape(it[1]), unescape(it[1]))), html)
@@ -65,13 +72,16 @@ class Inline:
             r"&amp;(#?\w+;)", lambda it: self._keep(f"&{it[1]}"), escape(_MACRO.sub(self._macro, text), False)
         )
         text = re.sub(r"(?<!\w)([\"'])`(\S[^`]{0,500})`\1(?!\w)", r"\1\2\1", text)
-        for mark, tag, pattern in _STYLES:
-            if mark in text:
-                text = pattern.sub(functools.partial(self._styled, tag), text)
-        text = _SIGN.sub(lambda it: (it[2] if it[1] else _SIGNS[it[2]]) if it[2] else it[0], text)
+        text = _SIGN.sub(lambda it: (it[2] if it[1] else _SIGNS[it[2]]) if it[2] else it[0], self._with_styles(text))
         return re.sub(r"(?m) \+$", "<br>", text)
 
-    def _styled(self, tag: str, found: re.Match[str]) -> str:
+    def _with_styles(self, text: str) -> str:
+        for mark, tag, pattern in _STYLES:
+            if mark in text:
+                text = pattern.sub(functools.partial(self._in_tag, tag), text)
+        return text
+
+    def _in_tag(self, tag: str, found: re.Match[str]) -> str:
         return self._keep(found[0][1:]) if found[1] else f"<{tag}>{found[2]}</{tag}>"
 
     def _keep(self, html: str) -> str:
