@@ -94,6 +94,28 @@ def test_a_sphinx_object_is_an_entry_with_its_full_name():
     assert [(it.anchor, it.symbols[0]) for it in entries] == [("lamp.Wick",) * 2, ("lamp.Wick.trim",) * 2]
 
 
+def test_autodoc_takes_the_docstrings_of_the_source_without_running_it():
+    code = """
+    raise SystemExit
+    class Wick:
+        "Burns oil."
+        def __init__(self, size=2): ...
+        def trim(self, by: int) -> None:
+            "Cuts it."
+        def _hidden(self):
+            "Private."
+    """
+    page = ".. currentmodule:: lamp\n\n.. autoclass:: Wick\n   :members:\n\n.. autofunction:: other.light"
+    document = read_tree(
+        {"docs/a.rst": page, "src/lamp/__init__.py": "from .parts import Wick", "src/lamp/parts.py": code}
+    )
+    assert [(it.headings[-1], it.text) for it in document.sections][:2] == [
+        ("class lamp.Wick(size=2)", "Burns oil."),
+        ("trim(by: int) -> None", "Cuts it."),
+    ]
+    assert "other.light" in document.markdown and "Private" not in document.markdown
+
+
 @pytest.mark.parametrize(
     "source",
     [".. include:: {}", ".. literalinclude:: {}", ".. raw:: html\n   :file: {}", ".. csv-table::\n   :file: {}"],

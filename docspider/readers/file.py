@@ -79,12 +79,16 @@ class File:
     def included(self, place: str, within: tuple[str, ...] = ()) -> str | None:
         """The text of a file to include; None if it is missing or binary. `within` has the files that include it."""
         body = self.other(place)
-        self._allowance -= max(len(body), 1000)
-        if self._allowance < 0:
-            raise LimitError(f"its includes add up to more than {_MOST_INCLUDED:,} bytes; exclude it")
+        self.spend(len(body))
         if not body or convert.is_binary(body) or len(within) > _DEEPEST_INCLUDE or within.count(place) > 1:
             return None
         return clean_lines(convert.decode(body))
+
+    def spend(self, size: int) -> None:
+        """Count text that is added to the file. Raises LimitError if there is too much."""
+        self._allowance -= max(size, 1000)
+        if self._allowance < 0:
+            raise LimitError(f"its includes add up to more than {_MOST_INCLUDED:,} bytes; exclude it")
 
     @staticmethod
     def gap(target: str) -> str:

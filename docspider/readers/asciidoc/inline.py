@@ -20,10 +20,11 @@ _PASSED = re.compile(
 )
 _PASSED_MACRO = re.compile(rf"pass:[a-z,]*{_TEXT}")
 _MACRO = re.compile(
-    rf"(\\?)(?:(link|mailto|xref|image|icon|kbd|btn|menu|footnote|anchor|indexterm2?):(?!:(?<!xref::))([^\s\[]{{0,500}}){_TEXT}"
+    rf"(\\?)(?:(link|mailto|xref|icon|kbd|btn|menu|footnote|anchor|indexterm2?):(?!:(?<!xref::))([^\s\[]{{0,500}}){_TEXT}"
     rf"|(?<![\w\"'/=])((?:https?|ftp|irc)://[^\s\[\]<>`\x02]*+)(?:{_TEXT})?"
     r"|<<([\w#/.:{][^<>]{0,500}?)>>|\[\[\[?([\w:.-]+)(?:,[^\]]{0,200})?\]\]\]?|\(\(\([^()]{1,200}\)\)\))"
 )
+_IMAGE = re.compile(rf"(?<!\\)image::?([^\s\[:][^\s\[]{{0,500}}){_TEXT}")  # it may be the text of a link
 _QUOTES = (("*", "strong"), ("`", "code"), ("_", "em"), ("#", "span"))
 _ROLE = r"(?:\[[\w.#% -]{1,80}\])?"
 _STYLES = [
@@ -69,7 +70,9 @@ class Inline:
 
     def _marked(self, text: str) -> str:
         text = re.sub(
-            r"&amp;(#?\w+;)", lambda it: self._keep(f"&{it[1]}"), escape(_MACRO.sub(self._macro, text), False)
+            r"&amp;(#?\w+;)",
+            lambda it: self._keep(f"&{it[1]}"),
+            escape(_MACRO.sub(self._macro, _IMAGE.sub(self._image_macro, text)), False),
         )
         text = re.sub(r"(?<!\w)([\"'])`(\S[^`]{0,500})`\1(?!\w)", r"\1\2\1", text)
         text = _SIGN.sub(lambda it: (it[2] if it[1] else _SIGNS[it[2]]) if it[2] else it[0], self._with_styles(text))
@@ -105,6 +108,9 @@ class Inline:
             self._marked(text) if re.search(r"\b[qnm]", steps) else escape(text) if "c" in steps else text
         )
 
+    def _image_macro(self, found: re.Match[str]) -> str:
+        return self._keep(self.image(self._restored(found[1]), attribute_list(self._restored(found[2]))))
+
     def _macro(self, found: re.Match[str]) -> str:
         escaped, name, target, text, url, label, reference, anchor = found.groups()
         if escaped:
@@ -127,8 +133,6 @@ class Inline:
                 return self._link(unescape(target) if name == "link" else f"mailto:{target}", text)
             case "xref":
                 return self._reference(target, text)
-            case "image":
-                return self.image(target, attribute_list(text))
             case "kbd":
                 return f"<kbd>{escape(text)}</kbd>"
             case "btn" | "menu":

@@ -11,13 +11,15 @@ from docutils import nodes, statemachine, utils
 from docutils.parsers.rst import Directive, directives, languages, roles
 from docutils.parsers.rst.directives.tables import CSVTable
 
+from docspider.convert.text import clean_lines
 from docspider.readers.file import numbered_lines
+from docspider.readers.rst.docstrings import Docstrings
 from docspider.readers.rst.project import Project, parse_python
 
 Nodes = list[nodes.Node]
 
 _OBJECTS = re.compile(
-    r"(?:c|cpp|js|py|http|rst|std):.+|(?:auto)?(?:function|(?:class|static|abstract|decorator|coroutine)?method|class"
+    r"(?:c|cpp|js|py|http|rst|std):.+|(?:function|(?:class|static|abstract|decorator|coroutine)?method|class"
     r"|attribute|property|data|exception|decorator)|(?:cmd)?option|envvar|describe|object|confval|setting"
 )
 _CHANGES = {"versionadded": "Added in", "versionchanged": "Changed in", "versionremoved": "Removed in"}
@@ -59,9 +61,8 @@ class _Any(Directive):
         return [title, self.parsed(nodes.container())]
 
     def content_only(self) -> Nodes:
-        """The content may hold sections, so it is read as if it stood in the directive's place."""
         if not re.search(r"(?<!not )\b(latex|man|texinfo|epub)\b", self.argument) or "html" in self.argument:
-            self.state_machine.insert_input([*self.content, ""], self.project.file.place)
+            self.insert("\n".join(self.content))
         return []
 
     def nothing(self) -> Nodes:
@@ -105,6 +106,26 @@ class _Any(Directive):
         del project.classes[len(project.classes) - is_class :]
         return [nodes.definition_list("", nodes.raw("", "".join(terms)), body)]
 
+    def from_docstring(self) -> Nodes:
+        """An object whose code is not in the source keeps its name and the page's own text."""
+        project, kind = self.project, self.kind.removeprefix("auto").replace("property", "attribute")
+        shown = self.argument.partition("\n")[0].replace("::", ".")
+        name = shown.partition("(")[0].strip()
+        owners = [[project.module, *project.classes[-1:]], [project.module], []] if kind != "module" else [[]]
+        names = (".".join(filter(None, (*owner, name))) for owner in owners)
+        found = (Docstrings(project).description(kind, it, shown, self.options) for it in names)
+        lines = next(filter(None, found), [f".. {kind}:: {shown}", ""])
+        if not project.file.wanted:  # or the page will be read again anyway
+            self.insert("\n".join([*lines, *("   " * (kind != "module") + line for line in self.content)]))
+        return []
+
+    def insert(self, text: str) -> None:
+        """Have a text read as if it stood in the directive's place, so that it may hold sections."""
+        self.project.file.spend(len(text))
+        register(text)
+        lines = statemachine.string2lines(clean_lines(text), convert_whitespace=True)
+        self.state_machine.insert_input([*lines, ""], self.project.file.place)
+
     def code(self, text: str | None = None, language: str = "") -> Nodes:
         if text is None:
             is_named = self.kind in ("code", "code-block", "sourcecode", "code-tab")
@@ -144,8 +165,7 @@ class _Any(Directive):
             return self.code(text, options.get("language") or options.get("code", ""))
         project.included.append(place)
         if place != project.file.place and project.included.count(place) <= _MOST_REPEATS:
-            register(text)
-            self.state_machine.insert_input([*statemachine.string2lines(text, convert_whitespace=True), ""], place)
+            self.insert(text)
         return []
 
 
@@ -170,7 +190,9 @@ _HANDLERS: dict[str, Callable[[_Any], Nodes]] = {
         (_Any.nothing, "tabularcolumns sectionauthor moduleauthor codeauthor todo todolist spelling date"),
         (_Any.content_only, "only ifconfig glossary hlist tabs tab-set grid rst-class cssclass"),
         (_Any.note, f"seealso {' '.join(_CHANGES)}"),
-        (_Any.module, "module currentmodule automodule"),
+        (_Any.module, "module currentmodule"),
+        (_Any.from_docstring, "automodule autoclass autoexception autofunction autodecorator automethod"),
+        (_Any.from_docstring, "autoattribute autoproperty autodata"),
         (_Any.include, "include literalinclude"),
         (_Any.highlight, "highlight"),
         (_Any.raw, "raw"),
