@@ -46,11 +46,15 @@ def bag_of_words(text, dimension):
 
 
 class Endpoint(ThreadingHTTPServer):
-    """Speaks OpenAI's embeddings protocol. `script` holds replies to give first, as (status, headers, body)."""
+    """Speaks OpenAI's embeddings protocol. `script` holds replies to give first, as (status, headers, body).
+
+    `refuses` may give a status for a request's inputs.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Embeddings)
         self.dimension, self.script, self.requests = 256, [], []
+        self.refuses = lambda inputs: 0
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -72,7 +76,7 @@ class _Embeddings(BaseHTTPRequestHandler):
         vectors = [bag_of_words(text, self.server.dimension) for text in asked["input"]]
         rows = [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)][::-1]
         scripted = self.server.script.pop(0) if self.server.script else None
-        status, headers, body = scripted or (200, {}, json.dumps({"data": rows}))
+        status, headers, body = scripted or (self.server.refuses(asked["input"]) or 200, {}, json.dumps({"data": rows}))
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(body.encode())}.items():
             self.send_header(name, str(value))

@@ -67,6 +67,15 @@ def test_a_vector_does_not_depend_on_its_batch(model_folder):
     assert (alone[0] == among[1]).all()
 
 
+def test_a_model_is_pooled_as_its_files_say(model_folder, tmp_path):
+    folder, made = shutil.copytree(model_folder, tmp_path / "copy"), []
+    (folder / "1_Pooling").mkdir()
+    for method in ("mean", "cls"):
+        (folder / "1_Pooling/config.json").write_text(f'{{"pooling_mode": "{method}"}}', "utf-8")
+        made.append(models.load(settings(embeddings=str(folder))).query("Rotate keys.").tolist())
+    assert made[0] == models.load(settings(embeddings=str(model_folder))).query("Rotate keys.").tolist() != made[1]
+
+
 def test_a_damaged_model_is_named_and_keywords_carry_on(model_folder, tmp_path):
     folder = shutil.copytree(model_folder, tmp_path / model_folder.name)
     put(PAGES)

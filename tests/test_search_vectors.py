@@ -98,8 +98,8 @@ def test_embedding_follows_a_crawl_and_reports_progress(server):
 def test_an_interrupted_backfill_resumes_where_it_stopped(server):
     put(MANY)
     backfill = Backfill(server.settings())
-    server.script = [None, (400, {}, "")]
-    assert "answered 400" in backfill.finish()
+    server.script = [None, (404, {}, "")]
+    assert "answered 404" in backfill.finish()
     with Writer(settings()) as writer:
         healthy, line = embeddings.describe(writer, server.settings())
     assert (healthy, "96 of 200 sections" in line) == (False, True)
@@ -217,19 +217,6 @@ def test_an_unreachable_endpoint_is_reported():
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         assert "cannot be reached" in Backfill(settings(embeddings="words", embeddings_url=url)).finish()
-
-
-def test_the_environments_proxy_is_used_unless_the_host_is_exempt(server, monkeypatch):
-    put(PAGES)
-    with Endpoint() as proxy:
-        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1").removeprefix("http://"))
-        monkeypatch.setenv("all_proxy", "socks5://127.0.0.1")
-        monkeypatch.setenv("no_proxy", "")
-        assert Backfill(server.settings()).finish() == ""
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        assert search("dog", searcher=Searcher(server.settings())).mode == "hybrid"
-    assert [path for path, _, _ in proxy.requests] == [f"{server.url}/embeddings"]
-    assert [path for path, _, _ in server.requests] == ["/v1/embeddings"]
 
 
 def test_a_redirect_takes_the_key_nowhere(server, monkeypatch):

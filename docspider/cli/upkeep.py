@@ -51,7 +51,7 @@ def doctor_command(repair: bool, as_json: bool) -> None:
         state = "warning" if isinstance(error, NoIndexError) else "problem"
         detail = str(error).replace("Run `docspider doctor`.", doctor.RESTORE)
         diagnoses = [doctor.Diagnosis("database", state, detail), doctor.browser(settings)]
-    diagnoses += doctor.folder(settings)
+    diagnoses += doctor.folder(settings) + doctor.network()
     if as_json:
         say_json([dataclasses.asdict(diagnosis) for diagnosis in diagnoses])
     else:

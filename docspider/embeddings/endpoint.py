@@ -1,18 +1,19 @@
 """Embeddings from an OpenAI-compatible endpoint."""
 
+import ipaddress
 import json
 import os
 import ssl
 import time
 from collections.abc import Sequence
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 import numpy as np
 import truststore
 from numpy.typing import NDArray
 
+from docspider import proxies
 from docspider._version import __version__
 from docspider.config.model import Settings
 from docspider.embeddings.base import EmbeddingError, prefixes
@@ -20,11 +21,13 @@ from docspider.embeddings.base import EmbeddingError, prefixes
 # OpenAI takes 8,192 tokens an input, and 2,048 inputs and 300,000 tokens a request. A token is at least a byte.
 INPUT_BYTES = 3000
 BATCH = 96
+SHORT_INPUT = 64  # characters; an endpoint that refuses so few has another reason than their length
 PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0)  # before each retry, unless the endpoint names one
 LONGEST_PAUSE = 60.0
 BATCH_TIMEOUT = 300.0  # Ollama on a CPU is slow
 QUERY_TIMEOUT = 10.0
 
+_TOO_MUCH = (400, 413, 422)  # Ollama answers 400 to a long text, Text Embeddings Inference 413 or 422 to a large batch
 _NO_CONNECTION = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL)
 
 
@@ -56,7 +59,19 @@ class EndpointModel:
         return self._embed([self._passage_prefix + text for text in texts], PAUSES, BATCH_TIMEOUT)
 
     def _embed(self, texts: Sequence[str], pauses: Sequence[float], timeout: float) -> NDArray[np.float32]:
+        """Halve a batch that the endpoint refuses, and then a single text, since each endpoint has its own limits."""
         inputs = [text.encode(errors="replace")[:INPUT_BYTES].decode(errors="ignore").strip() or "-" for text in texts]
+        response = self._ask(inputs, pauses, timeout)
+        if response.is_success:
+            return self._parse(response.content, len(inputs))
+        if response.status_code in _TOO_MUCH and (half := len(inputs) // 2):
+            return np.concatenate([self._embed(part, pauses, timeout) for part in (inputs[:half], inputs[half:])])
+        if response.status_code in _TOO_MUCH and len(inputs[0]) > SHORT_INPUT:
+            return self._embed([inputs[0][: len(inputs[0]) // 2]], pauses, timeout)
+        raise self._refusal(response.status_code)
+
+    def _ask(self, inputs: Sequence[str], pauses: Sequence[float], timeout: float) -> httpx2.Response:
+        """The endpoint's answer, after retries of what may pass."""
         body = {"model": self.name, "input": inputs, "encoding_format": "float"}
         waits = iter(pauses)
         while True:
@@ -64,15 +79,14 @@ class EndpointModel:
             try:
                 response = self._post(body, timeout)
             except _NO_CONNECTION as error:
-                raise self._failure(f"cannot be reached ({error}). Check embeddings_url") from None
+                pac = "" if _is_local(self._url) else proxies.pac_advice(self._url)
+                raise self._failure(f"cannot be reached ({error}). Check embeddings_url{pac and f'; {pac}'}") from None
             except (httpx2.RequestError, OSError) as error:
                 if pause is None:
                     raise self._failure(f"broke off ({type(error).__name__}). Try again later") from None
             else:
-                if response.is_success:
-                    return self._parse(response.content, len(inputs))
                 if pause is None or not (response.status_code in (408, 409, 429) or response.is_server_error):
-                    raise self._refusal(response.status_code)
+                    return response
                 asked = response.headers.get("Retry-After", "")
                 pause = min(float(asked), LONGEST_PAUSE) if asked.isdecimal() else pause
             time.sleep(pause)
@@ -91,11 +105,13 @@ class EndpointModel:
 
     def _parse(self, body: bytes, count: int) -> NDArray[np.float32]:
         try:
-            by_index = {row["index"]: row["embedding"] for row in json.loads(body)["data"]}
+            rows = json.loads(body)["data"]
+            is_numbered = any("index" in row for row in rows)  # Gemini leaves out an index that is 0
+            by_index = {row.get("index", 0 if is_numbered else n): row["embedding"] for n, row in enumerate(rows)}
             vectors = np.array([by_index[n] for n in range(count)], dtype=np.float32)
             if vectors.ndim == 2 and vectors.size and np.isfinite(vectors).all():
                 return vectors
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             pass
         raise self._failure("did not answer with a vector for each text. Check embeddings_url, which often ends in /v1")
 
@@ -114,11 +130,16 @@ class EndpointModel:
 
 
 def _proxy_for(url: str) -> str | None:
-    """The proxy that HTTP_PROXY, HTTPS_PROXY and NO_PROXY, or the system's settings, name for an address."""
-    parts = urlsplit(url)
-    if not (proxy := getproxies().get(parts.scheme)) or proxy_bypass(parts.netloc):
-        return None
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    if not proxy.lower().startswith(("http://", "https://")):
+    proxy = "" if _is_local(url) else proxies.system_proxy(url)
+    if proxy and not proxy.lower().startswith(("http://", "https://")):
         raise httpx2.ProxyError("the environment's proxy is not an HTTP proxy")
-    return proxy
+    return proxy or None
+
+
+def _is_local(url: str) -> bool:
+    """Whether an address is on this machine or in its own network, so that no proxy has to see the text."""
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".localhost", ".local", ".internal"))

@@ -1,6 +1,5 @@
 """Finds a local model's files, and downloads them when they are missing."""
 
-import contextlib
 import io
 import logging
 import os
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from docspider.config.model import Settings
+from docspider.embeddings import pooling
 from docspider.embeddings.base import EmbeddingError, Progress
 
 TOKENIZER = "tokenizer.json"
@@ -28,15 +28,20 @@ class ModelFiles:
     graph: Path
 
     def name(self) -> str:
-        """The model's name with a checksum of its weights, so that new weights count as another model."""
-        checksum = 0
+        """The model's name with a checksum of its weights, so that new weights count as another model.
+
+        A stated pooling is part of the name, unless it gives the same vectors as the model's files without it.
+        """
+        checksum, method, has_pooler = 0, pooling.stated_in(self.folder), False
         try:
             with self.graph.open("rb") as file:
                 while chunk := file.read(1 << 20):
                     checksum = zlib.crc32(chunk, checksum)
+                    has_pooler = has_pooler or (method == "mean" and b"pooler_output" in chunk)
         except OSError as error:
             raise EmbeddingError(f"Cannot read {self.graph}: {error.strerror}. Check its permissions.") from None
-        return f"{self.folder.name}@{checksum:08x}"
+        suffix = f"+{method}" if method not in ("", "mean") or has_pooler else ""
+        return f"{self.folder.name}{suffix}@{checksum:08x}"
 
 
 def find(settings: Settings) -> ModelFiles | None:
@@ -98,19 +103,29 @@ def _save(settings: Settings, paths: dict[str, str]) -> None:
 
 def _from_hub(model: str, **options: Any) -> dict[str, str]:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")
     import httpx2
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     offline = options.get("local_files_only")
-    absent = errors.EntryNotFoundError if offline else errors.RemoteEntryNotFoundError
+
+    def if_there(name: str) -> dict[str, str]:
+        try:
+            return {name: hf_hub_download(model, name, **options)}
+        except errors.EntryNotFoundError as error:
+            # A mirror's plain 404 arrives as the cause of the error that also means "no network".
+            answer = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+            if offline or (answer and answer.status_code == 404):
+                return {}
+            raise
+
     try:
         if not offline:  # with no network this fails at once, where a download would retry for minutes
             get_hf_file_metadata(hf_hub_url(model, TOKENIZER), timeout=5)
         paths = {TOKENIZER: hf_hub_download(model, TOKENIZER, **options)}
-        for name in GRAPHS:
-            with contextlib.suppress(absent):
-                return paths | {name: hf_hub_download(model, name, **options)}
+        if graph := next(filter(None, map(if_there, GRAPHS)), None):
+            return paths | if_there(pooling.POOLING) | graph  # the graph is saved last, as the sign that all is there
         why = "it has no ONNX file"
     except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError, errors.HFValidationError):
         why = "the hub has no such model"

@@ -9,6 +9,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
+from docspider.embeddings import pooling
 from docspider.embeddings.base import EmbeddingError, prefixes
 from docspider.embeddings.files import TOKENIZER, ModelFiles
 
@@ -30,6 +31,7 @@ class LocalModel:
     def __init__(self, files: ModelFiles) -> None:
         self.name = files.name()
         self._query_prefix, self._passage_prefix = prefixes(self.name)
+        self._pooling = pooling.stated_in(files.folder)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -40,6 +42,7 @@ class LocalModel:
             self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
             self._inputs = [wanted.name for wanted in self._session.get_inputs()]
+            self._outputs = [made.name for made in self._session.get_outputs()]
             self._embed("test")
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise EmbeddingError(
@@ -63,5 +66,9 @@ class LocalModel:
         ids = np.array([encoded.ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         outputs = self._session.run(None, {name: given[name] for name in self._inputs})
-        pooled = next((output[0] for output in outputs if output.ndim == 2), None)
-        return np.asarray(outputs[0][0].mean(axis=0) if pooled is None else pooled, dtype=np.float32)
+        tokens = next((output[0] for output in outputs if output.ndim == 3), None)
+        pooled = {name: output[0] for name, output in zip(self._outputs, outputs, strict=True) if output.ndim == 2}
+        # Only `sentence_embedding` is known to follow the stated pooling. BERT's `pooler_output` does not.
+        if tokens is None or (pooled and not self._pooling) or "sentence_embedding" in pooled:
+            return np.asarray(pooled.get("sentence_embedding", next(iter(pooled.values()))), dtype=np.float32)
+        return np.asarray(pooling.METHODS[self._pooling or "mean"](tokens), dtype=np.float32)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from docspider import embeddings
+from docspider import embeddings, proxies
 from docspider.config import Settings
 from docspider.errors import NotStoredError, StoreError
 from docspider.handlers import chromium
@@ -58,6 +58,11 @@ def folder(settings: Settings) -> list[Diagnosis]:
         return []
     risk = "where SQLite's write-ahead log can corrupt the index. Set DOCSPIDER_HOME to a local disk"
     return [Diagnosis("folder", "warning", f"{settings.home} is on a network share ({kind}), {risk}.")]
+
+
+def network() -> list[Diagnosis]:
+    advice = proxies.pac_advice("https://docs.example/")
+    return [Diagnosis("proxy", "warning", f"If public sites cannot be reached: {advice}.")] if advice else []
 
 
 def remove_orphan_files(writer: Writer) -> None:

@@ -74,6 +74,8 @@ class Client:
             response = await self.crawler.engine.download_async(request)
         except IgnoreRequest:
             raise FetchError("ignored by a middleware", "ignored") from None
+        except FetchError as error:
+            raise _with_pac_advice(error, address, source) from None
         except DocspiderError:
             raise
         except Exception as error:  # as in any Scrapy project, it costs this one request
@@ -97,6 +99,14 @@ class Client:
             challenged=is_challenge(response),
             sets_cookie=b"Set-Cookie" in response.headers,
         )
+
+
+def _with_pac_advice(error: FetchError, url: str, source: Source) -> FetchError:
+    """A site that does not answer may be one that the company's network lets only its proxy reach."""
+    from docspider.proxies import pac_advice
+
+    advice = pac_advice(url) if error.cause in ("unreachable", "timeout") and not source.proxy else ""
+    return error if advice in str(error) else FetchError(f"{error}; {advice}", error.cause)
 
 
 async def follow(

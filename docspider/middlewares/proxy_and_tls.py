@@ -26,7 +26,7 @@ def check_access(source: Source) -> None:
             raise ConfigError("user_agent has a line break or another control character.")
         secret_headers(source)
         if source.proxy:
-            _check_proxy(source.proxy)
+            _check_proxy(source)
         if source.ca_file:
             tls_context(source.ca_file)
         if source.http2 and not all(map(importlib.util.find_spec, ("httpx2", "h2"))):
@@ -41,31 +41,20 @@ def needs_https(url: str, source: Source) -> bool:
     return parts.scheme == "http" and not source.allow_http and not urls.is_loopback(parts.hostname or "")
 
 
-def _check_proxy(proxy: str) -> None:
-    if "@" in proxy:
+def _check_proxy(source: Source) -> None:
+    if "@" in source.proxy:
         raise ConfigError("proxy would be stored with its password. Put the address in HTTPS_PROXY instead.")
-    if not urls.resolve(_with_scheme(proxy), ""):
-        raise ConfigError(f"proxy must be an HTTP proxy such as http://proxy.example:3128, not {proxy!r}.")
+    if not urls.resolve(proxy_for(source.url, source), ""):
+        raise ConfigError(f"proxy must be an HTTP proxy such as http://proxy.example:3128, not {source.proxy!r}.")
 
 
 def proxy_for(origin: str, source: Source, meta: Mapping[str, Any] = {}) -> str:
     """The proxy in a request's meta, else the source's, else the one that the system names for this origin."""
+    from docspider import proxies  # here, since it loads urllib
+
     if "proxy" in meta:
-        return _with_scheme(meta["proxy"]) if meta["proxy"] else ""
-    if source.proxy:
-        return _with_scheme(source.proxy)
-    import urllib.request
-
-    parts = urlsplit(origin)
-    if urls.is_loopback(parts.hostname or ""):
-        return ""
-    proxies = urllib.request.getproxies()
-    proxy = proxies.get(parts.scheme) or proxies.get("all")
-    return _with_scheme(proxy) if proxy and not urllib.request.proxy_bypass(parts.netloc) else ""
-
-
-def _with_scheme(proxy: str) -> str:
-    return proxy if "://" in proxy else f"http://{proxy}"
+        return proxies.with_scheme(meta["proxy"] or "")
+    return proxies.with_scheme(source.proxy) or proxies.system_proxy(origin)
 
 
 @functools.cache
