@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from commands import ask, crawl, found, run, write_seeds
+from commands import ask, crawl, found, let_hours_pass, run, write_seeds
 from inprocess import Store
 from loopback import Reply, redirect
 from repositories import Repository
@@ -145,6 +145,10 @@ def test_releases_ttl_undo_packs_and_fetching_through_the_commands(lamp, site, m
     with Knowledge() as knowledge:
         assert "docspider crawl" in knowledge.get(cited, max_staleness=0).error
     assert not site.requests
+
+    let_hours_pass(25)
+    assert run("crawl").stdout.count("unchanged") == 3
+    assert not any(row["stale_pages"] for row in ask("status", "--json")["sources"])
 
     ask("export", "lamp", "-o", "old.pack")
     lamp.git("rm", "docs/fuel.md")

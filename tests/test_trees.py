@@ -123,7 +123,7 @@ def test_what_should_not_have_been_stored_is_erased_with_its_old_copies(home):
     store.crawl()
     write(folder, {".gitignore": "drafts/\n"})
     report = store.crawl()
-    assert (report.ok, report.pages) == (True, 1)
+    assert (report.ok, report.pages, report.removed) == (True, 1, 12)
     ask("undo", "docs")
     assert b"hush" not in store.everything() + b"".join(file.read_bytes() for file in home.glob("index.db*"))
 
@@ -160,9 +160,10 @@ def test_a_line_that_every_page_of_a_manual_repeats_is_dropped(home):
     words = ["wick", "fuel", "glass", "flame", "soot", "trim", "hook", "shade"]
     body = "<p>All about the {0}, in a few plain words of its own.</p><div class='legal'>Copyright 2020 Acme Ltd.</div>"
     folder = write("manual", {f"{word}.html": page(word.title(), body.format(word)) for word in words})
-    store = Store(home, str(folder), kind="folder")
+    store = Store(home, str(folder), kind="folder", link=QUERY_LINK)
     assert store.crawl().added == store.crawl().unchanged == len(words)
     assert not [text for text in store.pages().values() if "Copyright" in text]
+    assert (home / "docs/docs/latest/wick.md").exists()
 
 
 def test_a_zip_bomb_is_refused():

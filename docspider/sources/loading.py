@@ -13,13 +13,13 @@ from typing import Any
 
 from docspider.config import Source, places
 from docspider.config.tables import checked_value
-from docspider.crawling import removal
+from docspider.crawling import relearning, removal
 from docspider.crawling.fetch import answer_of
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.crawling.start_page import SiteFacts, reading_rules
-from docspider.crawling.update import VersionUpdate
-from docspider.errors import ConversionError, StoreError
+from docspider.crawling.update import DROPPED, VersionUpdate
+from docspider.errors import ConversionError
 from docspider.navigation import Profile, template
 from docspider.navigation.mount import Mount
 from docspider.navigation.scope import JUNK, NO_CONTENT, NOT_A_PAGE
@@ -27,10 +27,11 @@ from docspider.readers import HTML
 from docspider.records import Fetched, MenuEntry
 from docspider.sources import contents
 from docspider.sources.base import SourceKind
+from docspider.sources.erasing import erase_unsafe
 from docspider.sources.safety import SECRET, Safety
 from docspider.sources.selection import Selection
 from docspider.sources.trees import FileTree
-from docspider.store import files, retention, visits
+from docspider.store import files, visits
 from docspider.store.rows import PageRow, VersionRow, due
 from docspider.terminal import count
 
@@ -70,7 +71,7 @@ class TreeKind(SourceKind):
     @classmethod
     def confirmed_at(cls, page: PageRow, version: VersionRow) -> float:
         """Loading a local tree confirms its unchanged files without storing them again."""
-        is_local = page.ttl == math.inf and (page.via == "crawl" or page.url.startswith("file:"))
+        is_local = page.url.startswith("file:") or (page.via == "crawl" and page.ttl == math.inf)
         return max(page.fetched_at, version.crawled_at) if is_local else page.fetched_at
 
     def choose(self, tree: FileTree, safety: Safety) -> list[str]:
@@ -97,13 +98,16 @@ class TreeKind(SourceKind):
         """Whether a version's last crawl went well, and was made with the settings of this one."""
         facts = SiteFacts.from_json(self.writer.profile(version.id))
         is_same = version.config == dataclasses.replace(self.source, changes="") and facts.converted_with == self._rules
-        return is_same and version.crawled_at >= version.started_at and not self.job.force
+        last = next(self.writer.crawls(version.id), None)
+        went_well = version.crawled_at >= version.started_at and (last is None or bool(last.report.get("ok")))
+        return is_same and went_well and not self.job.force
 
     def is_fresh(self, version: VersionRow | None) -> bool:
         """Whether nothing is due. If so, this completes the report."""
         if version is None or self.job.refresh or not self.is_settled(version):
             return False
-        if due(version.crawled_at, min((self.source.ttl, *self.source.ttl_patterns.values())), time.time()):
+        pages = [page for page in self.writer.pages(version.id) if page.via != "fetch" and page.ttl != math.inf]
+        if not pages or any(due(page.fetched_at, page.ttl, time.time()) for page in pages):
             return False
         self.report.version, self.report.cached = version.name, version.pages
         self.report.count(self.writer, version.id)
@@ -137,8 +141,8 @@ class TreeKind(SourceKind):
             report.error = self.why_empty()
             return
         before = SiteFacts.from_json(writer.profile(earlier.id) if earlier else "")
-        if earlier:
-            self._erase_unsafe(earlier, before.profile.scope.mount if before.profile.scope.mount.link else Mount(link))
+        old_mount = Mount(before.profile.scope.link or link)  # the first release stored no link
+        erased = erase_unsafe(self.run, report, earlier, old_mount, self._safety) if earlier else 0
         paths, profile = await self._profile(paths, link, before.profile)
         taken = self.within_limit(paths)
         facts = SiteFacts(profile=profile, converted_with=before.converted_with)
@@ -152,21 +156,18 @@ class TreeKind(SourceKind):
         emptied = await self._load_files({path: listed[path] for path in taken}, update, before)
         # A page is stored under its new address before its old one is dropped, and the two may share a key.
         left = [page for page in writer.pages(version.id) if page.url in unlisted]
-        gone = emptied + self.gone(
-            left, before.profile.scope.mount if before.profile.scope.mount.link else profile.scope.mount
-        )
-        lost = len(emptied) + sum(
-            before.profile.scope.mount.path_of(it.url) not in listed for it in gone[len(emptied) :]
-        )
+        gone = self.gone(left, old_mount)
+        lost = len(emptied) + sum(old_mount.path_of(page.url) not in listed for page in gone)  # the others have moved
         if lost and not self.job.allow_removals:
             report.error = report.error or self.why_kept(lost, len(stored))
         with writer.transaction():
-            for page in () if report.error else gone:
+            for page in () if report.error else emptied + gone:
                 writer.remove_page(page, crawl_id=update.crawl_id)
-        if writer.count_changes(update.crawl_id) or not (earlier and self.is_settled(earlier)):
+        if erased or writer.count_changes(update.crawl_id) or not update.follows_a_success:
             await self._learn_template(version)
         facts = SiteFacts(profile=self.fetcher.assembler.profile, validators=revision, converted_with=self._rules)
         self._finish(update, facts)
+        report.removed += erased  # the history keeps no trace of them
 
     def why_empty(self) -> str:
         step = "Check scope and include" if self.source.scope or self.source.include else "Name its files with include"
@@ -180,26 +181,6 @@ class TreeKind(SourceKind):
         if len(paths) > (most := self.source.max_pages):
             self.report.limits.append(f"max_pages = {most} left out {count(len(paths) - most, 'file')}. Raise it.")
         return sorted(paths, key=lambda path: path.count("/"))[:most] if len(paths) > most else paths
-
-    def _erase_unsafe(self, version: VersionRow, mount: Mount) -> None:
-        """Erase the pages that an earlier run should not have stored, leaving no copy of them anywhere."""
-        writer, safety = self.writer, self._safety
-        paths = {page: path for page in writer.pages(version.id) if (path := mount.path_of(page.url))}
-        unsafe = [
-            it for it, path in paths.items() if safety.why_not(path) or safety.holds_key(path, self._tree.peek(path))
-        ]
-        if not unsafe:
-            return
-        with writer.transaction():
-            retention.expire(writer, version.id, unsafe)
-        self.run.write_files()
-        self.report.notes.append(f"Erased for good: {count(len(unsafe), 'secret, ignored or installed file')}.")
-        try:
-            is_purged = retention.purge_deleted_text(writer)
-        except StoreError:
-            is_purged = False
-        if not is_purged:
-            self.report.warn("Erased text may stay in the database's file until `docspider prune` has run.")
 
     async def _profile(self, paths: list[str], link: str, before: Profile) -> tuple[list[str], Profile]:
         """A built HTML manual is profiled like a site, which shows its indexes and source listings to be no pages."""
@@ -230,18 +211,22 @@ class TreeKind(SourceKind):
         self, listed: dict[str, PageRow | None], update: VersionUpdate, before: SiteFacts
     ) -> list[PageRow]:
         """Returns the stored pages whose files no longer hold one."""
-        report, emptied = self.report, list[PageRow]()
+        report, emptied, loaded = self.report, list[PageRow](), 0
         again = self.job.force or before.converted_with != self._rules
         for path, page in listed.items():
             try:
                 if reason := await self._load_file(path, None if again else page, update):
                     report.skipped[reason].append(self.label(path))
                     emptied += filter(None, [page])
+                else:
+                    loaded += 1
             except (OSError, ConversionError) as error:
                 report.failed[self.label(path)] = getattr(error, "strerror", None) or str(error)
                 report.kept += page is not None
             report.done += 1
         await update.wait_until_stored()
+        changes = sum(self.writer.count_changes(update.crawl_id).values())
+        report.unchanged = loaded - changes - len(report.skipped.get(DROPPED, ()))
         return emptied
 
     async def _load_file(self, path: str, page: PageRow | None, update: VersionUpdate) -> str:
@@ -251,7 +236,6 @@ class TreeKind(SourceKind):
             return SECRET
         fetched = Fetched(assembler.profile.scope.mount.cite(path), body, "", path=path)
         if page and assembler.is_unchanged(page, fetched, self._needed):
-            self.report.unchanged += 1
             if self.has_ttl:
                 self.run.write(functools.partial(self._confirm, page))
             return ""
@@ -284,10 +268,7 @@ class TreeKind(SourceKind):
         pages = [
             page for page in self.writer.pages(version.id) if template.is_outdated(traits.get(page.id, b""), rules)
         ]
-        for page in pages:  # this is no change of the files, so it is not reported as one
-            if content := (await self.fetcher.convert(self.writer.fetched(page))).content:
-                self.run.write(functools.partial(self.writer.reconvert_page, page, content), content.size + 1)
-        self.run.commit()
+        await relearning.convert_again(self.fetcher, pages)
 
     def _finish(self, update: VersionUpdate, facts: SiteFacts) -> None:
         writer, report, version, mount = self.writer, self.report, update.version, facts.profile.scope.mount

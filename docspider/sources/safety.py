@@ -62,6 +62,10 @@ class Safety:
         is_exempt = posixpath.basename(path) in self._named or path.lower().endswith(_PROSE)
         return not is_exempt and _PRIVATE_KEY.search(body) is not None
 
+    def withholds(self, path: str) -> bool:
+        """Whether a file is left out, for its path or for its content."""
+        return bool(self.why_not(path)) or self.holds_key(path, self._tree.peek(path))
+
     def include(self, path: str) -> bytes:
         """A file that a page includes; empty if it is missing, left out, or reached by a link out of the tree."""
         if not (real := self._tree.followed(path)) or self.why_not(path):

@@ -33,6 +33,8 @@ def version_folder(source: str, version: str) -> str:
 
 def page_path(folder: str, url: str, *, base: str = "", room: int = LONGEST_PATH) -> str:
     """Where a page's .md file goes: its address below `base`, in `folder`, using at most `room` characters."""
+    if base.endswith("=/") and url.startswith(base):  # a file of a repository whose host takes the path as a parameter
+        url, base = "/" + url.removeprefix(base).partition("&")[0], ""
     parts = urlsplit(url)
     root = urlsplit(base).path.rpartition("/")[0] + "/"
     path = parts.path.removeprefix(root)

@@ -1,0 +1,29 @@
+"""Erases the pages that an earlier run should not have stored, leaving no copy of them anywhere."""
+
+from docspider.crawling.report import Report
+from docspider.crawling.run import Run
+from docspider.errors import StoreError
+from docspider.navigation.mount import Mount
+from docspider.sources.safety import Safety
+from docspider.store import retention
+from docspider.store.rows import VersionRow
+from docspider.terminal import count
+
+
+def erase_unsafe(run: Run, report: Report, version: VersionRow, mount: Mount, safety: Safety) -> int:
+    """Returns how many pages were erased. Call it before the crawl opens its undo point, which would keep them."""
+    writer = run.writer
+    unsafe = [page for page in writer.pages(version.id) if (path := mount.path_of(page.url)) and safety.withholds(path)]
+    if not unsafe:
+        return 0
+    with writer.transaction():
+        retention.expire(writer, version.id, unsafe)
+    run.write_files()
+    report.notes.append(f"Erased for good: {count(len(unsafe), 'secret, ignored or installed file')}.")
+    try:
+        is_purged = retention.purge_deleted_text(writer)
+    except StoreError:
+        is_purged = False
+    if not is_purged:
+        report.warn("Erased text may stay in the database's file until `docspider prune` has run.")
+    return len(unsafe)
