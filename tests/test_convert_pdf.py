@@ -29,6 +29,11 @@ def test_bookmarks_name_headings_and_each_section_cites_its_page():
     ]
 
 
+def test_a_bookmark_may_name_only_the_first_part_of_its_line():
+    page = text("heat", 100) + text("Heat the water", 100, x=200) + text(FULL, 130)
+    assert blocks(page, bookmarks=[("heat", 1)]) == ["## heat Heat the water", FULL]
+
+
 def test_without_bookmarks_the_type_shows_headings_but_not_the_label_of_a_note():
     page = text("Care", 100, size=16) + text(FULL, 130) + text("Descaling", 160, font="bold") + text("Use acid.", 180)
     page += text("WARNING", 210, font="bold") + text("It burns.", 230) + text("Storage", 270, size=16)

@@ -60,6 +60,8 @@ def test_a_pdf_is_a_source_by_itself_and_its_citations_can_be_read(site, home):
     report = store.crawl()
     assert (list(store.pages()), report.doubts, report.warnings) == (["/manual/guide.pdf"], [], [])
 
+    assert (home / "docs/docs/latest/guide.pdf.md").is_file()
+
     knowledge = Knowledge()
     assert knowledge.search("zeolite")[0].url == f"{url}#page=2"
     answer = ask("read_page", url=f"{url}#page=2")

@@ -15,6 +15,7 @@ from docspider.crawling.run import Job, Run
 from docspider.errors import FetchError
 from docspider.middlewares.client import Client, Download, Trail, follow
 from docspider.middlewares.policy import with_standard_settings
+from docspider.navigation.scope import is_document
 from docspider.store.rows import PageRow
 
 GONE = (404, 410)
@@ -37,7 +38,8 @@ class Downloads:
         self.source = source = with_standard_settings(job.source, run.crawler.settings)
         self._rendered_as = dataclasses.replace(source, retries=0) if job.pages else source
         if job.pages:  # somebody is waiting, so each page gets one short attempt
-            self.source = dataclasses.replace(source, retries=0, timeout=min(source.timeout, FETCH_TIMEOUT))
+            longest = source.timeout if any(map(is_document, job.pages)) else FETCH_TIMEOUT  # a PDF may be large
+            self.source = dataclasses.replace(source, retries=0, timeout=min(source.timeout, longest))
         self._is_single = bool(job.pages)
         self._respellings = 0
         self.keeps_pages = False  # while true, downloaded pages are kept for the walk that comes to them later

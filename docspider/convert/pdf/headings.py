@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from docspider.convert.pdf.lines import BULLET
-from docspider.convert.pdf.model import Block, Bookmark, Line, key_of
+from docspider.convert.pdf.model import Block, Bookmark, Line, key_of, text_of
 
 MOST_LINES = 3
 LONGEST = 160  # characters
@@ -60,7 +60,7 @@ def _mark(blocks: list[Block], mark: Bookmark) -> bool:
             run.append(line)
             text = " ".join(it.text for it in run)
             keys = key_of(text), key_of(_unlabelled(text))
-            if wanted.intersection(keys):
+            if wanted.intersection((*keys, key_of(text_of(line.pieces[0])) if line is run[0] else "")):
                 matches.append(run)
                 break
             if not any(title.startswith(key) for title in wanted for key in keys):
@@ -68,7 +68,8 @@ def _mark(blocks: list[Block], mark: Bookmark) -> bool:
 
     def fit(run: list[Line]) -> tuple[float, ...]:
         is_at_mark = mark.y is not None and run[0].page == mark.page and -30 < run[-1].y - mark.y < 60
-        return run[-1].size, is_at_mark, run[-1].is_bold, run[0].size >= 0.6 * run[-1].size and len(run)
+        is_whole = key_of(_unlabelled(" ".join(line.text for line in run))) in wanted  # not a name and its summary
+        return run[-1].size, is_at_mark, run[-1].is_bold, is_whole, run[0].size >= 0.6 * run[-1].size and len(run)
 
     if matches:
         above = blocks[: blocks.index(_make_heading(blocks, max(matches, key=fit), mark.level))]
