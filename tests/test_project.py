@@ -135,9 +135,9 @@ def test_the_readme_lists_every_doc():
 
 def test_mcp_config_gives_each_client_absolute_paths(home):
     snippets = ask("mcp-config", "--source", "demo@2", "--json")
-    assert list(snippets) == ["claude-code", "claude-desktop", "cursor", "vscode"]
+    assert list(snippets) == ["claude-code", "claude-desktop", "cursor", "vscode", "codex"]
     for snippet in snippets.values():
-        server = (snippet.get("mcpServers") or snippet["servers"])["docspider"]
+        [server] = [servers["docspider"] for servers in snippet.values()]
         assert Path(server["command"]).is_absolute()
         assert Path(server["command"]).exists()
         assert (server["args"], server["env"]["DOCSPIDER_HOME"]) == (["--source", "demo@2"], str(home))

@@ -7,6 +7,7 @@ GROUPS = {
         ("read", "read", "Show a page or a section."),
         ("status", "status", "Report on the sources and their freshness."),
         ("mcp-config", "setup", "Print the MCP settings for a coding agent."),
+        ("schedule", "schedule", "Install, show or remove a timer that crawls what is due."),
     ],
     "More ways in": [
         ("init", "setup", "Write a seeds.toml to start from."),

@@ -1,9 +1,7 @@
 """`init` and `mcp-config`."""
 
+import functools
 import json
-import os
-import shlex
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -13,13 +11,23 @@ import click
 
 from docspider.cli.output import current_config, json_option, say, say_json
 from docspider.config.load import SEEDS, data_folder
+from docspider.config.variables import plain_variables, secret_variables
 from docspider.errors import StoreError
+from docspider.shells import command_line
 
 _FILES = {
     "claude-code": "Claude Code: run the command, or put the JSON in the project's .mcp.json",
     "claude-desktop": "Claude Desktop: claude_desktop_config.json (Settings, Developer, Edit Config)",
     "cursor": "Cursor: .cursor/mcp.json in the project or in your home folder",
     "vscode": "VS Code: .vscode/mcp.json",
+    "codex": "Codex: .codex/config.toml in your home folder or in a trusted project",
+}
+_SECRETS = {
+    "claude-code": "Claude Code passes on the variables of the terminal that starts it.",
+    "claude-desktop": 'Claude Desktop passes on few variables: add each with its value under "env".',
+    "cursor": 'In Cursor, add each under "env" as "NAME": "${env:NAME}".',
+    "vscode": 'In VS Code, add each under "env" as "NAME": "${env:NAME}".',
+    "codex": "Codex passes on those that env_vars lists, from the terminal that starts it.",
 }
 
 
@@ -56,34 +64,42 @@ def init_command(as_json: bool) -> None:
 )
 @json_option
 def mcp_config_command(client: str | None, sources: tuple[str, ...], project: str | None, as_json: bool) -> None:
-    """Print the MCP settings for Claude Code, Claude Desktop, Cursor and VS Code, with absolute paths."""
+    """Print the MCP settings for Claude Code, Claude Desktop, Codex, Cursor and VS Code, with absolute paths."""
     config = current_config()
     script = Path(sysconfig.get_path("scripts"), "docspider-mcp.exe" if sys.platform == "win32" else "docspider-mcp")
     command, *arguments = [str(script)] if script.exists() else [sys.executable, "-P", "-m", "mcp_frontend"]
     arguments += [word for source in sources for word in ("--source", source)]
     arguments += ["--project", project] if project else []
-    env = {"DOCSPIDER_HOME": str(config.settings.home)}
-    env |= {"DOCSPIDER_SEEDS": str(config.path)} if config.path else {}
-    env |= {
-        name: os.environ[name] for name in ("DOCSPIDER_EMBEDDINGS", "DOCSPIDER_EMBEDDINGS_URL") if name in os.environ
-    }
+    env = plain_variables(config) | ({"DOCSPIDER_SEEDS": str(config.path)} if config.path else {})
+    secrets = secret_variables(config)
     server = {"command": command, "args": arguments, "env": env}
     snippets: dict[str, Any] = dict.fromkeys(_FILES, {"mcpServers": {"docspider": server}})  # noqa: RUF024
     snippets["vscode"] = {"servers": {"docspider": {"type": "stdio", **server}}}
+    snippets["codex"] = {"mcp_servers": {"docspider": server | {"env_vars": list(secrets)}}}
+    clients = [client] if client else list(_FILES)
     if as_json:
         say_json(snippets[client] if client else snippets)
-        return
-    for name in [client] if client else _FILES:
-        say(f"# {_FILES[name]}")
-        if name == "claude-code":
-            words = ["claude", "mcp", "add", "docspider", *(w for pair in env.items() for w in ("-e", "=".join(pair)))]
-            join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-            say(join([*words, "--", command, *arguments]))
-        say(json.dumps(snippets[name], indent=2, ensure_ascii=False) + "\n")
-    if not project:
-        say("For answers from the versions in a project's lock files, add --project DIR to this command.", err=True)
-    if os.environ.get("DOCSPIDER_KEY"):
-        say(
-            "The index is encrypted: give the server DOCSPIDER_KEY too, by your client's way of passing secrets.",
-            err=True,
-        )
+    else:
+        for name in clients:
+            say(f"# {_FILES[name]}")
+            if name == "claude-code":
+                options = [word for pair in env.items() for word in ("-e", "=".join(pair))]
+                say(command_line(["claude", "mcp", "add", "docspider", *options, "--", command, *arguments]))
+            if name == "codex":
+                say(_codex_table(snippets[name]["mcp_servers"]["docspider"]))
+            else:
+                say(json.dumps(snippets[name], indent=2, ensure_ascii=False) + "\n")
+        if not project:
+            say("For answers from the versions in a project's lock files, add --project DIR to this command.", err=True)
+    if secrets:
+        say("The server also needs these variables. Their values may be secret, so they are not printed:", err=True)
+        for line in [*(f"  {name}, {why}" for name, why in secrets.items()), *(_SECRETS[name] for name in clients)]:
+            say(line, err=True)
+
+
+def _codex_table(server: dict[str, Any]) -> str:
+    """TOML writes strings and lists of them as JSON does."""
+    write = functools.partial(json.dumps, ensure_ascii=False)
+    keys = [f"{key} = {write(value)}" for key, value in server.items() if key != "env"]
+    variables = [f"{name} = {write(value)}" for name, value in server["env"].items()]
+    return "\n".join(["[mcp_servers.docspider]", *keys, "", "[mcp_servers.docspider.env]", *variables, ""])

@@ -16,15 +16,13 @@ from docspider.errors import ConfigError, did_you_mean
 
 SEEDS = "seeds.toml"
 
-_DEFAULT_VARIABLES = {
+DEFAULT_VARIABLES = {
     "NAVIGATION_MODE": "navigation",
     "CRAWL_MAX_DEPTH": "max_depth",
     "CRAWL_MAX_PAGES": "max_pages",
     "DOCSPIDER_GENERATOR": "generator",
 }
-_SETTING_VARIABLES = {f"DOCSPIDER_{key.upper()}": key for key in SETTING_KEYS} | {
-    "RECRAWL_INTERVAL": "recrawl_interval"
-}
+SETTING_VARIABLES = {f"DOCSPIDER_{key.upper()}": key for key in SETTING_KEYS} | {"RECRAWL_INTERVAL": "recrawl_interval"}
 _PATH_KEYS = ("docs_dir", "ca_file", "snapshot")
 
 
@@ -50,8 +48,8 @@ def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool =
     given_defaults, given_settings = document.get("defaults", {}), document.get("settings", {})
     if isinstance(given_defaults, dict) and isinstance(given_settings, dict) and "recrawl_interval" in given_defaults:
         given_settings.setdefault("recrawl_interval", given_defaults.pop("recrawl_interval"))
-    defaults = read(given_defaults, DEFAULT_KEYS, "[defaults]") | _environment(_DEFAULT_VARIABLES, DEFAULT_KEYS)
-    settings = read(given_settings, SETTING_KEYS, "[settings]") | _environment(_SETTING_VARIABLES, SETTING_KEYS)
+    defaults = read(given_defaults, DEFAULT_KEYS, "[defaults]") | _environment(DEFAULT_VARIABLES, DEFAULT_KEYS)
+    settings = read(given_settings, SETTING_KEYS, "[settings]") | _environment(SETTING_VARIABLES, SETTING_KEYS)
     listed = read_all("source", SOURCE_KEYS | {"url": places.place(path.parent if path else folder)}, "name", "url")
     seeded = _seed_urls()
     for table in (*listed, *seeded):
