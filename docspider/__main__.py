@@ -1,3 +1,5 @@
 from docspider.cli import main
+from docspider.parent import end_with_parent
 
+end_with_parent()
 main()

@@ -4,8 +4,11 @@ import glob
 import itertools
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+from docspider import urls
 
 _WILD = re.compile(r"[*?[]")
 _ESCAPED = re.compile(r"\[([*?[])\]")
@@ -22,6 +25,15 @@ def absolute(pattern: str, start: Path) -> str:
 
 def is_literal(part: str) -> bool:
     return not _WILD.search(_ESCAPED.sub("", part))
+
+
+def fits(path: str, pattern: str) -> bool:
+    """Whether an `include` or `exclude` pattern fits a file's path, which has forward slashes and starts at a root.
+
+    The pattern may have backslashes, and the `./` that shells complete. Letter case does not count on Windows.
+    """
+    pattern = re.sub(r"^\./", "/", pattern.replace("\\", "/"))
+    return urls.matches(path.lower(), pattern.lower()) if sys.platform == "win32" else urls.matches(path, pattern)
 
 
 def fixed_part(pattern: str) -> Path:

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -198,6 +199,14 @@ def test_a_program_that_is_no_browser_fails_with_advice(site):
     site["/"] = app(FILL)
     with Crawl(browser=sys.executable) as crawl:
         assert "did not start" in crawl.get(site.url("/")).error
+
+
+@pytest.mark.parametrize("driver", ["missing", shutil.which("false") or "absent"], ids=["missing", "ends at once"])
+def test_a_driver_that_cannot_start_fails_with_advice_and_no_traceback(site, monkeypatch, driver):
+    monkeypatch.setenv("PLAYWRIGHT_NODEJS_PATH", driver)
+    site["/"] = app(FILL)
+    with Crawl(browser=sys.executable, own_loop=driver == "missing") as crawl:
+        assert ["driver did not start" in crawl.get(site.url("/")).error for _ in range(2)] == [True, True]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is not a Windows program")

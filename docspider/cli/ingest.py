@@ -1,8 +1,6 @@
 """`fetch`, `fetch-sitemap`, `load-dir` and `load-text`."""
 
 import dataclasses
-import shlex
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +15,7 @@ from docspider.config import Config
 from docspider.crawling.report import Receipt
 from docspider.crawling.run import Job
 from docspider.errors import ConfigError
+from docspider.shells import command_line
 from docspider.terminal import byte_size
 
 _SAID = {"stored": "Stored", "unchanged": "Unchanged", "cached": "Skipped, already cached"}
@@ -105,8 +104,8 @@ def _run_for_receipts(config: Config, jobs: Sequence[Job], addresses: Sequence[s
             continue
         say(f"Failed: {volatile.stable(address, typed=True)}: {receipt.error.removesuffix('.')}.", err=True)
         if receipt is not lost and not jobs[0].text:
-            quoted = subprocess.list2cmdline([receipt.url]) if sys.platform == "win32" else shlex.quote(receipt.url)
-            say(f"If your browser shows it, paste its text into: docspider load-text --url {quoted}", err=True)
+            command = command_line(["docspider", "load-text", "--url", receipt.url])
+            say(f"If your browser shows it, paste its text into: {command}", err=True)
     for report in reports:
         for note in (*report.warnings, *([report.error] if report.error and report.receipts else ())):
             say(note, err=True)

@@ -5,7 +5,7 @@ import logging
 import threading
 
 from docspider.config.model import Settings
-from docspider.embeddings import files, models
+from docspider.embeddings import models
 from docspider.embeddings.base import Embedder, Progress, quantise
 from docspider.embeddings.passages import passage
 from docspider.errors import DocspiderError
@@ -87,8 +87,7 @@ class Backfill:
                 self._news.wait()
 
     def _install(self) -> None:
-        if not self._settings.embeddings_url:
-            files.install(self._settings, self._on_progress, download=self._download)
+        models.install(self._settings, self._on_progress, download=self._download)
 
     def _embed_batch(self, writer: Writer) -> None:
         if not self._embedder:

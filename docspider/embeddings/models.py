@@ -1,5 +1,6 @@
 """Loads the configured model, and checks that the index's vectors came from it."""
 
+import importlib.util
 from typing import TYPE_CHECKING
 
 from docspider.config.model import Settings
@@ -17,9 +18,29 @@ def enabled(settings: Settings) -> bool:
     return settings.embeddings.lower() != "off"
 
 
+def _has_runtime() -> bool:
+    """Whether local models can run. pyproject.toml leaves their libraries out where those have no wheel."""
+    return all(map(importlib.util.find_spec, ("onnxruntime", "tokenizers")))
+
+
+def _local_files(settings: Settings) -> files.ModelFiles:
+    if not _has_runtime():
+        raise EmbeddingError(
+            "A local model needs onnxruntime, which is not installed; Intel Macs and macOS 13 have it only up to "
+            "Python 3.13. Install docspider with such a Python, or set embeddings_url, or set embeddings to off."
+        )
+    return files.require(settings)
+
+
+def install(settings: Settings, on_progress: Progress, *, download: bool) -> None:
+    """Bring the model into the data folder, if it is a local one and could run."""
+    if not settings.embeddings_url and _has_runtime():
+        files.install(settings, on_progress, download=download)
+
+
 def load(settings: Settings) -> Embedder:
     """Load the configured model without downloading anything. Raises EmbeddingError."""
-    found = None if settings.embeddings_url else files.require(settings)
+    found = None if settings.embeddings_url else _local_files(settings)
     try:
         if found:
             from docspider.embeddings.local import LocalModel
@@ -32,7 +53,7 @@ def load(settings: Settings) -> Embedder:
 
 
 def _configured_name(settings: Settings) -> str:
-    return settings.embeddings if settings.embeddings_url else files.require(settings).name()
+    return settings.embeddings if settings.embeddings_url else _local_files(settings).name()
 
 
 def check_model(connection: Connection, name: str, dimension: int | None = None) -> None:
@@ -55,8 +76,7 @@ def reset_if_model_changed(writer: "Writer") -> bool:
     if not recorded or not enabled(settings):
         return False
     try:
-        if not settings.embeddings_url:
-            files.install(settings, lambda *_: None, download=True)
+        install(settings, lambda *_: None, download=True)
         embedder = load(settings)
         if recorded == (embedder.name, len(embedder.query("test"))):
             return False
@@ -69,7 +89,7 @@ def reset_if_model_changed(writer: "Writer") -> bool:
 
 def damage(snapshot: Queries, settings: Settings) -> str:
     """What is wrong with the files of a local model; empty if they are sound, absent or not used."""
-    if not enabled(settings) or settings.embeddings_url or not (found := files.find(settings)):
+    if not enabled(settings) or settings.embeddings_url or not _has_runtime() or not (found := files.find(settings)):
         return ""
     try:
         name = load(settings).name

@@ -8,6 +8,7 @@ import contextlib
 import copy
 import logging
 import time
+from typing import Any
 
 import psutil
 from playwright.async_api import Browser as Chromium
@@ -46,6 +47,16 @@ class Provider(PlaywrightBrowserProvider):
     """Launches the browser in its sandbox, unless the system has none to offer, as in most containers."""
 
     failure = ""
+
+    async def start(self) -> None:
+        try:
+            await super().start()
+        except Exception as error:  # noqa: BLE001 (a driver that ends at once raises a plain Exception)
+            self.failure = (
+                f"Playwright's driver did not start ({error}). Let your system run the Node.js in the playwright "
+                "package, or name another with PLAYWRIGHT_NODEJS_PATH"
+            )
+            asyncio.get_running_loop().set_exception_handler(_log_unless_playwrights)
 
     async def launch_browser(self) -> Chromium:
         assert self.browser_type
@@ -190,6 +201,12 @@ class Browser:
         with contextlib.suppress(Exception):  # a lost driver raises a plain Exception
             await asyncio.wait_for(self._handler.close(), 10)
         _kill(_processes())
+
+
+def _log_unless_playwrights(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """Playwright also leaves its failure to start in a future that nobody reads, which asyncio would log."""
+    if not isinstance(context.get("exception"), PlaywrightError):
+        loop.default_exception_handler(context)
 
 
 def _driver() -> psutil.Process | None:

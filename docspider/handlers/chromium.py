@@ -18,8 +18,12 @@ _PLAYWRIGHT = ("*/chrome", "*/chrome.exe", "*/*.app/Contents/MacOS/*", "*/*headl
 
 def find_browser(setting: str = "") -> Path | None:
     """The program that `setting` names, as a path or a command; without one, the first that is installed."""
-    candidates = [Path(setting).expanduser()] if setting else _candidates()
-    return next((Path(found).absolute() for path in candidates if (found := shutil.which(path))), None)
+    if setting:
+        found = shutil.which(str(Path(setting).expanduser()))  # Python 3.11 on Windows takes no Path here
+        return Path(found).absolute() if found else None
+    # Windows also finds commands in the current folder, which may be a stranger's. Such a result is relative.
+    programs = (Path(shutil.which(str(path)) or "") for path in _candidates())
+    return next((program for program in programs if program.is_absolute()), None)
 
 
 def _candidates() -> Iterator[Path]:
@@ -34,4 +38,4 @@ def _candidates() -> Iterator[Path]:
 
     downloads = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or user_cache_path("ms-playwright", False, opinion=False)
     for pattern in _PLAYWRIGHT:
-        yield from sorted(Path(downloads).glob(f"chromium*/{pattern}"), reverse=True)
+        yield from sorted(Path(downloads).absolute().glob(f"chromium*/{pattern}"), reverse=True)

@@ -12,9 +12,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from docspider import telemetry
+from docspider import parent, telemetry
 from docspider.config import Config
 from docspider.errors import ConfigError, DocspiderError, StoreError
+from docspider.store.redirection import refuse_a_hidden_index
 
 logger = logging.getLogger(__name__)
 
@@ -116,7 +117,7 @@ class CommandRunner:
             if self._stopped:
                 raise DocspiderError("This Knowledge is closed. Make a new one to fetch again.")
             try:
-                home.mkdir(parents=True, exist_ok=True)
+                refuse_a_hidden_index(self._config.settings)
                 process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "docspider", *arguments],
                     cwd=home,  # the current folder may hold an untrusted seeds.toml
@@ -157,4 +158,4 @@ class CommandRunner:
             environment["DOCSPIDER_PUBLIC_ONLY"] = ",".join(self._private_hosts)
         # this process reads the child's stderr and logs it in its own format
         environment.pop("DOCSPIDER_LOG_FORMAT", None)
-        return environment | telemetry.trace_environment()
+        return environment | parent.child_environment() | telemetry.trace_environment()

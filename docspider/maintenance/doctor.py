@@ -10,7 +10,7 @@ from docspider.config import Settings
 from docspider.errors import NotStoredError, StoreError
 from docspider.handlers import chromium
 from docspider.maintenance import shares
-from docspider.store import bodies, files, fulltext, integrity, names
+from docspider.store import bodies, files, fulltext, integrity, names, redirection
 from docspider.store.connection import encrypted
 from docspider.store.rows import PageRow, VersionRow
 from docspider.store.writer import Writer
@@ -54,10 +54,15 @@ def browser(settings: Settings) -> Diagnosis:
 
 
 def folder(settings: Settings) -> list[Diagnosis]:
-    if not (kind := shares.share_type(settings.home)):
-        return []
-    risk = "where SQLite's write-ahead log can corrupt the index. Set DOCSPIDER_HOME to a local disk"
-    return [Diagnosis("folder", "warning", f"{settings.home} is on a network share ({kind}), {risk}.")]
+    warnings = [
+        f"A packaged app uses an index of its own in {hidden}. Close the app, and move that folder away or into "
+        f"the place of {settings.home}."
+        for hidden in redirection.hidden_indexes(settings)
+    ]
+    if kind := shares.share_type(settings.home):
+        risk = "where SQLite's write-ahead log can corrupt the index. Set DOCSPIDER_HOME to a local disk"
+        warnings.append(f"{settings.home} is on a network share ({kind}), {risk}.")
+    return [Diagnosis("folder", "warning", warning) for warning in warnings]
 
 
 def network() -> list[Diagnosis]:

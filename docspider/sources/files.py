@@ -8,7 +8,7 @@ from urllib.request import url2pathname
 
 from docspider import urls
 from docspider.config.model import UNVERSIONED, Settings, Source
-from docspider.globs import fixed_part, matching_files
+from docspider.globs import fits, fixed_part, matching_files
 from docspider.navigation.mount import Mount
 from docspider.sources.loading import TreeKind
 from docspider.sources.safety import Safety
@@ -60,7 +60,7 @@ class FilesKind(TreeKind):
             return "outside the root"
         if is_own_output(real, self.run.settings):
             return "docspider's own output"
-        return "excluded" if any(urls.matches(file.as_posix(), pattern) for pattern in source.exclude) else ""
+        return "excluded" if any(fits(file.as_posix(), pattern) for pattern in source.exclude) else ""
 
     def gone(self, unlisted: list[PageRow], mount: Mount) -> list[PageRow]:
         """Deleted, now left out, or renamed in letter case alone, which Windows and macOS would still find."""

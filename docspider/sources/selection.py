@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Sequence
 
-from docspider import urls
+from docspider import globs
 from docspider.config import Source
 from docspider.navigation.addresses import is_language
 from docspider.navigation.mount import is_front_page
@@ -68,10 +68,10 @@ class Selection:
         source, suffix = self._source, posixpath.splitext(path)[1].lower()
         if self._scope and not any(f"/{path}/".startswith(f"/{folder}/") or not folder for folder in self._scope):
             return False
-        if any(urls.matches(f"/{path}", pattern) for pattern in source.exclude):
+        if any(globs.fits(f"/{path}", pattern) for pattern in source.exclude):
             return False
         if source.include:  # a pattern takes code only if it names the file or its suffix
-            fitting = [pattern.lower() for pattern in source.include if urls.matches(f"/{path}", pattern)]
+            fitting = [pattern.lower() for pattern in source.include if globs.fits(f"/{path}", pattern)]
             is_named = any(pattern.endswith(suffix or posixpath.basename(path).lower()) for pattern in fitting)
             return is_named or bool(fitting and self._has_page_format(path, in_docs=True))
         if path in self._scope:
