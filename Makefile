@@ -9,7 +9,7 @@ export DEMO_URL := $(value URL)
 export DEMO_QUESTION := $(value Q)
 unexport URL Q
 
-.PHONY: demo test lint docs bench faults
+.PHONY: demo test test-windows lint platforms docs bench faults
 
 demo: .venv/demo.stamp
 	@$(BIN)/python scripts/demo.py
@@ -18,10 +18,18 @@ test: .venv/dev.stamp .venv-scrapyd/installed.stamp
 	@$(BIN)/python scripts/ensure_browser.py
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
+test-windows: .venv/dev.stamp
+	scripts/test-windows
+
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+platforms: .venv/dev.stamp
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
+	$(BIN)/python scripts/check_wheels.py
 
 docs: .venv/dev.stamp
 	$(BIN)/python tests/test_project.py
