@@ -176,6 +176,27 @@ def test_mdx_loses_its_modules_whole(module):
     assert markdown("a.mdx", f"{module}\n\n{kept}\n\n{module}") == kept
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import Oil from './_oil.md';\n\n<Oil />",
+        '--8<-- "docs/_oil.md"',
+        '{% include "_oil.md" %}',
+        "<!--@include: ./_oil.md-->",
+        "{{#include _oil.md:4}}",
+    ],
+)
+def test_markdown_takes_in_its_partials(source):
+    others = {"docs/_oil.md": "---\ntitle: Oil\n---\nUse oil.", "mkdocs.yml": "site_name: Lamp"}
+    assert markdown("docs/a.md", f"# Fuel\n\n{source}", **others) == "# Fuel\n\nUse oil."
+    assert "Use oil." not in markdown("elsewhere/a.md", f"# Fuel\n\n{source}".replace("docs/", "../../docs/"), **others)
+
+
+def test_a_listing_takes_in_a_region_of_a_file():
+    code = "use a;\n// ANCHOR: main\nfn main() {}\n// ANCHOR_END: main\n"
+    assert markdown("a.md", "```\n{{#include a.rs:main}}\n```", **{"a.rs": code}) == "```\nfn main() {}\n```"
+
+
 def test_gitbook_tags_become_notes_and_labels():
     hint = '{% hint style="warning" %}\nHot.\n{% endhint %}'
     tabs = '{% tabs %}\n{% tab title="Linux" %}\nRun it.\n{% endtab %}\n{% endtabs %}'

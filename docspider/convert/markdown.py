@@ -44,7 +44,7 @@ def convert_markdown(
     """`like` is the same page converted from HTML. It lends its anchors and links, which work on the site."""
     text = clean_lines(text)
     matter = _FRONT_MATTER.match(text)
-    text = without_modules(text[matter.end() if matter else 0 :])
+    text = without_modules(without_front_matter(text))
     if matter:
         keys = settings_in(matter[2]) or {key: value for key, _, value in _MATTER_LINE.findall(matter[2])}
         title, text = words(keys.get("title")) or title, _with_description(text, words(keys.get("description")))
@@ -52,6 +52,10 @@ def convert_markdown(
     anchors, real_links = Anchors(url, like), links_by_label(like.markdown) if like else {}
     write_markdown(outline, plain_containers(text), url=url, base=base_url or url, anchors=anchors, real=real_links)
     return outline.document(untitled=name_in(url))
+
+
+def without_front_matter(text: str) -> str:
+    return text[matter.end() :] if (matter := _FRONT_MATTER.match(text)) else text
 
 
 def _with_description(text: str, description: str) -> str:
