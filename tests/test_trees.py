@@ -54,6 +54,7 @@ def test_a_projects_documentation_is_told_from_the_rest():
         "api/openapi.yaml": "openapi: 3.1",
     }
     assert chosen(files) == set(pages.split())
+    assert "book/one.adoc" in chosen(files | {"b.adoc": "See xref:book/one.adoc[]."})
     assert chosen(files, scope=("vendor/x/",)) == {"vendor/x/docs/a.md"}
     assert chosen(files, include=("*.py", "data/*")) == {"a.py", "tests/data/a.md"}
     assert chosen(files, scope=("docs",), exclude=("tests/", "docs/i")) == {"docs/a.md", "docs/ja/a.md"}

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Sequence
+from pathlib import PurePosixPath
 
 from docspider import globs
 from docspider.config import Source
@@ -40,6 +41,7 @@ _NO_PAGE_FILE = re.compile(
 )
 _ANTORA_FAMILY = re.compile(r"modules/[^/]+/(?!pages/)")
 _INCLUDE = re.compile(rb"(?m)^(?:include::([^[\n{$]+)\[(?![^]\n]*(?:tags?|lines)=)|\.\. include:: +(\S+)\s*$(?!\s+:))")
+_LINKED = re.compile(rb"(?:xref:|link:|<<)(?:[^\s[>]{0,200}/)?([\w.-]{1,200})\.(?:adoc|html)")
 
 
 class Selection:
@@ -115,18 +117,24 @@ class Selection:
         return any(_ANTORA_FAMILY.match(path, len(it) + bool(it)) for it in self._components if path.startswith(it))
 
     def _without_parts(self, paths: list[str]) -> list[str]:
-        """Leave out the chapters that another page includes whole, since they need its attributes and repeat it."""
+        """Leave out the chapters that another page includes whole, since they need its attributes and repeat it.
+
+        One that a link names is a page of its own as well.
+        """
         parts: dict[str, set[str]] = {}
+        linked: set[str] = set()
         for path in paths:
             if path.endswith((".adoc", ".asciidoc", ".rst")) and "/pages/" not in path:
-                named = (b"".join(it).decode(errors="replace") for it in _INCLUDE.findall(self._read(path)))
+                body = self._read(path)
+                linked.update(it.decode() for it in _LINKED.findall(body))
+                named = (b"".join(it).decode(errors="replace") for it in _INCLUDE.findall(body))
                 parts[path] = {posixpath.normpath(posixpath.join(posixpath.dirname(path), it)) for it in named}
         included = set[str]().union(*parts.values())
         unread, covered = [path for path in parts if path not in included], set[str]()
         while unread:
             unread += (new := parts.get(unread.pop(), set()) - covered)
             covered |= new
-        return [path for path in paths if path not in covered]
+        return [path for path in paths if path not in covered or PurePosixPath(path).stem in linked]
 
 
 def _without_translations(paths: list[str]) -> list[str]:
