@@ -97,11 +97,13 @@ def test_a_sphinx_object_is_an_entry_with_its_full_name():
 def test_autodoc_takes_the_docstrings_of_the_source_without_running_it():
     code = """
     raise SystemExit
-    class Wick:
-        "Burns oil."
-        def __init__(self, size=2): ...
+    class Part:
         def trim(self, by: int) -> None:
             "Cuts it."
+    class Wick(Part):
+        "Burns oil."
+        def __init__(self, size=2): ...
+        def trim(self, by: int) -> None: ...
         def _hidden(self):
             "Private."
     """
@@ -169,6 +171,7 @@ def test_a_notebook_gives_its_cells_and_the_text_of_their_output():
         "export default function A() {\nconst a = `\n\n# }`\n\nreturn a\n}",
         "export const A = () => (\n  <p>\n\n    x\n  </p>\n)",
         "export { A as B }",
+        "export const A = {\n\nexport const B = 1",
     ],
 )
 def test_mdx_loses_its_modules_whole(module):

@@ -37,8 +37,8 @@ def without_modules(text: str) -> str:
 def _end(text: str, start: int) -> int:
     """A statement ends at the first blank line outside its brackets. If they never close, indentation decides."""
     depth = 0
-    for token in _TOKEN.finditer(text, start, start + 200_000):
+    for token in _TOKEN.finditer(text, start):
         depth += bool(token["open"]) - bool(token["close"])
-        if depth <= 0 and token["gap"] is not None:
+        if token["gap"] is not None and (depth <= 0 or _STATEMENT.match(text, token.end() + 1)):
             return token.start()
     return next(_NEXT_BLOCK.finditer(text, start)).start()

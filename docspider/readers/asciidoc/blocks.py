@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections import deque
+from collections import Counter, deque
 from html import escape, unescape
 
 from docspider.readers.asciidoc.attributes import ENTRY, attribute_list
@@ -30,7 +30,7 @@ class Blocks:
 
     def __init__(self, inline: Inline) -> None:
         self._inline, self._attributes = inline, inline.attributes
-        self._ids: set[str] = set()
+        self._ids: Counter[str] = Counter()
         self._has_title = False
 
     def document(self, lines: list[str]) -> str:
@@ -125,12 +125,9 @@ class Blocks:
         """The id that Asciidoctor gives a section."""
         separator = self._attributes.get("idseparator", "")[:1]
         parts = re.split(rf"[ .\-{re.escape(separator)}]+", re.sub(r"[^\w .-]", "", _plain(title).lower()))
-        name = base = self._attributes.get("idprefix", "") + separator.join(filter(None, parts))
-        number = 1
-        while name in self._ids:
-            name = f"{base}{separator}{(number := number + 1)}"
-        self._ids.add(name)
-        return name
+        base = self._attributes.get("idprefix", "") + separator.join(filter(None, parts))
+        self._ids[base] += 1
+        return base if self._ids[base] == 1 else f"{base}{separator}{self._ids[base]}"
 
     def _delimited(self, lines: Lines, options: Options) -> str:
         opening, inner = lines.popleft(), []

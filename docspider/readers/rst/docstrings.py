@@ -82,8 +82,11 @@ class Docstrings:
 
     def _member(self, holder: _Found, name: str, depth: int) -> _Found | None:
         statements = list(_statements(holder.node)) if depth <= _MOST_IMPORTS else []
+        inherited = filter(None, (self._member(base, name, depth + 1) for base in self._bases(holder, depth)))
         if own := [it for it in statements if _name(it) == name and not _is_decorated(it, "overload|setter|deleter")]:
-            return holder._replace(node=own[0])
+            member = holder._replace(node=own[0])
+            lacks_text = isinstance(own[0], _Function) and not self._text(member)
+            return next(filter(self._text, inherited), member) if lacks_text else member
         for statement in statements:
             for alias in statement.names if isinstance(statement, ast.ImportFrom) else ():
                 if (alias.asname or alias.name) in (name, "*") and isinstance(statement, ast.ImportFrom):
@@ -94,7 +97,7 @@ class Docstrings:
                         return found
         if isinstance(holder.node, ast.Module) and holder.place.endswith("__init__.py"):
             return self._module(f"{holder.package}.{name}")
-        return next(filter(None, (self._member(base, name, depth + 1) for base in self._bases(holder, depth))), None)
+        return next(inherited, None)
 
     def _bases(self, found: _Found, depth: int) -> Iterator[_Found]:
         module = found._replace(node=_source(self._file.other(found.place))[1])
