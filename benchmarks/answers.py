@@ -3,6 +3,9 @@
     python benchmarks/answers.py SITES_FOLDER [--set NAME] [--home FOLDER] [--keyword-only] [--misses]
 
 SITES_FOLDER holds the sites, the questions on the four manuals, and the judge, in sites/, questions/ and acceptance/.
+Five more manifests are in benchmarks/sites/. One that names a repository needs a clone of it:
+
+    git clone --bare https://github.com/OWNER/NAME $DOC_SITES_REPOS/OWNER+NAME/repo
 """
 
 import argparse
@@ -16,6 +19,7 @@ from pathlib import Path
 
 from docspider import Knowledge
 
+OWN_SITES = Path(__file__).with_name("sites")
 OWN_QUESTIONS = {
     "sites": "questions.jsonl",
     "vendors": "vendor_questions.jsonl",
@@ -32,7 +36,18 @@ def question_sets(sites_folder: Path) -> dict[str, list[dict]]:
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(sites_folder.resolve() / "acceptance"))
     own = {name: read(Path(__file__).with_name(file)) for name, file in OWN_QUESTIONS.items()}
-    return {"manuals": read(*sorted((sites_folder / "questions").glob("*.jsonl"))), **own}
+    return {"manuals": read(*sorted((sites_folder / "questions").glob("*answerable.jsonl"))), **own}
+
+
+def load_sites(names: Iterable[str]) -> list:
+    """Each site by its manifest, which is ours or in the sites folder."""
+    import sites
+
+    return [
+        site
+        for name in sorted(set(names))
+        for site in sites.load([name], OWN_SITES if (OWN_SITES / f"{name}.json").exists() else sites.MANIFESTS)
+    ]
 
 
 def crawl(home: Path, names: Iterable[str], *, embeddings: bool) -> None:
@@ -41,7 +56,7 @@ def crawl(home: Path, names: Iterable[str], *, embeddings: bool) -> None:
     import sites
 
     docspider = product.Product(home, embeddings=embeddings)
-    for site in sites.load(sorted(names)):
+    for site in load_sites(names):
         if not (home / "docs" / site.name).exists():
             with sites.serve(site) as server:
                 run = docspider.crawl(f"{server.origin}/{site.start.lstrip('/')}", site.name)
@@ -53,9 +68,8 @@ def score(
 ) -> str:
     """Unless the source is `named`, all are searched, and a hit in another one counts as wrong."""
     import relevance
-    import sites
 
-    judges = {site.name: relevance.Judge(site) for site in sites.load(sorted({q["site"] for q in questions}))}
+    judges = {site.name: relevance.Judge(site) for site in load_sites(q["site"] for q in questions)}
     rows = []
     for question in questions:
         site = question["site"]
