@@ -84,8 +84,9 @@ def publish(site, anchor="x1", word="Softens"):
     menu = ["index.html", "lamp.html", "genindex.html"]
     site["/m/index.html"] = page("Lamps", '<h2 id="dim_all">dim_all</h2><p>In short.</p>', menu)
     text = f'<h2 id="x1">Less light</h2><p>{word} each lamp.</p><h2 id="x2">dark_all</h2><p>Darkens them.</p>'
+    text += '<h2 id="x3">Lamp_Kind</h2><pre>enum { LAMP_OIL }</pre><h3 id="oil">LAMP_OIL</h3><p>Burns.</p>'
     site["/m/lamp.html"] = page("Light", text, menu)
-    site["/m/genindex.html"] = page("Index", '<p><a href="genindex-S.html">S</a></p>')
+    site["/m/genindex.html"] = page("Index", '<p><a href="genindex-S.html">S</a><p><a href="lamp.html#x3">LAMP_OIL</a>')
     names = ("soften_all", "dim_all", "dark_all", "Lamps", "lamp.Shade.tilt")
     site["/m/genindex-S.html"] = page("S", "".join(f'<p><a href="lamp.html#{anchor}">{it}</a></p>' for it in names))
 
@@ -105,6 +106,7 @@ def test_a_stated_name_is_read_searched_and_listed(site, home):
     for name in ("soften_all", "dim_all", "Shade::tilt"):
         assert place(name) == "lamp.html#x1"
     assert place("dark_all") == "lamp.html#x2"
+    assert place("LAMP_OIL") == "lamp.html#x3"
     assert place("Lamps") == "index.html"  # a plain word in an index may be only a mention
     with Knowledge(offline=True) as knowledge:
         assert [it.name for it in knowledge.names("soften*")] == ["soften_all"]

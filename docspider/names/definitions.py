@@ -3,14 +3,14 @@
 import enum
 import functools
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from docspider import urls
 from docspider.changelogs import is_changelog
 from docspider.markup import unnumbered
 from docspider.names import headings, lines, spelling
-from docspider.names.spelling import NAME, SIGILS, key, letters, looks_like_code, steps
+from docspider.names.spelling import NAME, letters, looks_like_code, steps
 from docspider.store import tokens
 from docspider.store.naming import NamedSection
 
@@ -72,7 +72,7 @@ class Definition:
 
         Each starts with the page's folders, which may be its package.
         """
-        *folders, file = self.section.url.split("/")[3:]
+        *folders, file = self.section.url.split("/")[3:] or [""]
         folders = [step for folder in folders for step in folder.split(".")]
         yield *folders, *self.path
         if file in ("", "index.html") and folders and letters(folders[-1]) == letters(self.path[0]):
@@ -195,38 +195,6 @@ def in_text(section: NamedSection) -> Iterator[Definition]:
     listed += _CALLED.findall(code) if _USAGE.fullmatch(section.heading) else ()
     listed += (term.name for term in lines.terms(text))
     yield from (Definition(name, Evidence.LISTED, section, section.anchor) for name in dict.fromkeys(listed))
-
-
-def as_stated(name: str, anchor: str, page: Sequence[NamedSection]) -> Definition | None:
-    """The definition at a place that the site's index gives. Its evidence is what the section itself shows.
-
-    Some indexes give only the chapter that a definition lies in, so a later section answers if it shows more.
-    """
-    own = steps(name)[-1]
-
-    def is_named(found: Definition) -> bool:
-        return key(found.written[-1]) == key(own) or key(found.name) == key(name)
-
-    start = next((n for n, it in enumerate(page) if anchor in ("", it.anchor, *it.other_anchors)), None)
-    stated = None if start is None else Definition(name, Evidence.LINK, page[start], anchor, not anchor, is_stated=True)
-    best = stated
-    if stated and stated.is_page and own in _NAMES.findall(stated.section.title):
-        titled = filter(is_named, in_heading(stated.section))
-        return replace(stated, evidence=min((it.evidence for it in titled), default=Evidence.TITLE))
-    for section in page[start:]:
-        is_there = stated is not None and section is stated.section
-        if not (is_there or own.lstrip(SIGILS) in f"{section.heading} {section.text}".replace("\\_", "_")):
-            continue
-        shown = list(filter(is_named, in_heading(section)))
-        if not any(it.evidence <= Evidence.TITLE for it in shown):
-            shown += filter(is_named, (*in_text(section), *in_anchors(section, own)))
-        surest = min(shown, key=lambda it: it.evidence, default=None)
-        if surest and (best is None or best is stated or surest.evidence < best.evidence):
-            place, is_page = (anchor, surest.is_page or not anchor) if is_there else (surest.anchor, False)
-            best = Definition(name, surest.evidence, section, place, is_page, is_stated=True)
-        if best and best.evidence <= Evidence.HEADING:
-            break
-    return best
 
 
 def plain(heading: str) -> str:

@@ -13,7 +13,7 @@ from docspider.markup import rewrite_links
 from docspider.names import definitions, patterns, spelling
 from docspider.names.definitions import Definition, Evidence, plain
 from docspider.names.spelling import SIGILS, key, steps
-from docspider.names.stated import StatedNames
+from docspider.names.stated import StatedNames, as_stated
 from docspider.records import Statement
 from docspider.store import tokens
 from docspider.store.naming import NamedSection, SectionFinder
@@ -131,10 +131,8 @@ class NameIndex:
             if key(definition.written[-1]) != key(wanted[-1]):
                 return None
             pairs = max((_common_end(wanted, path) for path in definition.paths), key=len)
-            agreeing, same_case = (
-                len(pairs),
-                all(one in (other, other.lstrip(".#")) or key(one) != key(other) for one, other in pairs),
-            )
+            agreeing = len(pairs)
+            same_case = all(one in (other, other.lstrip(".#")) for one, other in pairs if key(one) == key(other))
             if rest := set(tokens.words(" ".join(wanted[:-agreeing]).casefold())):
                 source = self._sources[definition.section.version_id]
                 if not rest <= definition.surroundings | source:
@@ -145,12 +143,13 @@ class NameIndex:
         is_title = evidence == Evidence.TITLE and not definition.is_code
         strength = evidence + is_partial * (1.5 if evidence == Evidence.DECLARED else 0.5)
         # The site's index outweighs all else, unless the name is a bare member or one that the text only mentions.
-        is_trusted = definition.is_stated and (agreeing > 1 or not (is_partial or evidence == Evidence.LINK))
+        is_stated = definition.is_stated and same_case
+        is_trusted = is_stated and (agreeing > 1 or not (is_partial or evidence == Evidence.LINK))
         if is_trusted:
             strength -= _STATED if agreeing < len(definition.written) else 2 * _STATED
-        elif definition.is_stated and definition.is_code and not is_partial:
+        elif is_stated and definition.is_code and not is_partial:
             strength, is_trusted = Evidence.TITLE + 0.25, True
-        elif definition.is_stated:
+        elif is_stated:
             strength -= 0.25
         return _Rank(
             in_changelog=definition.in_changelog,
@@ -167,12 +166,14 @@ class NameIndex:
         )
 
     def _stated(self, names: Iterable[str], qualifiers: Sequence[str]) -> Iterator[Definition]:
-        """The stored places that the sites' own indexes give for these names, those with the qualifiers first."""
+        """The stored places that the sites' own indexes give for these names, with most of the qualifiers."""
         for version_id in self._sources:
             stated = StatedNames(self._snapshot.connection, version_id)
-            found = sorted({it for name in names for it in stated.named(name)})
-            found.sort(key=lambda it: (-sum(step in it[0] + it[1] for step in qualifiers), len(it[0])))
-            yield from self._placed(version_id, found[:_MOST_STATED])
+            found = {it for name in names for it in stated.named(name)}
+            fit = {it: sum(step in " ".join(it) for step in qualifiers) for it in found}
+            most = max(fit.values(), default=0)
+            fitting = sorted((it for it in found if fit[it] == most), key=lambda it: (len(it[0]), it))
+            yield from self._placed(version_id, fitting[:_MOST_STATED])
 
     def _placed(self, version_id: int, statements: Iterable[Statement]) -> Iterator[Definition]:
         @functools.cache
@@ -180,7 +181,7 @@ class NameIndex:
             pages = [page for page in self._snapshot.find_pages(url) if page.version_id == version_id]
             return self._sections.on_page(pages[0].id) if pages else []
 
-        return filter(None, (definitions.as_stated(name, anchor, sections(url)) for name, url, anchor in statements))
+        return filter(None, (as_stated(name, anchor, sections(url)) for name, url, anchor in statements))
 
     def _links(self, label: str) -> Counter[tuple[str, str]]:
         """How many links with a name as their label lead to each page and anchor. Indexes consist of such links."""

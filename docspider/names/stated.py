@@ -1,12 +1,16 @@
 """The names that a version's own indexes state, which the crawl has kept in the link graph."""
 
 import functools
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from docspider.names.spelling import key, steps
+from docspider.names import definitions
+from docspider.names.definitions import Definition, Evidence
+from docspider.names.spelling import SIGILS, key, looks_like_code, steps
 from docspider.records import GENERATED_INDEX, Statement
 from docspider.store import visits
 from docspider.store.connection import Connection
+from docspider.store.naming import NamedSection
 
 _FILES_KEPT = 256
 
@@ -32,6 +36,48 @@ class StatedNames:
                 line += names.count("\n", start, at)
                 yield statements[line]
                 line, start = line + 1, names.index("\n", at) + 1
+
+
+def as_stated(name: str, anchor: str, page: Sequence[NamedSection]) -> Definition | None:
+    """The definition at a place that the site's index gives. Its evidence is what the section itself shows.
+
+    Some indexes give only the chapter that a definition lies in, so a later section answers if it shows more.
+    """
+    own = steps(name)[-1].lstrip(SIGILS)
+    start = next((n for n, it in enumerate(page) if anchor in ("", it.anchor, *it.other_anchors)), None)
+    best = None
+    if start is not None:
+        section, shown = page[start], _shown(name, page[start])
+        is_titled = not anchor and own in re.findall(r"\w+", section.title)
+        evidence = min(shown.evidence if shown else Evidence.LINK, Evidence.TITLE if is_titled else Evidence.LISTED)
+        is_page = not anchor or bool(shown and shown.is_page)
+        best = Definition(name, evidence, section, anchor, is_page, is_stated=True)
+        if anchor and _is_one_name(section.heading) and own in section.text:  # as an enumeration has its values
+            return best
+    for section in page[0 if start is None else start + 1 :]:
+        if best and best.evidence <= Evidence.HEADING:
+            break
+        shown = _shown(name, section) if own in f"{section.heading} {section.text}".replace("\\_", "_") else None
+        if shown and (best is None or best.evidence == Evidence.LINK or shown.evidence < best.evidence):
+            best = Definition(name, shown.evidence, section, shown.anchor, is_stated=True)
+    return best
+
+
+def _is_one_name(heading: str) -> bool:
+    return " " not in heading and looks_like_code(heading)
+
+
+def _shown(name: str, section: NamedSection) -> Definition | None:
+    """The surest definition of a name that a section shows by itself."""
+    own = steps(name)[-1]
+
+    def named(found: Iterable[Definition]) -> list[Definition]:
+        return [it for it in found if key(it.written[-1]) == key(own) or key(it.name) == key(name)]
+
+    shown = named(definitions.in_heading(section))
+    if not any(it.evidence <= Evidence.TITLE for it in shown):
+        shown += named((*definitions.in_text(section), *definitions.in_anchors(section, own)))
+    return min(shown, key=lambda it: it.evidence, default=None)
 
 
 @functools.lru_cache(maxsize=_FILES_KEPT)
