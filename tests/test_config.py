@@ -138,6 +138,7 @@ def test_every_key_is_a_field_and_is_documented():
         "root",
         "stated",
         "secret_query",
+        "session",
     }
     assert set(SETTING_KEYS) == {field.name for field in dataclasses.fields(Settings)} - {"home"}
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/configuration.md").read_text("utf-8")))

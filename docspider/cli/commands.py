@@ -12,6 +12,8 @@ GROUPS = {
     "More ways in": [
         ("init", "setup", "Write a seeds.toml to start from."),
         ("discover", "crawl", "Show what a crawl would take, storing nothing."),
+        ("login", "login", "Sign in to a private site, for later crawls."),
+        ("logout", "login", "Forget that sign-in."),
         ("fetch", "ingest", "Store single pages."),
         ("fetch-sitemap", "ingest", "Store the pages of a sitemap or llms.txt."),
         ("load-dir", "ingest", "Store local Markdown, text and HTML files."),

@@ -40,9 +40,10 @@ def discover_command(url: str, as_json: bool, **given: Any) -> None:
     """Show a site's generator, scope and page tree, storing nothing."""
     from docspider.commands.crawl import run_jobs
     from docspider.crawling.report import details
+    from docspider.signin.sessions import signed_in
 
     config, [job] = options.planned(given, lambda planner, flags: [planner.new(url, "site", flags)], stores=False)
-    job = dataclasses.replace(job, source=dataclasses.replace(job.source, versions=0), preview=True)
+    job = dataclasses.replace(job, source=dataclasses.replace(signed_in(job.source, config), versions=0), preview=True)
     with tempfile.TemporaryDirectory(prefix="docspider-", ignore_cleanup_errors=True) as folder:
         scratch = dataclasses.replace(config.settings, home=Path(folder), docs_dir=Path(folder), embeddings="off")
         [report] = run_jobs(dataclasses.replace(config, settings=scratch), [job])

@@ -10,6 +10,7 @@ from docspider.cli.output import current_config, json_option, say, say_json
 from docspider.cli.targets import resolve_target
 from docspider.config import Config, Source
 from docspider.errors import NoIndexError, StoreError
+from docspider.signin import sessions
 from docspider.sources import KINDS
 from docspider.sources.plan import Planner
 from docspider.store import files, locks, retention
@@ -28,7 +29,10 @@ Expired = dict[VersionRow, list[PageRow]]
 @click.option("--yes", is_flag=True, help="Do not ask, even in a terminal.")
 @json_option
 def remove_command(target: str, yes: bool, as_json: bool) -> None:
-    """Erase a source, or one of its versions, with its pages, files and old copies. This cannot be undone."""
+    """Erase a source, or one of its versions, with its pages, files and old copies. This cannot be undone.
+
+    The session that `login` kept goes with the last version.
+    """
     config = current_config()
     if not config.settings.database.exists():
         raise NoIndexError.in_folder(config.settings.home)
@@ -44,6 +48,8 @@ def remove_command(target: str, yes: bool, as_json: bool) -> None:
                 if row := writer.version_named(source, name):
                     writer.remove_version(row.id, erase=True)
                 writer.history.erase(source, name)
+        if not any(row.source == source for row in writer.versions()):
+            sessions.forget(config.settings.home, source)
         stuck = files.write_pending(writer)
         try:
             hindrance = "" if retention.purge_deleted_text(writer) else "A reader kept the database in use."

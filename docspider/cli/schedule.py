@@ -62,7 +62,7 @@ def _install(folder: ScheduleFolder, at: str, step: int, timer: str | None) -> N
         raise ConfigError(f"No timer takes the path {unfit[0]!r}. Use one without control characters.")
     config, former = current_config(), folder.schedule()
     variables = plain_variables(config)
-    if os.environ.get("DOCSPIDER_SEEDS"):
+    if os.environ.get("DOCSPIDER_SEEDS") and not config.is_found:
         variables["DOCSPIDER_SEEDS"] = str(config.path)
     if sys.platform != "win32":  # other systems give a timer a short PATH, which may lack git or the browser
         variables["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))

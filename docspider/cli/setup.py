@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from docspider.cli.output import current_config, json_option, say, say_json
-from docspider.config.load import SEEDS, data_folder
+from docspider.config.load import FOUND, SEEDS, data_folder
 from docspider.config.variables import plain_variables, secret_variables
 from docspider.errors import StoreError
 from docspider.shells import command_line
@@ -71,6 +71,7 @@ def mcp_config_command(client: str | None, sources: tuple[str, ...], project: st
     arguments += [word for source in sources for word in ("--source", source)]
     arguments += ["--project", project] if project else []
     env = plain_variables(config) | ({"DOCSPIDER_SEEDS": str(config.path)} if config.path else {})
+    env |= {FOUND: "true"} if config.is_found else {}
     secrets = secret_variables(config)
     server = {"command": command, "args": arguments, "env": env}
     snippets: dict[str, Any] = dict.fromkeys(_FILES, {"mcpServers": {"docspider": server}})  # noqa: RUF024

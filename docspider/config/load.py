@@ -15,6 +15,7 @@ from docspider.config.tables import DEFAULT_KEYS, PIN_KEYS, SETTING_KEYS, SOURCE
 from docspider.errors import ConfigError, did_you_mean
 
 SEEDS = "seeds.toml"
+FOUND = "DOCSPIDER_SEEDS_FOUND"  # tells a child process that DOCSPIDER_SEEDS is not the user's own choice
 
 DEFAULT_VARIABLES = {
     "NAVIGATION_MODE": "navigation",
@@ -23,7 +24,7 @@ DEFAULT_VARIABLES = {
     "DOCSPIDER_GENERATOR": "generator",
 }
 SETTING_VARIABLES = {f"DOCSPIDER_{key.upper()}": key for key in SETTING_KEYS} | {"RECRAWL_INTERVAL": "recrawl_interval"}
-_PATH_KEYS = ("docs_dir", "ca_file", "snapshot")
+_PATH_KEYS = ("docs_dir", "ca_file", "cookies_file", "snapshot")
 
 
 def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool = False) -> Config:
@@ -51,6 +52,12 @@ def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool =
     defaults = read(given_defaults, DEFAULT_KEYS, "[defaults]") | _environment(DEFAULT_VARIABLES, DEFAULT_KEYS)
     settings = read(given_settings, SETTING_KEYS, "[settings]") | _environment(SETTING_VARIABLES, SETTING_KEYS)
     listed = read_all("source", SOURCE_KEYS | {"url": places.place(path.parent if path else folder)}, "name", "url")
+    is_found = _is_merely_found(path, folder)
+    if is_found and any("token_command" in table for table in listed):
+        raise ConfigError(
+            f"{path} has a token_command, but a file that is merely found in the current folder may run nothing. "
+            "If you trust it, set DOCSPIDER_SEEDS to its path, or move the source to the data folder's seeds.toml."
+        )
     seeded = _seed_urls()
     for table in (*listed, *seeded):
         table["kind"] = places.kind_of(table["url"])
@@ -63,6 +70,7 @@ def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool =
         defaults=defaults,
         pins=tuple(Pin(**table) for table in read_all("pin", PIN_KEYS, "section")),
         path=path,
+        is_found=is_found,
     )
 
 
@@ -98,6 +106,13 @@ def _find_file(home: Path, *, trust_cwd: bool) -> Path | None:
         return path
     candidates = [Path.cwd() / SEEDS] * trust_cwd + [home / SEEDS]
     return next((path for path in candidates if os.path.isfile(path)), None)  # noqa: PTH113 (never raises)
+
+
+def _is_merely_found(path: Path | None, home: Path) -> bool:
+    """Whether the user neither named the file nor keeps it in the data folder."""
+    if os.environ.get("DOCSPIDER_SEEDS"):
+        return switched_on(FOUND)
+    return path is not None and path.parent.resolve() != home.resolve()
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

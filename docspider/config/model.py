@@ -87,6 +87,9 @@ class Source:
     headers_env: Mapping[str, str] = field(default_factory=dict)  # header name → environment variable
     cookies_env: str = ""  # the variable holds a Cookie header's value
     basic_auth_env: str = ""  # the variable holds user:password
+    cookies_file: str = ""  # in the Netscape format
+    token_command: tuple[str, ...] = field(default=(), repr=False)  # prints a bearer token; never stored
+    session: str = ""  # the file in which `docspider login` keeps its cookies; never stored
     secret_query: str = field(default="", repr=False, compare=False)  # taken out of `url`, and never stored
     stated: tuple[str, ...] = field(default=(), compare=False)  # those of _WITH_FALLBACK that a user gave
 
@@ -109,7 +112,8 @@ class Source:
         return key in self.stated or getattr(self, key) != getattr(Source, key)
 
     def without_credentials(self) -> Self:
-        return replace(self, headers_env={}, cookies_env="", basic_auth_env="", secret_query="")
+        source = replace(self, headers_env={}, cookies_env="", basic_auth_env="", secret_query="")
+        return replace(source, cookies_file="", token_command=(), session="")
 
     @property
     def ref(self) -> str:
@@ -175,3 +179,4 @@ class Config:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # `[defaults]` and the environment, as Source fields
     pins: tuple[Pin, ...] = ()
     path: Path | None = None  # the file that was read
+    is_found: bool = False  # that file merely lay in the current folder, so it may name no command

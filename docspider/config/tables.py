@@ -52,7 +52,11 @@ SOURCE_KEYS = DEFAULT_KEYS | {
     "headers_env": values.table_of(values.variable, '{ "X-Api-Key" = "DOCS_TOKEN" }'),
     "cookies_env": values.variable,
     "basic_auth_env": values.variable,
+    "cookies_file": values.text,
+    "token_command": values.command,
 }
+# A database may be another's backup, so these are neither written to one nor taken from one.
+_NEVER_STORED = ("secret_query", "token_command", "session")
 SETTING_KEYS: dict[str, values.Validator] = {
     "docs_dir": values.text,
     "recrawl_interval": values.positive_duration,
@@ -83,7 +87,7 @@ def checked(table: object, keys: Mapping[str, values.Validator], where: str, *re
     for key, value in table.items():
         if key not in keys:
             raise ConfigError(f"{where}: unknown key {key!r}.{_advice(key, keys)}")
-        result[key] = checked_value(value, keys[key], f"{where}: {key}", secret=key.endswith("_env"))
+        result[key] = checked_value(value, keys[key], f"{where}: {key}", secret=key.endswith(("_env", "_command")))
     for key in required:
         if key not in result:
             raise ConfigError(f'{where}: {key!r} is missing. Add a line {key} = "…".')
@@ -115,14 +119,15 @@ def _advice(key: str, keys: Mapping[str, values.Validator]) -> str:
 
 
 def source_to_json(source: Source) -> str:
-    return json.dumps(dataclasses.asdict(source) | {"secret_query": ""}, ensure_ascii=False)
+    fields = {key: value for key, value in dataclasses.asdict(source).items() if key not in _NEVER_STORED}
+    return json.dumps(fields, ensure_ascii=False)
 
 
 def source_from_json(stored: str) -> Source:
     fields: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value
         for key, value in json.loads(stored).items()
-        if key in Source.__dataclass_fields__
+        if key in Source.__dataclass_fields__ and key not in _NEVER_STORED
     }
     if re.fullmatch(r"docspider/[\d.]+", fields.get("user_agent", "")):  # the default of the release that stored it
         del fields["user_agent"]

@@ -115,6 +115,14 @@ def variable(value: object) -> str:
     return value
 
 
+def command(value: object) -> tuple[str, ...]:
+    if not (
+        isinstance(value, list) and value and value[0] and all(isinstance(it, str) and "\0" not in it for it in value)
+    ):
+        raise ValueError('expected a list of the program and its arguments, such as ["gh", "auth", "token"]')
+    return (text(value[0]), *value[1:])
+
+
 def table_of(check: Validator, example: str) -> Validator:
     def check_table(value: object) -> dict[str, Any]:
         if not isinstance(value, dict):

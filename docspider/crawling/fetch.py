@@ -15,7 +15,7 @@ from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import MAX_REDIRECTS, Download, Trail
-from docspider.middlewares.credentials import credential_names
+from docspider.middlewares.credentials import command_for, credential_names, renewal
 from docspider.navigation.scope import DOCUMENT, JUNK, NO_CONTENT, NOT_A_PAGE, is_document
 from docspider.records import Fetched
 from docspider.store import bodies
@@ -56,10 +56,12 @@ class Fetcher:
         return answer
 
     def naming_credentials(self, refusal: str) -> str:
-        """A refusal that says which credentials were sent, if any were."""
-        if not (names := " and ".join(credential_names(self.job.source))):
-            return refusal
-        refused = f"the site refused {names}; check or renew that"
+        """A refusal that says which credentials were sent, or else how to sign in."""
+        source = self.job.source
+        if not (names := " and ".join(credential_names(source))):
+            login = command_for("login", source, by_address=self.job.remembered and not source.is_loose)
+            return refusal.replace(LOGIN_REQUIRED, LOGIN_REQUIRED.replace("; ", f"; run `{login}`, or "))
+        refused = f"the site refused {names}; {renewal(source) or 'check or renew that'}"
         return f"{refusal}: {refused}" if refusal.startswith("HTTP 403") else refusal.replace(LOGIN_REQUIRED, refused)
 
     async def _answer_of_site(self, address: AddressState, trail: Trail, markdown: bool) -> Answer:

@@ -5,6 +5,7 @@ On Windows these coroutines run in the browser's own event loop, not the crawler
 
 import asyncio
 import contextlib
+import json
 import re
 import time
 from collections.abc import Coroutine
@@ -19,6 +20,7 @@ from docspider.config.model import Source
 from docspider.errors import FetchError
 from docspider.handlers.resources import Resources, is_tracker
 from docspider.middlewares.client import Download
+from docspider.middlewares.credentials import cookies_for_scripts
 
 POLL = 0.08  # seconds
 PATIENCE = 3.0  # seconds to wait for a page that has text but keeps busy, or is idle but has none
@@ -44,6 +46,7 @@ class Rendering:
         self._shell = shell
         self._source = source
         self._resources = resources
+        self._cookies = cookies_for_scripts(shell.url, source)
         self._crawler_loop = asyncio.get_running_loop()
         self._loading: set[asyncio.Task[Download]] = set()
         self._missing_parts = 0  # requests, still open or failed, without which the page would be incomplete
@@ -57,6 +60,8 @@ class Rendering:
         self._watch = asyncio.create_task(self._close_when_late(page))
         page.on("close", lambda _: self._stop_loading(self._watch))
         await page.add_init_script(_SCRIPT)
+        if self._cookies:
+            await page.add_init_script(f"if (window === top) for (document.cookie of {json.dumps(self._cookies)});")
         await page.route("**", self._answer)
 
     async def read(self, page: Page) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 
 from docspider import parent, telemetry
 from docspider.config import Config
+from docspider.config.load import FOUND
 from docspider.errors import ConfigError, DocspiderError, StoreError
 from docspider.store.redirection import refuse_a_hidden_index
 
@@ -154,6 +155,7 @@ class CommandRunner:
         environment["DOCSPIDER_EMBEDDINGS"] = str(model.absolute()) if model.is_dir() else settings.embeddings
         if self._config.path:
             environment["DOCSPIDER_SEEDS"] = str(self._config.path)
+            environment[FOUND] = str(self._config.is_found)
         if self._private_hosts is not None:
             environment["DOCSPIDER_PUBLIC_ONLY"] = ",".join(self._private_hosts)
         # this process reads the child's stderr and logs it in its own format

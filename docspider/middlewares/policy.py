@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from docspider import urls
 from docspider.config import Config, Source, load_config
 from docspider.errors import ConfigError, FetchError
+from docspider.signin.sessions import signed_in
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -62,7 +63,7 @@ def source_of(request: "Request", crawler: "Crawler") -> Source:
             source = Source(name="", url=urls.origin(request.url)).with_keys(**config.defaults)
         elif not (source := next((table for table in config.sources if table.name == name), None)):
             raise ConfigError(f"meta[{SOURCE!r}] is {name!r}, but seeds.toml has no [[source]] of that name.")
-        source = request.meta[SOURCE] = with_standard_settings(source, crawler.settings)
+        source = request.meta[SOURCE] = with_standard_settings(signed_in(source, config), crawler.settings)
     return source
 
 

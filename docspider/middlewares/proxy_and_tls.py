@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from docspider import urls
 from docspider.config.model import Source
 from docspider.errors import ConfigError
-from docspider.middlewares.credentials import CONTROLS, secret_headers
+from docspider.middlewares.credentials import CONTROLS, secret_headers, stored_cookies
 
 if TYPE_CHECKING:
     import ssl
@@ -24,7 +24,9 @@ def check_access(source: Source) -> None:
             raise ConfigError(f"{source.url} is plain HTTP. Use its https:// address, or set allow_http = true.")
         if CONTROLS.search(source.user_agent):
             raise ConfigError("user_agent has a line break or another control character.")
-        secret_headers(source)
+        if "Authorization" in secret_headers(source) and source.token_command:
+            raise ConfigError("token_command and a variable both give the Authorization header. Keep one of them.")
+        stored_cookies(source)
         if source.proxy:
             _check_proxy(source)
         if source.ca_file:

@@ -5,7 +5,7 @@ import time
 
 from docspider import urls
 from docspider.config.model import UNVERSIONED
-from docspider.crawling import removal
+from docspider.crawling import expiry, removal
 from docspider.crawling.frontier import Tier
 from docspider.crawling.listings import Listings, spellings
 from docspider.crawling.relearning import relearn
@@ -15,6 +15,7 @@ from docspider.crawling.start_page import SiteFacts, reading_rules
 from docspider.crawling.update import VersionUpdate
 from docspider.crawling.walk import Walk
 from docspider.errors import ConversionError, FetchError
+from docspider.middlewares.credentials import credential_names, renewal
 from docspider.navigation import Profile, Scope
 from docspider.navigation.scope import JUNK
 from docspider.sources.base import SourceKind
@@ -44,6 +45,8 @@ class WalkedKind(SourceKind):
         self.before = SiteFacts.from_json(self.writer.profile(self.earlier.id) if self.earlier else "")
         self.rules = reading_rules(source, run.settings)
         is_due = due(self.before.surveyed_at, source.ttl_of(source.url), time.time())
+        is_due |= bool(self.earlier and self.earlier.incomplete.startswith(expiry.STALE))
+        self._is_signed_out = False
         self._asks = job.refresh or job.force or is_due or self.before.surveyed_with != self.rules
 
     async def learn(self) -> SiteFacts:
@@ -76,9 +79,13 @@ class WalkedKind(SourceKind):
                 facts = dataclasses.replace(await self.learn(), surveyed_at=time.time(), surveyed_with=self.rules)
         except (FetchError, ConversionError) as error:
             why = self.fetcher.naming_credentials(str(error))
-            if self.earlier and self.job.remembered and str(error).startswith(_REFUSALS) and why == str(error):
+            is_anonymous = not credential_names(self.source)
+            if self.earlier and self.job.remembered and str(error).startswith(_REFUSALS) and is_anonymous:
                 report.warn(f"If the address had a token when the source was added, that is not stored. {list_it}")
-            return self._fail(f"The start page {self.source.url} failed: {why}.")
+            return await self._fail(f"The start page {self.source.url} failed: {why}.")
+        is_led_elsewhere = facts.start not in (self.source.url, self.before.start)
+        if is_led_elsewhere and await expiry.is_signed_out(self.fetcher, self.source.url):
+            return await self._fail(f"The start page {self.source.url} leads to {facts.start.partition('?')[0]}.")
         if not (name := self.version_name(facts)):
             return self.run.reports.remove(report)
         self.claim(name, facts.start)
@@ -87,7 +94,7 @@ class WalkedKind(SourceKind):
         listings = Listings(self.fetcher, facts, known)
         listed = await listings.pages(facts.listings, site=facts.start, ask=self._asks)
         if why := self.why_unlisted(listings):
-            return self._fail(why)
+            return await self._fail(why)
         with writer.transaction():
             version = writer.put_version(self.source, name, remembered=self.job.remembered, title=facts.profile.title)
             if not version.pages:
@@ -152,10 +159,15 @@ class WalkedKind(SourceKind):
                 frontier.add(url, 0, Tier.LISTING, via=page.via)
         await walk.run()
         await walk.finish()
+        if report.traffic.requests and await expiry.is_signed_out(self.fetcher, facts.start):
+            self._is_signed_out, report.error, saw_all = True, expiry.explained(self.source, report.error), False
+            silent = [it.url for it in frontier.entries.values() if it.visit and it.visit.outcome != "page"]
         await relearn(walk, unreached if saw_all else [])
         with self.writer.transaction():
             pages = self._remove_what_is_gone(walk, unreached)
-            if spared:  # the silent answers are not remembered, so that they keep those pages in the next crawl too
+            if (
+                spared or self._is_signed_out
+            ):  # the silent answers are not remembered, so that they keep those pages in the next crawl too
                 for url in walk.known.keys() & silent:
                     visits.put(self.writer.connection, walk.update.version.id, walk.known[url])
                 visits.forget(self.writer.connection, walk.update.version.id, set(silent) - walk.known.keys())
@@ -175,7 +187,7 @@ class WalkedKind(SourceKind):
         report.failed |= evidence.unconfirmed
         report.kept = len(evidence.unconfirmed)
         report.dead = {url: why for url, why in report.dead.items() if url not in evidence.unconfirmed}
-        gone = {page.key for page in (*evidence.gone, *unreached) if page.key in pages}
+        gone = {page.key for page in (*evidence.gone, *unreached) if page.key in pages and not self._is_signed_out}
         lost = removal.lost([walk.stored[key] for key in gone & walk.stored.keys()], walk)
         if not self.job.allow_removals and (refusal := removal.why_too_many(len(lost), len(walk.stored))):
             report.error, gone = refusal, gone - walk.stored.keys()
@@ -216,16 +228,24 @@ class WalkedKind(SourceKind):
         reasons += [f"{count(len(never_stored), 'page')} could not be fetched"] if never_stored else []
         reasons += [f"{count(len(listings.problems), 'sitemap')} could not be read"] if listings.problems else []
         reasons += ["no page was stored"] if report.error == NOTHING_STORED else report.doubts
+        step = renewal(self.source)
+        if self._is_signed_out or (step and any(step in report.failed.get(page.url, "") for page in pages.values())):
+            reasons.insert(0, expiry.stale_note(self.source))
         writer.set_incomplete(version.id, "; ".join(reasons))
         if report.ok:
             writer.set_crawled(version.id, time.time())
 
-    def _fail(self, error: str) -> None:
-        report = self.report
+    async def _fail(self, error: str) -> None:
+        report, step = self.report, renewal(self.source)
+        is_signed_out = step and (step in error or await expiry.is_signed_out(self.fetcher, self.source.url))
+        error = expiry.explained(self.source, error) if is_signed_out else error
         report.error, report.traffic.requests = error, max(report.traffic.requests, 1)
         report.traffic.failures += 1
         if self.earlier:
             with self.writer.transaction():
+                if is_signed_out and not (before := self.earlier.incomplete).startswith(expiry.STALE):
+                    note = expiry.stale_note(self.source)
+                    self.writer.set_incomplete(self.earlier.id, f"{note}; {before}" if before else note)
                 VersionUpdate(self.fetcher, self.earlier).end()
 
 

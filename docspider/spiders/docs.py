@@ -17,9 +17,11 @@ from docspider.config import Config
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.errors import ConfigError, DocspiderError, StoreError, did_you_mean
+from docspider.middlewares.credentials import CredentialsMiddleware
 from docspider.middlewares.policy import config_of
 from docspider.middlewares.proxy_and_tls import check_access
 from docspider.scrapy_internals import items_in_pipelines
+from docspider.signin.sessions import signed_in
 from docspider.sources import KINDS
 from docspider.sources.pages import SinglePages
 from docspider.sources.plan import Planner
@@ -98,8 +100,12 @@ class DocsSpider(Spider):
                 self._drop_old_versions(jobs)
 
     async def _crawl(self, job: Job, report: Report) -> list[Job]:
-        check_job(job)
+        check_job(job := dataclasses.replace(job, source=signed_in(job.source, config_of(self.crawler))))
         if job.pages:
+            credentials = self.crawler.get_downloader_middleware(CredentialsMiddleware)
+            if credentials and job.source.token_command and not job.text:
+                with contextlib.suppress(ConfigError):  # each page reports it
+                    await credentials.token(job.source).value()  # now, since a single page has little time
             await SinglePages(self._run, job, report).fetch()
             return []
         await (kind := KINDS[job.source.kind](self._run, job, report)).crawl()

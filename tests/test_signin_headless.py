@@ -1,0 +1,142 @@
+"""`cookies_file` and `token_command`, for machines without a screen."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from commands import ask, sql, write_seeds
+from identity import PATHS, SingleSignOn
+from inprocess import Store
+from loopback import Reply
+
+from docspider.config import Source, load_config
+from docspider.config.tables import source_from_json
+from docspider.errors import ConfigError
+from docspider.knowledge.subprocesses import CommandRunner
+from docspider.signin import cookies, sessions, tokens
+
+LINE = "#HttpOnly_.a.test\tTRUE\t/\tTRUE\t0\tsid\ts3cret=="
+# Each run prints the next token. Its file is relative, so it shows where the command runs.
+COUNTING = (sys.executable, "-Sc", "f = open('runs', 'ab'); f.write(b'.'); print(f'tok{f.tell()}' + 'en')")
+TABLE = '[[source]]\nname = "docs"\nurl = "https://a.test/1/"\ntoken_command = ["vault", "read"]\n'
+
+
+def read(raw):
+    Path("cookies.txt").write_bytes(raw if isinstance(raw, bytes) else raw.encode())
+    return cookies.read_file("cookies.txt", "https://docs.a.test/")
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        f"# Netscape HTTP Cookie File\n\n{LINE}\n",
+        f"{LINE}\r\n".encode("utf-16"),
+        f"{LINE}\r".encode("utf-8-sig"),
+        LINE.replace("\t", "    "),
+        LINE.replace("\t0\t", "\t\t").replace("TRUE", "true"),
+        LINE.replace(".a.test", "A.test:8443"),
+        f"b.test\tFALSE\t/\tFALSE\t0\tother\tx\nb.test\tbroken\nx.a.test\tFALSE\t/\tFALSE\t0\tother\tx\n{LINE}",
+    ],
+)
+def test_a_cookies_file_is_read_as_tools_and_editors_write_it(raw):
+    assert read(raw) == [cookies.Cookie(".a.test", "/", "sid", "s3cret==", secure=True, http_only=True)]
+
+
+@pytest.mark.parametrize(
+    ("raw", "said"),
+    [
+        ('[{"domain": "docs.a.test", "value": "s3cret"}]', "line 1 .* Netscape"),
+        (f"{LINE}\n.a.test\tsid\ts3cret", "line 2"),
+        ("sid=s3cret", "no cookie for https://docs.a.test"),
+        (LINE.replace(".a.test", ".ocs.a.test"), "no cookie for"),
+    ],
+)
+def test_a_wrong_cookies_file_is_named_but_not_quoted(raw, said):
+    with pytest.raises(ConfigError, match=said) as caught:
+        read(raw)
+    assert "s3cret" not in str(caught.value)
+
+
+def test_a_cookies_file_opens_a_site_until_it_expires(home, site, other_site):
+    sso = SingleSignOn(site, other_site)
+    lines = [f"/\tFALSE\t0\tsid\t{sso.issue()}", "/\tFALSE\t1\told\tx", "/shop\tFALSE\t0\tcart\tx"]
+    Path("cookies.txt").write_text("".join(f"127.0.0.1\tFALSE\t{line}\n" for line in lines), "utf-8")
+    store = Store(home, sso.url, cookies_file="cookies.txt")
+    assert store.crawl().pages == len(PATHS)
+    assert {seen.headers["Cookie"] for seen in site.requests} == {"sid=s3cret0"}
+    sso.valid.clear()
+    assert "export its cookies_file again" in store.crawl().error
+    assert b"s3cret" not in store.everything()
+
+
+def behind_tokens(site, other_site, accepts):
+    sso = SingleSignOn(site, other_site)
+    site.fallback = lambda seen: (
+        sso.pages.get(seen.path, Reply(status=404))
+        if accepts(seen.headers["Authorization"], seen.path)
+        else Reply(status=401)
+    )
+    return sso.url
+
+
+def test_the_command_runs_again_once_when_its_token_expires(home, site, other_site):
+    start = behind_tokens(site, other_site, lambda sent, path: sent == "Bearer tok2en" or path not in PATHS[1:])
+    store = Store(home, start, token_command=COUNTING)
+    report = store.crawl()
+    assert (report.ok, report.pages, (home / "runs").read_bytes()) == (True, len(PATHS), b"..")
+    assert b"tok2en" not in store.everything() and b"f.tell" not in store.everything()
+
+
+def test_a_token_that_never_works_is_given_up(home, site, other_site):
+    report = Store(home, behind_tokens(site, other_site, lambda *_: False), token_command=COUNTING).crawl()
+    assert ("refused the token of its token_command" in report.error, (home / "runs").read_bytes()) == (True, b"..")
+
+
+def test_a_failing_command_fails_the_crawl_without_a_request(home, site):
+    command = (sys.executable, "-Sc", "print('s3cret'); raise SystemExit('s3cret')")
+    report = Store(home, site.url(), token_command=command).crawl()
+    assert ("ended with exit code 1" in report.error, "s3cret" in report.error, site.requests) == (True, False, [])
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [("pass", "nothing else"), ("print('Note\\nsecret')", "nothing else"), ("while 1: 0", "did not end")],
+)
+def test_a_command_must_print_one_token_in_time(tmp_path, monkeypatch, code, said):
+    monkeypatch.setattr(tokens, "TIMEOUT", 0.1 if "end" in said else 60)
+    with pytest.raises(ConfigError, match=said):
+        tokens.run((sys.executable, "-Sc", code), tmp_path)
+
+
+def test_a_program_is_never_taken_from_the_current_folder(tmp_path, monkeypatch):
+    Path("vault.exe").touch(0o700)
+    monkeypatch.setenv("PATH", ".")
+    for name in ("vault.exe", "./vault.exe"):
+        with pytest.raises(ConfigError, match="not found"):
+            tokens.find_program(name, tmp_path)
+    assert tokens.find_program("./vault.exe", Path.cwd()) == Path.cwd() / "vault.exe"
+
+
+def test_a_file_that_was_merely_found_may_name_no_command(monkeypatch):
+    write_seeds("")
+    environment = CommandRunner(load_config(trust_cwd=True))._environment()
+    write_seeds(TABLE)
+    assert "DOCSPIDER_SEEDS" in ask("crawl", code=2)
+    monkeypatch.setenv("DOCSPIDER_SEEDS", "seeds.toml")
+    assert load_config().sources[0].token_command == ("vault", "read")
+    monkeypatch.setattr("os.environ", environment)  # of a child process, which is told the file's path
+    with pytest.raises(ConfigError, match="current folder"):
+        load_config()
+
+
+def test_a_command_comes_from_the_configuration_and_never_from_the_index(home, site, other_site):
+    Store(home, behind_tokens(site, other_site, lambda *_: True)).crawl()
+    sql("UPDATE versions SET config = json_set(config, '$.token_command', json(?))", json.dumps(COUNTING))
+    assert source_from_json(sql("SELECT config FROM versions")[0][0]).token_command == ()
+    (home / "seeds.toml").write_text(TABLE, "utf-8")
+    commands = [
+        sessions.signed_in(Source(name=name, url=url), load_config()).token_command
+        for name, url in [("docs", "https://a.test/2/"), ("docs", "https://b.test/"), ("other", "https://a.test/1/")]
+    ]
+    assert commands == [("vault", "read"), (), ()]
