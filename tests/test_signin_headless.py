@@ -48,6 +48,8 @@ def test_a_cookies_file_is_read_as_tools_and_editors_write_it(raw):
     [
         ('[{"domain": "docs.a.test", "value": "s3cret"}]', "line 1 .* Netscape"),
         (f"{LINE}\n.a.test\tsid\ts3cret", "line 2"),
+        (LINE.replace("sid", "sid\0"), "line 1"),
+        (f"#{LINE}", "no cookie for"),
         ("sid=s3cret", "no cookie for https://docs.a.test"),
         (LINE.replace(".a.test", ".ocs.a.test"), "no cookie for"),
     ],
@@ -86,6 +88,21 @@ def test_the_command_runs_again_once_when_its_token_expires(home, site, other_si
     report = store.crawl()
     assert (report.ok, report.pages, (home / "runs").read_bytes()) == (True, len(PATHS), b"..")
     assert b"tok2en" not in store.everything() and b"f.tell" not in store.everything()
+
+
+def test_a_feed_gets_the_token_and_the_cookies_on_its_sources_origin_only(home, site, other_site):
+    home.mkdir()
+    (home / "cookies.txt").write_text("127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\ts3cret", "utf-8")
+    site["/feed"] = lambda seen: Reply(status=200 if seen.headers["Authorization"] == "Bearer tok2en" else 401)
+    for server in (site, other_site):
+        keys = f"changes='{server.url('/feed')}'\ncookies_file='cookies.txt'\ntoken_command={json.dumps(COUNTING)}"
+        (home / "seeds.toml").write_text(f"[[source]]\nname='a'\nurl='{site.url()}'\n{keys}", "utf-8")
+        ask("probe", server.url("/feed"), "--timeout", 60)
+    assert {(seen.headers["Cookie"], seen.status == 401) for seen in site.requests} == {
+        ("sid=s3cret", True),
+        ("sid=s3cret", False),
+    }
+    assert {(seen.headers["Cookie"], seen.headers["Authorization"]) for seen in other_site.requests} == {(None, None)}
 
 
 def test_a_token_that_never_works_is_given_up(home, site, other_site):

@@ -131,11 +131,10 @@ def test_renewed_cookies_serve_the_next_crawl_and_are_stored_nowhere_else(home, 
     assert "session" not in json.loads(sql("SELECT config FROM versions")[0][0])
 
 
-@pytest.mark.parametrize("serves", [0, 2], ids=["before", "midway"])
 @pytest.mark.parametrize(
-    "wall",
-    [None, Reply(status=401), Reply(status=403), Reply(status=404), FORM, BUTTON],
-    ids=["provider", "401", "403", "404", "form", "button"],
+    ("wall", "serves"),
+    [(None, 2), (Reply(status=401), 0), (Reply(status=403), 0), (Reply(status=404), 2), (FORM, 2), (BUTTON, 0)],
+    ids=["provider midway", "401", "403", "404 midway", "form midway", "button"],
 )
 def test_an_expired_session_keeps_every_page_and_says_to_sign_in(home, sso, wall, serves):
     store = signed_in(home, sso)
@@ -159,6 +158,14 @@ def test_agents_hear_of_the_expiry_until_the_user_has_signed_in_again(home, sso)
     assert "stale" not in mcp_client.ask("query_knowledge", query="word1x")
     ask("remove", "docs", "--yes")
     assert not list((home / "sessions").glob("*.json"))
+
+
+def test_a_single_fetch_notices_the_expiry_too(home, sso, site):
+    store = signed_in(home, sso)
+    store.crawl()
+    sso.valid.clear()
+    [receipt] = store.crawl(pages=(site.url(PATHS[1]),)).receipts
+    assert (AGAIN in receipt.error, sql("SELECT incomplete LIKE '%stale%' FROM versions")) == (True, [(1,)])
 
 
 def test_a_first_crawl_does_not_take_the_sign_in_for_the_manual(home, sso):

@@ -14,7 +14,6 @@ from docspider.errors import ConfigError
 from docspider.middlewares.credentials import command_for
 from docspider.middlewares.proxy_and_tls import check_access
 from docspider.signin import sessions
-from docspider.sources import KINDS
 from docspider.sources.plan import Planner
 
 
@@ -31,7 +30,7 @@ def login_command(target: str, until_closed: bool, no_keyring: bool, **given: An
     from docspider.handlers.window import sign_in
 
     config, jobs = options.planned(given, lambda planner, flags: planner.crawl([target], flags), stores=False)
-    by_site = {urls.origin(job.source.url): job for job in jobs if KINDS[job.source.kind].is_remote}
+    by_site = {urls.origin(job.source.url): job for job in jobs if job.source.url.startswith(("https://", "http://"))}
     if len(by_site) != 1:
         why = f"is on several sites. Name a version, as in {target}@VERSION" if by_site else "has no site to sign in to"
         raise ConfigError(f"{target} {why}.")
@@ -40,8 +39,8 @@ def login_command(target: str, until_closed: bool, no_keyring: bool, **given: An
     cookies = sign_in(source, config.settings, functools.partial(say, err=True), until_closed=until_closed)
     path = sessions.path_of(config.settings.home, source)
     in_keyring = sessions.save(path, cookies, use_keyring=not no_keyring)
-    where = "encrypted with a key in the system's keyring" if in_keyring else f"in {path}, which only you can read"
-    say(f"Signed in to {source.name}. The session is kept {where}.")
+    where = "encrypted, with its key in the system's keyring" if in_keyring else f"in {path}, which only you can read"
+    say(f"The session of {source.name} is kept {where}.")
     say(f"Next: {command_for('crawl', source, by_address=target.lower() != source.name.lower() and job.remembered)}")
 
 

@@ -73,7 +73,8 @@ async def _probe(url: str, config: Config, timeout: float | None, *, allow_http:
     owners = [source for source in config.sources if source.changes == url]
     owners += [source for source in config.sources if urls.same_host(source.url, as_http(url))]
     source = owners[0] if owners else Source(**{**config.defaults, "name": "", "url": url})
-    async with FeedEndpoint(url, dataclasses.replace(source, allow_http=allow_http or source.allow_http)) as endpoint:
+    source = dataclasses.replace(source, allow_http=allow_http or source.allow_http)
+    async with FeedEndpoint(url, source, config) as endpoint:
         began = time.monotonic()
         results = await probe.probe(endpoint, Cursor(), seconds=timeout or probe.SECONDS)
         seconds = time.monotonic() - began

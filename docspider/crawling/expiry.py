@@ -11,6 +11,8 @@ from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import Download
 from docspider.middlewares.credentials import renewal
 from docspider.records import Fetched
+from docspider.store.rows import VersionRow
+from docspider.store.writer import Writer
 
 STALE = "its pages are stale, because its sign-in has expired"
 _SIGN_IN = re.compile(r"\b(log ?[io]n|sign[ -]?[io]n|sso)\b", re.IGNORECASE)
@@ -49,7 +51,13 @@ async def _asks_to_sign_in(fetcher: Fetcher, answer: Download) -> bool:
 def explained(source: Source, error: str = "") -> str:
     """An error of a crawl that is signed out, with the next step."""
     step = f"The sign-in seems to have expired, so every page was kept; {renewal(source)}."
-    return error if renewal(source) in error else f"{error} {step}".strip()
+    return error if renewal(source) in error else f"{step} {error[:1].upper()}{error[1:]}".strip()
+
+
+def mark_stale(writer: Writer, version: VersionRow, source: Source) -> None:
+    """Put the note before the version's other reasons. The next whole crawl that gets in takes it away."""
+    if not version.incomplete.startswith(STALE):
+        writer.set_incomplete(version.id, "; ".join(filter(None, (stale_note(source), version.incomplete))))
 
 
 def stale_note(source: Source) -> str:

@@ -59,7 +59,7 @@ class Fetcher:
         """A refusal that says which credentials were sent, or else how to sign in."""
         source = self.job.source
         if not (names := " and ".join(credential_names(source))):
-            login = command_for("login", source, by_address=self.job.remembered and not source.is_loose)
+            login = command_for("login", source, by_address=self.job.remembered)
             return refusal.replace(LOGIN_REQUIRED, LOGIN_REQUIRED.replace("; ", f"; run `{login}`, or "))
         refused = f"the site refused {names}; {renewal(source) or 'check or renew that'}"
         return f"{refusal}: {refused}" if refusal.startswith("HTTP 403") else refusal.replace(LOGIN_REQUIRED, refused)

@@ -66,10 +66,11 @@ class Window:
             with contextlib.suppress(PlaywrightError, IndexError):
                 self._context.pages[0].wait_for_timeout(POLL * 1000)
         site = urls.origin(self._source.url)
-        if not self._is_inside:
-            elsewhere = f" If the manual is on {urls.origin(self._last_seen)}, give the source that address."
-            advice = "" if urls.same_host(site, self._last_seen) else elsewhere
-            raise FetchError(f"The window was closed before the manual showed, so nothing was kept.{advice}", "login")
+        if not (self._is_inside or until_closed):
+            advice = "If it did show, use --until-closed."
+            if not urls.same_host(site, self._last_seen):
+                advice = f"If it is on {urls.origin(self._last_seen)}, give the source that address."
+            raise FetchError(f"The window was closed before the manual showed, so nothing was kept. {advice}", "login")
         if not found:
             raise FetchError(f"{site} set no cookie, so there is no session. If it takes a token, set token_command.")
         return found

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _HTTP_ONLY = "#HttpOnly_"
 _LINE = re.compile(
     r"(?P<domain>\S+)\s+(?P<subdomains>TRUE|FALSE)\s+(?P<path>/[^\t]*?)\s+(?P<secure>TRUE|FALSE)"
-    r"(?:\s+(?P<expires>-?\d+)(?:\.\d*)?|\t)\s+(?P<name>[^\s=;]+)(?:\s+(?P<value>[^\x00-\x1f\x7f]*))?",
+    r"(?:\s+(?P<expires>-?\d+)(?:\.\d*)?|\t)\s+(?P<name>[^\x00-\x20\x7f=;]+)(?:\s+(?P<value>[^\x00-\x1f\x7f]*))?",
     re.IGNORECASE,
 )
 _EXPORT = "Export the site's cookies in the Netscape cookies.txt format."
@@ -72,13 +72,12 @@ class Cookie:
 
 def of_site(cookies: Iterable[Cookie], url: str) -> list[Cookie]:
     """The cookies that a browser may send to an address's host, with or without `www`."""
+    return [cookie for cookie in cookies if _reaches(cookie.domain, url)]
+
+
+def _reaches(domain: str, url: str) -> bool:
     host = (urlsplit(url).hostname or "").removeprefix("www.")
-    return [
-        cookie
-        for cookie in cookies
-        if cookie.domain in (host, f"www.{host}")
-        or (cookie.domain[:1] == "." and f".www.{host}".endswith(cookie.domain))
-    ]
+    return domain in (host, f"www.{host}") or (domain.startswith(".") and f".www.{host}".endswith(domain))
 
 
 def policy(url: str) -> "http.cookiejar.CookiePolicy":
@@ -95,16 +94,13 @@ def read_file(path: str, url: str) -> list[Cookie]:
         lines = [line.strip() for line in decoded(Path(path).read_bytes()).split("\n")]
     except OSError as error:
         raise ConfigError(f"cookies_file {path} cannot be read: {error.strerror}. {_EXPORT}") from None
-    host, cookies = (urlsplit(url).hostname or "").removeprefix("www."), []
+    cookies = []
     for number, line in enumerate(lines, 1):
-        if line.startswith("#") and not line.startswith(_HTTP_ONLY):
-            continue
-        if found := _LINE.fullmatch(line.removeprefix(_HTTP_ONLY)):
-            cookies.append(_from_line(found, http_only=line.startswith(_HTTP_ONLY)))
-        elif host in line.lower() or of_site(
-            [Cookie(line.removeprefix(_HTTP_ONLY).partition("\t")[0], "", "", "")], url
-        ):
-            # Only here, since an odd cookie of another site, in a whole browser's export, does no harm.
+        fields = line.removeprefix(_HTTP_ONLY)
+        if not fields.startswith("#") and (found := _LINE.fullmatch(fields)):
+            cookies.append(_from_line(found, http_only=fields != line))
+        elif not fields.startswith("#") and any(_reaches(word, url) for word in re.findall(r"[\w.-]+", fields)[:2]):
+            # An odd cookie of another site, in a whole browser's export, does no harm and is passed over.
             raise ConfigError(f"line {number} of cookies_file {path} is not a cookie's seven fields. {_EXPORT}")
     if not (own := of_site(cookies, url)):
         raise ConfigError(f"cookies_file {path} has no cookie for {urls.origin(url)}. {_EXPORT}")

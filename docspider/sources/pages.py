@@ -6,6 +6,7 @@ import time
 
 from docspider import urls
 from docspider.config.model import UNVERSIONED
+from docspider.crawling import expiry
 from docspider.crawling.decision import Answer
 from docspider.crawling.fetch import Fetcher
 from docspider.crawling.frontier import Tier
@@ -68,7 +69,19 @@ class SinglePages:
         await walk.finish()
         refused = {receipt.url for receipt in receipts}
         receipts += [self._receipt(url) for url in job.pages if url not in refused]
+        if self._report.traffic.requests and any(receipt.error for receipt in receipts):
+            await self._explain_expiry()
         self.end()
+
+    async def _explain_expiry(self) -> None:
+        """If the pages failed because the source's sign-in has expired, tell the user and the agents."""
+        source, receipts = self._job.source, self._report.receipts
+        if await expiry.is_signed_out(self._walk.fetcher, source.url):
+            receipts[:] = [
+                dataclasses.replace(it, error=it.error and expiry.explained(source, it.error)) for it in receipts
+            ]
+            with self._writer.transaction():
+                expiry.mark_stale(self._writer, self.update.version, source)
 
     async def convert(self, fetched: Fetched) -> Answer:
         """A page from text that was handed in. Raises ConversionError if the text holds none."""

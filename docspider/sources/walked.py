@@ -243,9 +243,8 @@ class WalkedKind(SourceKind):
         report.traffic.failures += 1
         if self.earlier:
             with self.writer.transaction():
-                if is_signed_out and not (before := self.earlier.incomplete).startswith(expiry.STALE):
-                    note = expiry.stale_note(self.source)
-                    self.writer.set_incomplete(self.earlier.id, f"{note}; {before}" if before else note)
+                if is_signed_out:
+                    expiry.mark_stale(self.writer, self.earlier, self.source)
                 VersionUpdate(self.fetcher, self.earlier).end()
 
 

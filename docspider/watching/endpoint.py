@@ -3,7 +3,8 @@
 import contextlib
 import re
 import ssl
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
+from http.cookiejar import CookieJar
 from typing import Self
 
 import httpx2
@@ -11,10 +12,13 @@ from h2.exceptions import H2Error
 from httpx2.websockets import HTTPXWSException, WebSocketUpgradeError
 
 from docspider import urls
-from docspider.config import Source
+from docspider.config import Config, Source
 from docspider.errors import ConfigError, FetchError
-from docspider.middlewares.credentials import secret_headers
+from docspider.middlewares.credentials import command_folder, secret_headers, stored_cookies
 from docspider.middlewares.proxy_and_tls import needs_https, proxy_for, tls_context
+from docspider.signin import cookies
+from docspider.signin.sessions import signed_in
+from docspider.signin.tokens import Token
 
 SILENCE = 300.0  # seconds without data after which a request is made again, in case its connection is dead
 
@@ -24,21 +28,56 @@ def as_http(url: str) -> str:
     return urls.resolve("", re.sub(r"^ws", "http", url, flags=re.IGNORECASE)) or url
 
 
+class _SignIn(httpx2.Auth):
+    """Gives each connection the source's cookies as they are now, and its command's token."""
+
+    def __init__(self, source: Source, config: Config) -> None:
+        self._source, self._config = source, config
+        self._token = self._new_token()
+
+    def _new_token(self) -> Token:
+        return Token(self._source.token_command, command_folder(self._config))
+
+    async def async_auth_flow(self, request: httpx2.Request) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
+        jar = CookieJar(cookies.policy(self._source.url))
+        for cookie in stored_cookies(signed_in(self._source, self._config)):
+            jar.set_cookie(cookie.for_jar())
+        httpx2.Cookies(jar).set_cookie_header(request)
+        if not self._source.token_command:
+            yield request
+            return
+        for _ in range(2):
+            token, failure = self._token, None
+            try:
+                request.headers["Authorization"] = f"Bearer {await token.value()}"
+            except ConfigError as error:
+                failure = error
+            if not failure and (yield request).status_code != 401:
+                return
+            if self._token is token:  # a feed runs for weeks, so it never gives up on the command as a crawl does
+                self._token = self._new_token()
+            if failure:
+                raise failure
+
+
 class FeedEndpoint:
     """The HTTP clients for one feed, which follow no redirects.
 
     Raises ConfigError if the source may not use the address.
     """
 
-    def __init__(self, url: str, source: Source) -> None:
+    def __init__(self, url: str, source: Source, config: Config | None = None) -> None:
+        """With `config`, a session, a cookies file and a token command are used too."""
         self.url = as_http(url)
         self.source = source
         self.speaks_http2 = self.advertises_http3 = self.answered = False
         if needs_https(self.url, source):
             raise ConfigError(f"The feed at {urls.origin(url)} is not encrypted. Use HTTPS, or set allow_http = true.")
         headers = {"User-Agent": source.user_agent, "Accept-Encoding": "identity"}
+        auth = None
         if urls.origin(self.url) == urls.origin(source.url):
             headers |= secret_headers(source)
+            auth = _SignIn(source, config) if config else None
         proxy = proxy_for(urls.origin(self.url), source)
         if proxy and not proxy.lower().startswith(("http://", "https://")):
             raise ConfigError("The environment's proxy is not an HTTP proxy. Set HTTPS_PROXY to one that is.")
@@ -46,6 +85,7 @@ class FeedEndpoint:
         def client(*, http2: bool) -> httpx2.AsyncClient:
             return httpx2.AsyncClient(
                 headers={name.encode(): value.encode(errors="surrogateescape") for name, value in headers.items()},
+                auth=auth,
                 verify=tls_context(source.ca_file, http2=http2),
                 http2=http2,
                 proxy=proxy or None,
@@ -108,6 +148,8 @@ def _causes(error: BaseException) -> list[BaseException]:
 def _explain(error: BaseException) -> FetchError | None:
     if isinstance(error, FetchError):
         return error
+    if isinstance(error, ConfigError):  # of a session, a cookies file or a token command
+        return FetchError(str(error), "login")
     if isinstance(error, WebSocketUpgradeError):
         return refusal(error.response)
     if isinstance(error, httpx2.ProxyError):

@@ -106,7 +106,7 @@ class Service:
         from docspider.watching.feed import Feed
 
         try:
-            endpoint = FeedEndpoint(source.changes, source)
+            endpoint = FeedEndpoint(source.changes, source, self._config)
         except ConfigError as error:
             raise ConfigError(f"{source.name}: its feed is not in use: {error}") from None
         async with endpoint:

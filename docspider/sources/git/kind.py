@@ -12,7 +12,7 @@ from docspider import urls, versions
 from docspider.config import Source
 from docspider.config.model import UNVERSIONED, split_ref
 from docspider.crawling.start_page import SiteFacts
-from docspider.errors import FetchError, did_you_mean
+from docspider.errors import ConfigError, FetchError, did_you_mean
 from docspider.middlewares.proxy_and_tls import check_access
 from docspider.sources.git import links
 from docspider.sources.loading import TreeKind
@@ -67,6 +67,8 @@ class GitKind(TreeKind):
             tags = {row.name: row.config.ref for row in rows if row.config.ref and row.name != name}
             self._plan_releases(tags if source.ref or source.version else tags | {name: ""}, name)
             return
+        if source.token_command or source.cookies_file:
+            raise ConfigError("A repository takes no token_command or cookies_file. Use git's credential helper.")
         check_access(dataclasses.replace(source, url=repository))
         try:
             with Remote(source, repository) as remote:
