@@ -9,7 +9,7 @@ export DEMO_URL := $(value URL)
 export DEMO_QUESTION := $(value Q)
 unexport URL Q
 
-.PHONY: demo test test-windows lint platforms docs bench faults
+.PHONY: demo test test-windows test-lowest lint platforms docs bench faults
 
 demo: .venv/demo.stamp
 	@$(BIN)/python scripts/demo.py
@@ -20,6 +20,12 @@ test: .venv/dev.stamp .venv-scrapyd/installed.stamp
 
 test-windows: .venv/dev.stamp
 	scripts/test-windows
+
+test-lowest: .venv/dev.stamp
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[encryption,telemetry,watch]'
+	$(BIN)/uv pip install --quiet --python .venv-lowest hypothesis 'mkdocs<2' pytest pytest-xdist
+	.venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -103,7 +103,6 @@ def _save(settings: Settings, paths: dict[str, str]) -> None:
 
 def _from_hub(model: str, **options: Any) -> dict[str, str]:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")  # most Windows users may make no symlink
     os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")
     import httpx2
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url

@@ -26,8 +26,8 @@ def _has_runtime() -> bool:
 def _local_files(settings: Settings) -> files.ModelFiles:
     if not _has_runtime():
         raise EmbeddingError(
-            "A local model needs onnxruntime, which is not installed; Intel Macs and macOS 13 have it only up to "
-            "Python 3.13. Install docspider with such a Python, or set embeddings_url, or set embeddings to off."
+            "A local model needs onnxruntime, which is not installed, since not every system and Python has it. "
+            "Install docspider with Python 3.13, or set embeddings_url, or set embeddings to off."
         )
     return files.require(settings)
 

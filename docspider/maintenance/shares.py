@@ -23,12 +23,14 @@ def share_type(folder: Path) -> str:
             import ctypes
 
             return "remote drive" if ctypes.windll.kernel32.GetDriveTypeW(folder.anchor) == _DRIVE_REMOTE else ""
-        elif sys.platform == "linux":  # noqa: RET505 (mypy skips other platforms' code only within these branches)
-            table = Path("/proc/mounts").read_bytes()
-        else:
-            table = subprocess.run(["/sbin/mount"], capture_output=True, timeout=5, check=True).stdout
-        return share_type_in(table.decode(errors="replace"), folder)
+        return share_type_in(_mount_table().decode(errors="replace"), folder)
     return ""
+
+
+def _mount_table() -> bytes:
+    if sys.platform == "linux":
+        return Path("/proc/mounts").read_bytes()
+    return subprocess.run(["/sbin/mount"], capture_output=True, timeout=5, check=True).stdout
 
 
 def share_type_in(mount_table: str, folder: PurePath) -> str:
