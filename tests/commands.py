@@ -34,7 +34,7 @@ def run(*arguments, code=0, stdin=b"", **options):
     else:
         with start(*arguments, **options) as process:
             try:
-                out, err = (stream.decode() for stream in process.communicate(stdin, timeout=120))
+                out, err = (it.decode().replace(os.linesep, "\n") for it in process.communicate(stdin, timeout=120))
             finally:
                 process.kill()
         exit_code = process.returncode

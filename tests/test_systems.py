@@ -1,17 +1,25 @@
 """What differs between Linux, Windows and macOS. Each test runs on all three."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import threading
 from pathlib import Path
+from wsgiref.simple_server import make_server
 
 import psutil
 import pytest
 from commands import ask
+from dulwich import porcelain
+from dulwich.server import DictBackend
+from dulwich.web import make_wsgi_chain
+from inprocess import Store
 from mcp_client import COMMAND
+from repositories import write
 from stored import store
+from test_network_browser import survivors
 
 from docspider import globs
 from docspider.config import Source, load_config
@@ -39,6 +47,31 @@ def test_backslashes_choose_and_exclude_the_files_of_a_folder_or_repository():
     assert Selection(source, paths, lambda _: b"", is_project=True).pages() == ["docs/a.md"]
 
 
+@pytest.mark.parametrize("over_http", [False, True])
+def test_a_repository_is_crawled_and_refreshed_where_there_is_no_git_program(over_http, home, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with porcelain.init(str(folder := tmp_path / "a lamp")) as repository, served(repository) as address:
+
+        def commit(files):
+            porcelain.add(repository, [str(write(folder, files) / name) for name in files])
+            porcelain.commit(repository, b"Change", author=b"t <t@example.com>", committer=b"t <t@example.com>")
+
+        commit({"README.md": "# Lamp\r\n\r\nSee [fuel](docs/Öl.md).\r\n", "docs/Öl.md": "# Fuel\n\nOlive oil.\n"})
+        crawls = Store(home, f"git+{address if over_http else folder.as_uri()}", kind="git")
+        assert crawls.crawl().added == 2
+        commit({"docs/Öl.md": "# Fuel\n\nWhale oil.\n"})
+        report = crawls.crawl()
+    assert (report.error, report.changed, b"Whale oil" in crawls.everything()) == ("", 1, True)
+
+
+@contextlib.contextmanager
+def served(repository):
+    with make_server("127.0.0.1", 0, make_wsgi_chain(DictBackend({"/lamp.git": repository}))) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/lamp.git"
+        server.shutdown()
+
+
 def test_a_browser_is_found_by_command_or_path_but_never_in_the_current_folder(tmp_path, monkeypatch):
     name = "chromium.exe" if sys.platform == "win32" else "chromium"
     for folder in (tmp_path, Path.cwd()):
@@ -62,18 +95,9 @@ def test_a_crawl_ends_with_a_server_that_was_killed(site, home):
             descendants = psutil.Process(server.pid).children(recursive=True)
         finally:
             server.kill()
-    survivors = psutil.wait_procs(descendants, timeout=0)[1]
-    for _ in range(600):  # a container may have no process that clears zombies away
-        survivors = [it for it in psutil.wait_procs(survivors, timeout=0.1)[1] if not is_zombie(it)]
+    left = survivors(descendants)
     released.set()
-    assert descendants and not survivors
-
-
-def is_zombie(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+    assert descendants and not left
 
 
 @pytest.fixture
