@@ -8,6 +8,7 @@ from commands import ask
 
 from docspider import proxies
 from docspider.config import Source
+from docspider.embeddings import files
 from docspider.errors import FetchError
 from docspider.middlewares.client import _with_pac_advice
 
@@ -37,6 +38,17 @@ def test_the_systems_proxy_holds_until_a_variable_names_another(monkeypatch, var
         monkeypatch.setenv(name, value)
     hosts = ("docs.test", "wiki.test", "intranet", "localhost")
     assert [proxies.system_proxy(f"https://{host}") for host in hosts] == expected
+
+
+def test_the_model_hub_is_asked_through_the_systems_proxy_too(site, monkeypatch):
+    factories = []
+    monkeypatch.setattr("huggingface_hub.set_client_factory", factories.append)
+    monkeypatch.setattr(proxies, "system_proxy", lambda url: site.origin)
+    monkeypatch.setenv("NO_PROXY", "wiki.test")
+    files._use_system_proxy("http://hub.invalid/")
+    with factories[0]() as client:
+        client.get("http://hub.invalid/model")
+    assert site.take_paths() == ["http://hub.invalid/model"]
 
 
 def test_a_pac_script_is_named_where_it_may_be_the_cause(monkeypatch):

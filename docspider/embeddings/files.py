@@ -108,7 +108,8 @@ def _from_hub(model: str, **options: Any) -> dict[str, str]:
     from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    offline = options.get("local_files_only")
+    if not (offline := options.get("local_files_only")):
+        _use_system_proxy(hf_hub_url(model, TOKENIZER))
 
     def if_there(name: str) -> dict[str, str]:
         try:
@@ -137,6 +138,20 @@ def _from_hub(model: str, **options: Any) -> dict[str, str]:
         f"The model {model} could not be downloaded: {why}. The next crawl tries again; "
         "DOCSPIDER_EMBEDDINGS can name another model, a folder, or off."
     )
+
+
+def _use_system_proxy(url: str) -> None:
+    """The hub's client overlooks the system's proxy while NO_PROXY is set, so it is given that proxy then."""
+    from urllib.request import getproxies
+
+    import httpx2
+    from huggingface_hub import get_session, set_client_factory
+
+    from docspider.proxies import system_proxy
+
+    if not getproxies().keys() & {"http", "https", "all"} and (proxy := system_proxy(url)).startswith("http"):
+        hooks = get_session().event_hooks
+        set_client_factory(lambda: httpx2.Client(proxy=proxy, event_hooks=hooks, follow_redirects=True, timeout=None))
 
 
 def _reporter(on_progress: Progress) -> type:
