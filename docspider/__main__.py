@@ -1,5 +1,5 @@
 from docspider.cli import main
-from docspider.parent import end_with_parent
+from docspider.parent import follow_parent
 
-end_with_parent()
+follow_parent()
 main()

@@ -1,29 +1,40 @@
-"""Ends a command when the process that started it has gone.
+"""Ties a command to the process that started it, through the pipe that is the command's stdin.
 
-A parent that is killed cannot stop its children, and on Windows that is how MCP clients end their servers.
+The pipe closes however the parent ends. That matters because a killed parent cannot stop its children, and on Windows
+MCP clients kill their servers. Windows also has no signal that asks a process to stop, so the pipe carries the request.
 """
 
 import contextlib
 import os
+import signal
+import subprocess
+import sys
 import threading
 
-_VARIABLE = "DOCSPIDER_PARENT"
+_VARIABLE = "DOCSPIDER_FOLLOW_PARENT"
+CHILD_ENVIRONMENT = {_VARIABLE: "1"}  # for a `python -m docspider` whose stdin is a pipe
 
 
-def child_environment() -> dict[str, str]:
-    """The environment variables that tie a `python -m docspider` to this process."""
-    return {_VARIABLE: str(os.getpid())}
+def ask_to_stop(child: "subprocess.Popen[str]") -> None:
+    """Send SIGTERM, or on Windows have the child raise it."""
+    if sys.platform != "win32":
+        child.terminate()
+    elif child.stdin:
+        with contextlib.suppress(OSError, ValueError):  # it has ended
+            os.write(child.stdin.fileno(), b".")
 
 
-def end_with_parent() -> None:
-    if (parent := os.environ.pop(_VARIABLE, "")).isdecimal():
-        threading.Thread(target=_watch, args=(int(parent),), name="parent", daemon=True).start()
+def follow_parent() -> None:
+    if not os.environ.pop(_VARIABLE, ""):
+        return
+    # On Windows, a read that waits on stdin itself would block every library that inspects stdin while it loads.
+    pipe, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    threading.Thread(target=_listen, args=(pipe,), name="parent", daemon=True).start()
 
 
-def _watch(parent: int) -> None:
-    import psutil
-
-    with contextlib.suppress(psutil.AccessDenied):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            psutil.Process(parent).wait()
-        os._exit(1)  # the index survives that, and the worker and the browser end when their pipes close
+def _listen(pipe: int) -> None:
+    while os.read(pipe, 1):
+        signal.raise_signal(signal.SIGTERM)
+    os._exit(1)  # the index survives that, and the worker and the browser end when their own pipes close

@@ -81,7 +81,9 @@ def test_a_failing_fetch_leaves_a_new_source_to_one_that_is_still_under_way(site
     site["/blocked"] = Reply(status=403)
     with start("fetch", site.url("/slow")) as slow:
         assert asked.wait(30)
-        psutil.Process(slow.pid).suspend()
+        for process in (launcher := psutil.Process(slow.pid), *launcher.children(recursive=True)):
+            if "fetch" in process.cmdline():  # on Windows, launchers start the process that does the work
+                process.suspend()
         try:
             run("fetch", site.url("/blocked"), code=1)
             assert ask("status", "--json")["sources"]

@@ -57,8 +57,8 @@ class Subprocess:
 
         Each step is safe for the index.
         """
-        for end in (self._process.terminate, self._process.terminate, self._process.kill):
-            end()
+        for end in (parent.ask_to_stop, parent.ask_to_stop, subprocess.Popen.kill):
+            end(self._process)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(_GRACE_SECONDS)
                 return
@@ -81,9 +81,9 @@ class Subprocess:
         return ConfigError(message) if code == ConfigError.exit_code else DocspiderError(message)
 
     def _listen(self, on_progress: PageProgress | None) -> None:
-        assert self._process.stderr
+        assert self._process.stdin and self._process.stderr
         fault: collections.deque[str] = collections.deque(maxlen=_TRACEBACK_LINES)
-        with self._process.stderr as stderr:
+        with self._process.stdin, self._process.stderr as stderr:
             for line in filter(None, map(str.strip, stderr)):
                 try:
                     progress = json.loads(line)
@@ -123,7 +123,7 @@ class CommandRunner:
                     [sys.executable, "-P", "-m", "docspider", *arguments],
                     cwd=home,  # the current folder may hold an untrusted seeds.toml
                     env=self._environment(),
-                    stdin=subprocess.DEVNULL,
+                    stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     encoding="utf-8",
@@ -160,4 +160,4 @@ class CommandRunner:
             environment["DOCSPIDER_PUBLIC_ONLY"] = ",".join(self._private_hosts)
         # this process reads the child's stderr and logs it in its own format
         environment.pop("DOCSPIDER_LOG_FORMAT", None)
-        return environment | parent.child_environment() | telemetry.trace_environment()
+        return environment | parent.CHILD_ENVIRONMENT | telemetry.trace_environment()

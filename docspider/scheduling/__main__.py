@@ -18,8 +18,8 @@ def crawl(folder: ScheduleFolder) -> int:
             code = subprocess.call(
                 [schedule.python, "-P", "-m", "docspider", "crawl"],
                 cwd=schedule.folder,
-                env=os.environ | schedule.variables | folder.secrets() | parent.child_environment(),
-                stdin=subprocess.DEVNULL,
+                env=os.environ | schedule.variables | folder.secrets() | parent.CHILD_ENVIRONMENT,
+                stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
