@@ -18,6 +18,7 @@ from docspider.scheduling import timers
 from docspider.scheduling.folder import ScheduleFolder
 
 ODD = "Zoë O'Neil & 100% $HOME; (x)" + ("" if sys.platform == "win32" else ' "q" <%h>')
+RUN_PROGRAM = timers._run
 needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no cron, and no shell for its lines")
 
 
@@ -152,6 +153,21 @@ def test_a_refusal_keeps_the_former_schedule_and_a_lost_timer_is_reported(schedu
     assert "The timer does not run" in ask("schedule")
 
 
+@needs_sh
+def test_a_crontab_that_cannot_be_read_is_not_replaced(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(timers, "_run", RUN_PROGRAM)
+    assert "has no crontab" in install("cron", code=1)
+    program, written = tmp_path / "crontab", tmp_path / "written"
+    program.write_text(f'#!/bin/sh\n[ "$1" = -l ] && echo "$REFUSAL" >&2 && exit 1\n/bin/cat > "{written}"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("REFUSAL", "tabs/ada: Permission denied")
+    assert "Permission denied" in install("cron", code=1) and not written.exists()
+    monkeypatch.setenv("REFUSAL", "no crontab for ada")
+    install("cron")
+    assert written.read_text("utf-8").startswith("30 12 * * * ")
+
+
 def test_wrong_options_are_refused():
     assert "no time of day" in install("cron", "--at", "25:00", code=2)
     assert "goes with `docspider schedule install`" in ask("schedule", "--at", "03:00", code=2)
@@ -162,10 +178,12 @@ def test_mcp_config_names_the_secret_variables_and_copies_the_others(home, monke
     for name in ("DEMO_KEY", "DOCSPIDER_KEY", "HTTPS_PROXY"):
         monkeypatch.setenv(name, "s3cret")
     monkeypatch.setenv("DOCSPIDER_DOCS_DIR", ODD)
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path=/run/user/7/bus,guid=12")
     said = ask("mcp-config")
     assert "s3cret" not in said and "DEMO_KEY, to fetch from demo" in said
     table = ask("mcp-config", "codex").partition("For answers from")[0]
     server = tomllib.loads(table)["mcp_servers"]["docspider"]
     assert {"DEMO_KEY", "DOCSPIDER_KEY", "HTTPS_PROXY"} <= set(server["env_vars"])
     assert server["env"]["DOCSPIDER_DOCS_DIR"] == str(Path(ODD).absolute())
+    assert server["env"]["DBUS_SESSION_BUS_ADDRESS"] == "unix:path=/run/user/7/bus"
     assert json.dumps(server, sort_keys=True) in json.dumps(ask("mcp-config", "--json"), sort_keys=True)

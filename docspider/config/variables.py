@@ -6,6 +6,7 @@ from pathlib import Path
 from docspider.config.load import DEFAULT_VARIABLES, SETTING_VARIABLES
 from docspider.config.model import Config
 
+_BUS = "DBUS_SESSION_BUS_ADDRESS"
 _NETWORK = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
@@ -15,6 +16,9 @@ def plain_variables(config: Config) -> dict[str, str]:
     given = {name: value for name in (*SETTING_VARIABLES, *DEFAULT_VARIABLES) if (value := os.environ.get(name))}
     paths = {"DOCSPIDER_DOCS_DIR": settings.docs_dir} | ({"DOCSPIDER_EMBEDDINGS": model} if model.is_dir() else {})
     absolute = {name: str(path.absolute()) for name, path in paths.items() if name in given}
+    # Linux's keyring holds the keys of the sessions. Only this form of its address outlasts a restart.
+    if (bus := os.environ.get(_BUS, "")).startswith("unix:path=/run/user/"):
+        given[_BUS] = bus.partition(",")[0]
     return {"DOCSPIDER_HOME": str(settings.home)} | given | absolute
 
 
