@@ -1,4 +1,5 @@
 import asyncio
+import sys
 import threading
 
 import psutil
@@ -87,7 +88,8 @@ def test_load_dir_stays_within_its_root(tmp_path):
     root.mkdir()
     (root / "inside.md").write_text("# Inside\n\nWalrus.", encoding="utf-8")
     (tmp_path / "outside.md").write_text("# Outside\n\nWalrus.", encoding="utf-8")
-    (root / "link.md").symlink_to(tmp_path / "outside.md")
+    if sys.platform != "win32":  # making links needs a privilege there
+        (root / "link.md").symlink_to(tmp_path / "outside.md")
     server = {"allow_fetch": True, "load_root": root}
     assert "notes has 1 page: 1 added" in ask("load_dir", server, glob="*.md", name="notes")
     assert ask("load_dir", server, glob="../*.md").startswith("ERROR: The pattern leads outside")
