@@ -29,8 +29,9 @@ def start(*arguments, program="docspider", cwd=None, **env):
 
 
 def run(*arguments, code=0, stdin=b"", **options):
-    if hasattr(os, "fork") and not (stdin or options or os.environ.get("PYTHONPATH") != _PYTHONPATH):
-        exit_code, out, err = _run_in_a_fork(arguments)
+    own_start = any(name in ("program", "cwd") or name.startswith("PYTHON") for name in options)
+    if hasattr(os, "fork") and not (stdin or own_start or os.environ.get("PYTHONPATH") != _PYTHONPATH):
+        exit_code, out, err = _run_in_a_fork(arguments, os.environ | {"DOCSPIDER_BACKOFF": "0.01"} | options)
     else:
         with start(*arguments, **options) as process:
             try:
@@ -51,9 +52,10 @@ def _forking():
     return process
 
 
-def _run_in_a_fork(arguments):
+def _run_in_a_fork(arguments, env):
     with tempfile.TemporaryDirectory() as folder:
-        output, env = [str(Path(folder, name)) for name in ("out", "err")], os.environ | {"DOCSPIDER_BACKOFF": "0.01"}
+        output = [str(Path(folder, name)) for name in ("out", "err")]
+        env = {name: str(value) for name, value in env.items()}
         command = {"arguments": list(map(str, arguments)), "env": env, "cwd": str(Path.cwd()), "output": output}
         print(json.dumps(command), file=_forking().stdin, flush=True)
         return int(_forking().stdout.readline()), *(Path(path).read_bytes().decode() for path in output)
