@@ -16,7 +16,7 @@ GROUPS = {
         ("logout", "login", "Forget that sign-in."),
         ("fetch", "ingest", "Store single pages."),
         ("fetch-sitemap", "ingest", "Store the pages of a sitemap or llms.txt."),
-        ("load-dir", "ingest", "Store local Markdown, text and HTML files."),
+        ("load-dir", "ingest", "Store local files: Markdown, HTML, PDF, Word and more."),
         ("load-text", "ingest", "Store pasted text as a page."),
     ],
     "Pages and versions": [

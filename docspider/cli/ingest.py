@@ -52,7 +52,9 @@ def fetch_sitemap_command(url: str, as_json: bool, **given: Any) -> None:
 @options.flags("name", "version", "exclude", "force", "allow_removals")
 @json_option
 def load_dir_command(pattern: str, root: Path | None, as_json: bool, **given: Any) -> None:
-    """Store local Markdown, text and HTML files: a folder, or a pattern in quotes such as "docs/**/*.md".
+    """Store local files: a folder, or a pattern in quotes such as "docs/**/*.md".
+
+    It reads Markdown, HTML, AsciiDoc, reStructuredText, notebooks, OpenAPI, PDF, Word and plain text.
 
     A second run, or a crawl, updates changed files and drops deleted ones. Keys, environment files, installed packages
     and what .gitignore names are left out, unless the pattern names them outright.
