@@ -1,5 +1,9 @@
 """PDFs and Word files in crawls, folders and answers."""
 
+import dataclasses
+import re
+
+import commands
 from commands import run
 from inprocess import Store
 from loopback import page
@@ -7,6 +11,7 @@ from mcp_client import ask
 from printed import PICTURE, docx, encrypted_pdf, paragraph, pdf, text
 
 from docspider import Knowledge
+from docspider.crawling import worker_client
 from docspider.crawling.report import summary
 
 SAID = {
@@ -81,7 +86,33 @@ def test_a_stored_document_stays_when_the_site_serves_a_damaged_one(site, home):
     assert "zeolite" in store.pages()["/manual/guide.pdf"]
 
 
-def test_a_folder_is_loaded_and_reindexed_with_the_same_readers(home, tmp_path):
+def test_an_oversized_document_is_named_and_an_attachment_is_taken_on_request(site, home):
+    files = {"huge.pdf": GUIDE + b" " * 50_000, "attachments/7/guide.pdf": GUIDE}
+    store = Store(home, url := manual(site, files))
+    store.settings = dataclasses.replace(store.settings, max_page_size=20_000)
+    report = store.crawl()
+    assert report.ok
+    assert re.search(r"huge\.pdf: .*max_page_size", summary([report]))
+    assert not any(path.endswith(".pdf") for path in store.pages())
+
+    store = Store(home, url, include=("*.html", "*/attachments/*"))
+    store.crawl()
+    assert "zeolite" in store.pages()["/manual/attachments/7/guide.pdf"]
+
+
+def test_a_word_file_is_a_source_by_itself_and_can_be_fetched(site, home):
+    manual(site, {"notes.docx": docx(paragraph("Mind the lid."))})
+    site["/other.docx"] = docx(paragraph("Mind the spout."))
+    store = Store(home, site.url("/manual/notes.docx"))
+    assert store.crawl().ok
+    run("fetch", site.url("/other.docx"))
+    assert {path: text.split()[-1] for path, text in store.pages().items()} == {
+        "/manual/notes.docx": "lid.",
+        "/other.docx": "spout.",
+    }
+
+
+def test_a_folder_is_loaded_and_reindexed_with_the_same_readers(home, tmp_path, monkeypatch):
     (folder := tmp_path / "papers").mkdir()
     for name, body in {
         "guide": GUIDE,
@@ -91,6 +122,8 @@ def test_a_folder_is_loaded_and_reindexed_with_the_same_readers(home, tmp_path):
         (folder / name).write_bytes(body)
     assert "scan.pdf: PDF that is scanned" in run("load-dir", str(folder)).stdout
     run("reindex")
+    monkeypatch.setattr(worker_client, "LONGEST_CONVERSION", 0)  # each page runs out of time, and keeps its text
+    assert commands.ask("reindex", code=1).count("took too long") == 2
     assert Knowledge().search("zeolite")[0].url.endswith("/guide#page=2")
     assert Knowledge().search("lid")[0].url.endswith("/notes.docx")
     assert "scan.pdf: PDF that is scanned" in ask("list_sources")

@@ -1,18 +1,25 @@
 """Converting the stored bodies again, without the network."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+import contextlib
+import pickle
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from docspider import navigation
 from docspider.crawling.start_page import SiteFacts
+from docspider.crawling.worker_client import Analysis, Worker
 from docspider.errors import ConversionError, NotStoredError, StoreError
 from docspider.navigation import template
+from docspider.records import Fetched
 from docspider.store import files, fulltext, locks, vectors
 from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow
 from docspider.store.writer import Writer
 
 BATCH = 50
+
+Analyse = Callable[[Fetched, bytes], Analysis]
 
 
 @dataclass
@@ -30,27 +37,41 @@ def reindex(writer: Writer, versions: Sequence[VersionRow], on_progress: Callabl
     with writer.transaction():
         # first, because deleting from a corrupt full-text index would damage it further
         fulltext.rebuild(writer.connection)
-    for version in versions:
-        try:
-            with locks.crawling(writer.settings, version.source):
-                _convert_version(writer, version, rebuilt, on_progress)
-        except locks.BusyError:
-            rebuilt.failed[version.source] = "skipped, since another process is crawling it. Try again later."
+    with _in_the_worker(writer.settings.section_words) as analyse:
+        for version in versions:
+            try:
+                with locks.crawling(writer.settings, version.source):
+                    _convert_version(writer, analyse, version, rebuilt, on_progress)
+            except locks.BusyError:
+                rebuilt.failed[version.source] = "skipped, since another process is crawling it. Try again later."
     with writer.transaction():
         vectors.collect_garbage(writer.connection)
     rebuilt.failed |= files.write_pending(writer)
     return rebuilt
 
 
+@contextlib.contextmanager
+def _in_the_worker(section_words: int) -> Iterator[Analyse]:
+    """As in a crawl, a page that hangs or crashes its reader costs only that page."""
+    with asyncio.Runner() as runner, contextlib.closing(Worker()) as worker:
+        yield lambda fetched, site: runner.run(
+            worker.call("analyse", fetched, site, section_words=section_words, offline=True)
+        )
+
+
 def _convert_version(
-    writer: Writer, version: VersionRow, rebuilt: Rebuilt, on_progress: Callable[[str, int, int], None]
+    writer: Writer,
+    analyse: Analyse,
+    version: VersionRow,
+    rebuilt: Rebuilt,
+    on_progress: Callable[[str, int, int], None],
 ) -> None:
     """Convert every page, learn the site's template from all of them, and convert again those that it touches."""
 
     def convert(pages: list[PageRow], profile: navigation.Profile) -> set[int]:
-        done = set()
+        done, site = set(), pickle.dumps((profile, version.config))
         for start in range(0, len(pages), BATCH):
-            done |= _convert_batch(writer, version, profile, pages[start : start + BATCH], rebuilt)
+            done |= _convert_batch(writer, analyse, site, pages[start : start + BATCH], rebuilt)
             on_progress(f"{version.source} {version.name}", min(start + BATCH, len(pages)), len(pages))
         return done
 
@@ -70,21 +91,16 @@ def _convert_version(
         fulltext.tidy(writer.connection)
 
 
-def _convert_batch(
-    writer: Writer, version: VersionRow, profile: navigation.Profile, pages: list[PageRow], rebuilt: Rebuilt
-) -> set[int]:
+def _convert_batch(writer: Writer, analyse: Analyse, site: bytes, pages: list[PageRow], rebuilt: Rebuilt) -> set[int]:
     """Returns the ids of the pages that were converted."""
     done = set()
     contents: dict[PageRow, Content | None] = {}
     for page in pages:
         try:
-            fetched = writer.fetched(page)
-            reading = navigation.read(
-                fetched, profile, version.config, section_words=writer.settings.section_words, offline=True
-            )
-            if reading.document is None:
-                raise ConversionError(reading.reason or "it has no content")
-            contents[page] = Content.of(fetched, reading.document)
+            analysis = analyse(writer.fetched(page), site)
+            if analysis.content is None:
+                raise ConversionError(analysis.reading.reason or "it has no content")
+            contents[page] = analysis.content
         except ConversionError as error:
             rebuilt.failed[page.url] = str(error)
         except (NotStoredError, StoreError):
