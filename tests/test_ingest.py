@@ -200,6 +200,32 @@ def test_load_dir_never_loads_its_own_output():
     assert "No file to load" in load_dir("**/*.rst", code=1)["error"]
 
 
+@pytest.mark.parametrize("name", [".env", ".aws/config", ".git/config", "deploy.json"])
+def test_under_a_root_no_secret_is_loaded_by_its_name(name):
+    (file := Path("root", name)).parent.mkdir(parents=True)
+    file.write_text("walrus\n" + f"-----BEGIN PRIVATE KEY-----\n{'A' * 120}\n" * (name == "deploy.json"))
+
+    assert load_dir(f"root/{name}", "--name", "mine")["pages"] == 1
+    report = load_dir(name, "--root", "root", "--name", "mine")
+
+    assert (report["pages"], report["removed"]) == (0, 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege on Windows")
+def test_a_link_out_of_the_folder_loads_no_secret():
+    Path("docs").mkdir()
+    targets = {
+        ".env": "A=walrus",
+        "deploy": f"-----BEGIN PRIVATE KEY-----\n{'A' * 120}",
+        "README.md": "# Read me\n\nDo.",
+    }
+    for number, (name, text) in enumerate(targets.items()):
+        Path(name).write_text(text)
+        Path(f"docs/{number}.md").symlink_to(f"../{name}")
+    load_dir("docs")
+    assert [url.rpartition("/")[2] for url in stored()] == ["2.md"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege on Windows")
 def test_load_dir_stays_within_its_root_also_on_later_crawls(tmp_path):
     (tmp_path / "secret.md").write_text("# Secret\n\nHidden words.\n")

@@ -47,7 +47,7 @@ def fetch_sitemap_command(url: str, as_json: bool, **given: Any) -> None:
 @click.option(
     "--root",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Start here, and read nothing outside it, even through links.",
+    help="Start here. Read nothing outside it, even through links, and no key or environment file.",
 )
 @options.flags("name", "version", "exclude", "force", "allow_removals")
 @json_option

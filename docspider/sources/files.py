@@ -1,7 +1,7 @@
 """Local files that match a pattern."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -11,7 +11,7 @@ from docspider.config.model import UNVERSIONED, Settings, Source
 from docspider.globs import fits, fixed_part, matching_files
 from docspider.navigation.mount import Mount
 from docspider.sources.loading import TreeKind
-from docspider.sources.safety import Safety
+from docspider.sources.safety import SECRET, Safety, is_secret, shows_key
 from docspider.sources.trees import FileTree, FolderTree, local_link
 from docspider.store import names
 from docspider.store.rows import PageRow, VersionRow
@@ -42,8 +42,9 @@ class FilesKind(TreeKind):
         tree = _Matches(self._folder, paths, self.run.settings.max_page_size)
         await self.load(tree, self.source.version or UNVERSIONED, self.link(self.source))
 
-    def patterns(self) -> Sequence[str]:
-        return ["/".join(Path(self.source.url).parts[len(self._folder.parts) :])]
+    def safety(self, tree: FileTree) -> Safety:
+        pattern = "/".join(Path(self.source.url).parts[len(self._folder.parts) :])
+        return _MatchSafety(tree, pattern, self._folder, self.source.root)
 
     def choose(self, tree: FileTree, safety: Safety) -> list[str]:
         chosen = []
@@ -78,6 +79,8 @@ class FilesKind(TreeKind):
 
     def why_empty(self) -> str:
         step = "To load one that was skipped, name it." if self.report.skipped else "`**` stands for any subfolders."
+        if self.source.root and SECRET in self.report.skipped:
+            step = "Keys and environment files are never loaded by agents or with --root."
         return f"No file to load matches {self.source.url}. Check the folder. {step}"
 
     def why_kept(self, removals: int, stored: int) -> str:
@@ -94,6 +97,29 @@ class _Matches(FolderTree):
 
     def paths(self) -> Iterable[str]:
         return self._paths
+
+
+class _MatchSafety(Safety):
+    """Also judges where a link out of the folder leads. Under a root, as agents have, no secret counts as named."""
+
+    def __init__(self, tree: FileTree, pattern: str, folder: Path, root: str) -> None:
+        super().__init__(tree, [pattern])
+        self._folder, self._root = folder, Path(root).resolve() if root else None
+
+    def why_not(self, path: str) -> str:
+        real = self._real(path)
+        if self._root:
+            judged = [it.relative_to(self._root) for it in (self._folder / path, real) if it.is_relative_to(self._root)]
+        else:
+            judged = [] if Path(path).name in self._named or self._tree.followed(path) else [real]
+        return SECRET if any(map(is_secret, judged)) else super().why_not(path)
+
+    def holds_key(self, path: str, body: bytes) -> bool:
+        is_named = not self._root and Path(path).name in self._named
+        return not is_named and shows_key(self._real(path).name, body)
+
+    def _real(self, path: str) -> Path:
+        return Path(os.path.realpath(self._folder / path))
 
 
 def is_own_output(path: Path, settings: Settings) -> bool:

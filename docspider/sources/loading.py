@@ -7,7 +7,6 @@ import re
 import time
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -82,9 +81,8 @@ class TreeKind(SourceKind):
     def is_project(self, tree: FileTree) -> bool:
         return any(map(tree.has, _PROJECT_FILES))
 
-    def patterns(self) -> Sequence[str]:
-        """What the user wrote to name files."""
-        return (*self.source.include, *self.source.scope)
+    def safety(self, tree: FileTree) -> Safety:
+        return Safety(tree, (*self.source.include, *self.source.scope))
 
     def gone(self, unlisted: list[PageRow], mount: Mount) -> list[PageRow]:
         """Of the stored pages that this crawl did not list, those to remove."""
@@ -135,7 +133,7 @@ class TreeKind(SourceKind):
         """Store a tree as the version `name`. `revision` identifies its content, as a commit's id does."""
         source, report, writer = self.source, self.report, self.writer
         self.claim(name)
-        self._tree, self._safety = tree, Safety(tree, self.patterns())
+        self._tree, self._safety = tree, self.safety(tree)
         paths, earlier = self.choose(tree, self._safety), writer.version_named(source.name, name)
         if not paths and not (earlier and earlier.config.url == source.url):
             report.error = self.why_empty()

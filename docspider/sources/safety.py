@@ -7,6 +7,7 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from docspider.globs import TOOL_FOLDERS, is_literal
@@ -41,6 +42,24 @@ _PACKAGE_FOLDER = re.compile(
 _PACKAGE_MARKS = ("pyvenv.cfg", "conda-meta/history", "modules.txt", "composer/installed.json", "Manifest.lock")
 
 
+def is_secret(path: PurePath) -> bool:
+    """Whether the name of a file, or of a folder on its path, marks it as a key or environment file."""
+    return _is_secret_file(path.name) or any(map(_is_secret_folder, path.parent.parts))
+
+
+def shows_key(name: str, body: bytes) -> bool:
+    return not name.lower().endswith(_PROSE) and _PRIVATE_KEY.search(body) is not None
+
+
+def _is_secret_file(name: str) -> bool:
+    is_about_secrets = name.lower().endswith(_PROSE) and not name.startswith(".")
+    return bool(_SECRET_FILE.fullmatch(name)) and not is_about_secrets
+
+
+def _is_secret_folder(name: str) -> bool:
+    return name.lower() in _SECRET_FOLDERS or name.lower() in TOOL_FOLDERS
+
+
 class Safety:
     """Judges a tree's files by their paths, so that it can also judge a stored page whose file is gone."""
 
@@ -59,8 +78,7 @@ class Safety:
         return self._why_not_file(path) or self._why_not_file(self._tree.followed(path) or path)
 
     def holds_key(self, path: str, body: bytes) -> bool:
-        is_exempt = posixpath.basename(path) in self._named or path.lower().endswith(_PROSE)
-        return not is_exempt and _PRIVATE_KEY.search(body) is not None
+        return posixpath.basename(path) not in self._named and shows_key(path, body)
 
     def withholds(self, path: str) -> bool:
         """Whether a file is left out, for its path or for its content."""
@@ -74,9 +92,9 @@ class Safety:
 
     def _why_not_file(self, path: str) -> str:
         folder, name = posixpath.split(path)
-        is_about_secrets = name.lower().endswith(_PROSE) and not name.startswith(".")
-        is_secret = _SECRET_FILE.fullmatch(name) and not is_about_secrets
-        return self._why_not_folder(folder) or (SECRET if is_secret else IGNORED if self._is_ignored(path) else "")
+        if reason := self._why_not_folder(folder):
+            return reason
+        return SECRET if _is_secret_file(name) else IGNORED if self._is_ignored(path) else ""
 
     def _why_not_folder(self, path: str) -> str:
         if path not in self._folders:
@@ -86,7 +104,7 @@ class Safety:
 
     def _judge(self, folder: str) -> str:
         name = posixpath.basename(folder)
-        if name in _SECRET_FOLDERS or name in TOOL_FOLDERS:
+        if _is_secret_folder(name):
             return SECRET
         marks = _PACKAGE_MARKS if name in ("vendor", "Pods") else _PACKAGE_MARKS[:2]
         if _PACKAGE_FOLDER.fullmatch(name) or any(self._tree.has(f"{folder}/{mark}") for mark in marks):
