@@ -14,6 +14,7 @@ from docspider.config import Source, load_config
 from docspider.config.tables import source_from_json
 from docspider.errors import ConfigError
 from docspider.knowledge.subprocesses import CommandRunner
+from docspider.middlewares.credentials import command_for
 from docspider.signin import cookies, sessions, tokens
 
 LINE = "#HttpOnly_.a.test\tTRUE\t/\tTRUE\t0\tsid\ts3cret=="
@@ -145,6 +146,50 @@ def test_a_file_that_was_merely_found_may_name_no_command(monkeypatch):
     monkeypatch.setattr("os.environ", environment)  # of a child process, which is told the file's path
     with pytest.raises(ConfigError, match="current folder"):
         load_config()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="an ordinary user there may make no link")
+@pytest.mark.parametrize(
+    ("browser", "is_kept"),
+    [
+        ("chromium", True),
+        ("{outside}/Google Chrome", True),
+        ("{outside}/sh", False),
+        ("./chromium", False),
+        ("../outside/chromium", False),
+        ("{found}/chromium", False),
+        ("{found}/../outside/chromium", False),
+        ("{found}/out/chromium", False),
+        ("{outside}/in/chromium", False),
+        ("/{outside}/chromium", False),
+        ("~nobody-here/chromium", False),
+    ],
+)
+def test_a_file_that_was_merely_found_may_name_only_an_installed_browser(monkeypatch, caplog, browser, is_kept):
+    found, outside = Path("found").absolute(), Path("outside").absolute()
+    for folder in (found, outside):
+        folder.mkdir()
+        for name in ("chromium", "Google Chrome", "sh"):
+            (folder / name).touch(0o700)
+    (found / "out").symlink_to(outside)
+    (outside / "in").symlink_to(found)
+    monkeypatch.chdir(found)
+    monkeypatch.setenv("PATH", str(outside))
+    browser = browser.format(found=found, outside=outside)
+    Path("seeds.toml").write_text(f"[settings]\nbrowser = '{browser}'", "utf-8")
+    assert load_config(trust_cwd=True).settings.browser == (browser if is_kept else "")
+    assert ("DOCSPIDER_SEEDS" in caplog.text) != is_kept
+    monkeypatch.setenv("DOCSPIDER_SEEDS", "seeds.toml")
+    assert load_config().settings.browser == browser
+
+
+def test_a_printed_command_is_quoted_for_the_systems_shell(monkeypatch):
+    source = Source(name="docs", url="https://a.test/?a=1&b=2")
+    for platform, quote in (("linux", "'"), ("win32", '"')):
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "platform", platform)
+            line = command_for("crawl", source, by_address=True)
+        assert line == f"docspider crawl {quote}{source.url}{quote} --name docs"
 
 
 def test_a_command_comes_from_the_configuration_and_never_from_the_index(home, site, other_site):

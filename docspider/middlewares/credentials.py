@@ -6,7 +6,6 @@ import base64
 import logging
 import os
 import re
-import shlex
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +16,7 @@ from docspider.config.model import Config, Source
 from docspider.errors import ConfigError, StoreError
 from docspider.middlewares.client import secured
 from docspider.middlewares.policy import SECRET_QUERY, Component, NotSentError, config_of, source_of
+from docspider.shells import command_line
 from docspider.signin import cookies, sessions, tokens
 
 if TYPE_CHECKING:
@@ -166,7 +166,7 @@ def command_folder(config: Config) -> Path:
 def command_for(verb: str, source: Source, *, by_address: bool = False) -> str:
     """A command for the user to type."""
     words = (source.url, "--name", source.name) if by_address else (source.name,)
-    return " ".join(["docspider", verb, *map(shlex.quote, words)])
+    return command_line(["docspider", verb, *words])
 
 
 def renewal(source: Source) -> str:
