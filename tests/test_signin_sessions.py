@@ -19,6 +19,7 @@ from docspider.signin import sessions
 from docspider.signin.cookies import Cookie
 
 BUTTON = "<!doctype html><title>Sign in</title><main><h1>Sign in</h1><p>This portal is for our customers only.</p>"
+WELCOME = "<!doctype html><title>Willkommen</title><main><h1>Willkommen</h1><p>Nur für unsere Kunden.</p>"
 AGAIN = "run `docspider login docs` again"
 
 
@@ -133,8 +134,21 @@ def test_renewed_cookies_serve_the_next_crawl_and_are_stored_nowhere_else(home, 
 
 @pytest.mark.parametrize(
     ("wall", "serves"),
-    [(None, 2), (Reply(status=401), 0), (Reply(status=403), 0), (Reply(status=404), 2), (FORM, 2), (BUTTON, 0)],
-    ids=["provider midway", "401", "403", "404 midway", "form midway", "button"],
+    [
+        *[(None, 2), (Reply(status=401), 0), (Reply(status=403), 0), (Reply(status=404), 2), (FORM, 2), (BUTTON, 0)],
+        *[(BUTTON, 2), (WELCOME, 0), (WELCOME, 2)],
+    ],
+    ids=[
+        "provider midway",
+        "401",
+        "403",
+        "404 midway",
+        "form midway",
+        "button",
+        "button midway",
+        "wordless",
+        "wordless midway",
+    ],
 )
 def test_an_expired_session_keeps_every_page_and_says_to_sign_in(home, sso, wall, serves):
     store = signed_in(home, sso)
@@ -145,6 +159,14 @@ def test_an_expired_session_keeps_every_page_and_says_to_sign_in(home, sso, wall
     assert (report.ok, report.exit_code, store.pages()) == (False, 1, pages)
     assert sql("SELECT incomplete LIKE '%stale%docspider login docs%' FROM versions") == [(1,)]
     assert not any(seen.headers["Cookie"] for seen in sso.provider.requests)  # on the same host, but another port
+
+
+def test_a_start_page_that_has_really_become_short_is_taken_when_the_user_says_so(home, sso):
+    store = signed_in(home, sso)
+    store.crawl()
+    sso.pages[PATHS[0]] = WELCOME
+    assert "--allow-removals" in store.crawl().error
+    assert store.crawl(allow_removals=True).ok and store.crawl().ok
 
 
 def test_agents_hear_of_the_expiry_until_the_user_has_signed_in_again(home, sso):

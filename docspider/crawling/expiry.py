@@ -11,6 +11,7 @@ from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import Download
 from docspider.middlewares.credentials import renewal
 from docspider.records import Fetched
+from docspider.store import visits
 from docspider.store.rows import VersionRow
 from docspider.store.writer import Writer
 
@@ -36,16 +37,23 @@ async def is_signed_out(fetcher: Fetcher, start: str) -> bool:
 
 
 async def _asks_to_sign_in(fetcher: Fetcher, answer: Download) -> bool:
-    """Whether a page is a login form, a script that leaves the site, or a new short page with a button to sign in."""
+    """Whether a page is a login form, a script that leaves the site, or a new short page without a menu.
+
+    Such a short page must speak of signing in or, since it may do so in any language, replace a page with a menu.
+    """
     fetched = Fetched(answer.url, answer.body, answer.content_type)
     page = (await fetcher.assembler.analyse(fetched, offline=True)).analysis
     if page.reading.kind == "redirect":
         return not urls.same_host(answer.url, page.reading.redirect)
     if not page.content or page.reading.menu.digest or page.content.size > _LONGEST_FORM:
         return page.reading.kind == "login"
-    known = {copy.text_hash for copy in fetcher.run.writer.find_pages(answer.url)}
-    words = f"{page.content.title} {answer.body.decode(errors='replace') if known else ''}"
-    return page.content.text_hash not in known and bool(_SIGN_IN.search(words))
+    copies = fetcher.run.writer.find_pages(answer.url)
+    if any(copy.text_hash == page.content.text_hash for copy in copies):
+        return False
+    if _SIGN_IN.search(f"{page.content.title} {answer.body.decode(errors='replace') if copies else ''}"):
+        return True
+    earlier = (visits.load(fetcher.run.writer.connection, copy.version_id).get(copy.url) for copy in copies)
+    return not fetcher.job.allow_removals and any(visit and visit.menu for visit in earlier)
 
 
 def explained(source: Source, error: str = "") -> str:
