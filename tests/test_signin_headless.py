@@ -13,6 +13,7 @@ from loopback import Reply
 from docspider.config import Source, load_config
 from docspider.config.tables import source_from_json
 from docspider.errors import ConfigError
+from docspider.handlers.chromium import find_browser
 from docspider.knowledge.subprocesses import CommandRunner
 from docspider.middlewares.credentials import command_for
 from docspider.signin import cookies, sessions, tokens
@@ -134,6 +135,16 @@ def test_a_program_is_never_taken_from_the_current_folder(tmp_path, monkeypatch)
         with pytest.raises(ConfigError, match="not found"):
             tokens.find_program(name, tmp_path)
     assert tokens.find_program("./vault.exe", Path.cwd()) == Path.cwd() / "vault.exe"
+
+
+def test_a_path_in_an_unknown_users_home_is_only_a_missing_file(tmp_path):
+    write_seeds('[[source]]\nname = "docs"\nurl = "https://a.test/"\ncookies_file = "~nobody-here/cookies.txt"')
+    [source] = load_config(trust_cwd=True).sources
+    with pytest.raises(ConfigError, match="cannot be read"):
+        cookies.read_file(source.cookies_file, source.url)
+    with pytest.raises(ConfigError, match="not found"):
+        tokens.find_program("~nobody-here/vault", tmp_path)
+    assert find_browser("~nobody-here/chromium") is None
 
 
 def test_a_file_that_was_merely_found_may_name_no_command(monkeypatch):

@@ -146,7 +146,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _with_absolute_paths(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Resolve relative paths against `folder`, so that they do not depend on the working directory."""
-    return table | {key: str(folder / Path(table[key]).expanduser()) for key in _PATH_KEYS if table.get(key)}
+    given = {key: os.path.expanduser(table[key]) for key in _PATH_KEYS if table.get(key)}  # noqa: PTH111 (never raises)
+    return table | {key: str(folder / path) for key, path in given.items()}
 
 
 def _environment(variables: dict[str, str], keys: dict[str, values.Validator]) -> dict[str, Any]:

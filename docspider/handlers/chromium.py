@@ -21,7 +21,7 @@ _KNOWN_NAME = re.compile(r"chrom(e|ium)|(ms|microsoft[ -])edge|headless.shell|br
 def find_browser(setting: str = "") -> Path | None:
     """The program that `setting` names, as a path or a command; without one, the first that is installed."""
     if setting:
-        found = shutil.which(str(Path(setting).expanduser()))  # Python 3.11 on Windows takes no Path here
+        found = shutil.which(os.path.expanduser(setting))  # noqa: PTH111 (Python 3.11 on Windows takes no Path here)
         return Path(found).absolute() if found else None
     # Windows also finds commands in the current folder, which may be a stranger's. Such a result is relative.
     programs = (Path(shutil.which(str(path)) or "") for path in _candidates())

@@ -74,7 +74,8 @@ def find_program(name: str, folder: Path) -> Path:
     """A program on PATH, or at a path from `folder`. On Windows, `shutil.which` would also try the current folder."""
     places = [folder] if Path(name).name != name else [Path(it) for it in os.get_exec_path() if Path(it).is_absolute()]
     suffixes = [*os.environ.get("PATHEXT", ".EXE").split(";"), ""] if sys.platform == "win32" else [""]
-    for path in (place / Path(name + suffix).expanduser() for place in places for suffix in suffixes):
+    expanded = os.path.expanduser(name)  # noqa: PTH111 (never raises)
+    for path in (place / (expanded + suffix) for place in places for suffix in suffixes):
         if os.path.isfile(path) and os.access(path, os.X_OK):  # noqa: PTH113 (never raises)
             return path
     raise ConfigError(f"the program of token_command, {Path(name).name}, was not found. Give its whole path.")
