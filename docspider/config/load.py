@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import logging
 import os
 import re
 import tomllib
@@ -11,12 +10,10 @@ from typing import Any
 
 from docspider import urls
 from docspider.config import places, values
+from docspider.config.browsers import drop_a_strange_browser
 from docspider.config.model import Config, Pin, Settings, Source
 from docspider.config.tables import DEFAULT_KEYS, PIN_KEYS, SETTING_KEYS, SOURCE_KEYS, check_fit, checked, checked_value
 from docspider.errors import ConfigError, did_you_mean
-from docspider.handlers.chromium import is_installed_browser
-
-logger = logging.getLogger(__name__)
 
 SEEDS = "seeds.toml"
 FOUND = "DOCSPIDER_SEEDS_FOUND"  # tells a child process that DOCSPIDER_SEEDS is not the user's own choice
@@ -56,7 +53,7 @@ def load_config(*, home: str | os.PathLike[str] | None = None, trust_cwd: bool =
     defaults = read(given_defaults, DEFAULT_KEYS, "[defaults]") | _environment(DEFAULT_VARIABLES, DEFAULT_KEYS)
     settings, is_found = read(given_settings, SETTING_KEYS, "[settings]"), _is_merely_found(path, folder)
     if path and is_found:
-        _drop_a_strange_browser(settings, path)
+        drop_a_strange_browser(settings, path)
     settings |= _environment(SETTING_VARIABLES, SETTING_KEYS)
     listed = read_all("source", SOURCE_KEYS | {"url": places.place(path.parent if path else folder)}, "name", "url")
     if is_found and any("token_command" in table for table in listed):
@@ -119,17 +116,6 @@ def _is_merely_found(path: Path | None, home: Path) -> bool:
     if os.environ.get("DOCSPIDER_SEEDS"):
         return switched_on(FOUND)
     return path is not None and path.parent.resolve() != home.resolve()
-
-
-def _drop_a_strange_browser(settings: dict[str, Any], path: Path) -> None:
-    """A file that was merely found may choose among the installed browsers, but may name no other program."""
-    if settings.get("browser") and not is_installed_browser(settings["browser"], path.parent):
-        del settings["browser"]
-        logger.warning(
-            "`browser` in %s is ignored: a file that is merely found in the current folder may name only a known "
-            "browser that is installed outside that folder. If you trust the file, set DOCSPIDER_SEEDS to its path.",
-            path,
-        )
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
