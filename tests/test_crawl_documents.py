@@ -9,6 +9,7 @@ from inprocess import Store
 from loopback import page
 from mcp_client import ask
 from printed import PICTURE, docx, encrypted_pdf, paragraph, pdf, text
+from repositories import write
 
 from docspider import Knowledge
 from docspider.crawling import worker_client
@@ -110,6 +111,12 @@ def test_a_word_file_is_a_source_by_itself_and_can_be_fetched(site, home):
         "/manual/notes.docx": "lid.",
         "/other.docx": "spout.",
     }
+
+
+def test_a_pdf_that_a_folder_source_takes_for_a_copy_is_named(tmp_path):
+    folder = write(tmp_path / "papers", {"guide.md": "# Guide\n\nSee the PDF.", "guide.pdf": GUIDE})
+    assert "guide.pdf: PDF that is named like a page" in run("crawl", str(folder)).stdout
+    assert "guide.pdf: PDF that is named like a page" in ask("list_sources")
 
 
 def test_a_folder_is_loaded_and_reindexed_with_the_same_readers(home, tmp_path, monkeypatch):

@@ -36,6 +36,7 @@ from docspider.terminal import count
 
 _MOST_LINK_TARGETS = 10_000  # their list goes to the worker with every file
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "package.json", "pom.xml", "build.gradle", "go.mod", "Cargo.toml")
+_PRINTED = "PDF that is named like a page beside it; `include` takes it"
 _REASONS = {NOT_A_PAGE: "binary", NO_CONTENT: "empty", "": "empty"}
 
 
@@ -76,7 +77,11 @@ class TreeKind(SourceKind):
     def choose(self, tree: FileTree, safety: Safety) -> list[str]:
         """The paths of the files to store."""
         paths = sorted(path for path in tree.paths() if not safety.why_not(path))
-        return Selection(self.source, paths, tree.peek, is_project=self.is_project(tree)).pages()
+        selection = Selection(self.source, paths, tree.peek, is_project=self.is_project(tree))
+        pages = selection.pages()
+        for path in selection.printed:
+            self.report.skipped[_PRINTED].append(self.label(path))
+        return pages
 
     def is_project(self, tree: FileTree) -> bool:
         return any(map(tree.has, _PROJECT_FILES))

@@ -50,6 +50,7 @@ class Selection:
     def __init__(self, source: Source, paths: Sequence[str], read: Callable[[str], bytes], *, is_project: bool) -> None:
         """A tree that `is_project` holds code too. Any other is a docs folder as a whole."""
         self._source, self._paths, self._read = source, paths, read
+        self.printed: list[str] = []  # the PDFs that `pages` took for copies of a file of the same name
         self._scope = tuple(posixpath.normpath(f"/{it}".replace("\\", "/")).strip("/") for it in source.scope)
         self._components = [posixpath.dirname(it) for it in paths if posixpath.basename(it) == "antora.yml"]
         self._roots = {*self._scope, *filter(None, map(self._root_named_by, paths))} | (set() if is_project else {""})
@@ -63,6 +64,7 @@ class Selection:
             return chosen
         stems = {posixpath.splitext(path)[0] for path in chosen if not path.endswith((*HTML.suffixes, *_DOWNLOADS))}
         built = {it for it in chosen if it.endswith((*HTML.suffixes, ".pdf")) and posixpath.splitext(it)[0] in stems}
+        self.printed = sorted(path for path in built if path.endswith(".pdf"))
         chosen = [path for path in chosen if path not in built]
         return self._without_parts(chosen if self._scope else _without_translations(chosen))
 
