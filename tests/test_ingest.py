@@ -9,6 +9,7 @@ import psutil
 import pytest
 from commands import ask, crawl, found, let_hours_pass, manual, run, start, stored, write_seeds
 from loopback import Reply, page, redirect
+from repositories import write
 from stored import store
 
 from docspider.crawling.run import SHORT_QUEUE
@@ -209,6 +210,12 @@ def test_under_a_root_no_secret_is_loaded_by_its_name(name):
     report = load_dir(name, "--root", "root", "--name", "mine")
 
     assert (report["pages"], report["removed"]) == (0, 1)
+
+
+def test_one_folders_rules_erase_no_page_of_another():
+    write("root", {"notes/a.md": "# A\n\nWords.", "other/.gitignore": "a.md", "other/b.md": "Do."})
+    for folder in ("notes", "other"):
+        assert load_dir(f"root/{folder}", "--name", "mine")["removed"] == 0
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege on Windows")

@@ -145,7 +145,7 @@ class TreeKind(SourceKind):
             return
         before = SiteFacts.from_json(writer.profile(earlier.id) if earlier else "")
         old_mount = Mount(before.profile.scope.link or link)  # the first release stored no link
-        erased = erase_unsafe(self.run, report, earlier, old_mount, self._safety) if earlier else 0
+        erased = erase_unsafe(self.run, report, earlier, Mount(link), old_mount, self._safety) if earlier else 0
         paths, profile = await self._profile(paths, link, before.profile)
         taken = self.within_limit(paths)
         facts = SiteFacts(profile=profile, converted_with=before.converted_with)
