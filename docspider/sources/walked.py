@@ -165,9 +165,8 @@ class WalkedKind(SourceKind):
         await relearn(walk, unreached if saw_all else [])
         with self.writer.transaction():
             pages = self._remove_what_is_gone(walk, unreached)
-            if (
-                spared or self._is_signed_out
-            ):  # the silent answers are not remembered, so that they keep those pages in the next crawl too
+            if spared or self._is_signed_out:
+                # The silent answers are not remembered, so that they keep those pages in the next crawl too.
                 for url in walk.known.keys() & silent:
                     visits.put(self.writer.connection, walk.update.version.id, walk.known[url])
                 visits.forget(self.writer.connection, walk.update.version.id, set(silent) - walk.known.keys())
