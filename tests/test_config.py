@@ -134,6 +134,8 @@ def test_a_source_survives_the_database():
 
 def test_every_key_is_a_field_and_is_documented():
     assert set(SOURCE_KEYS) - {"ref"} == {field.name for field in dataclasses.fields(Source)} - {
+        "pack",
+        "pack_validators",
         "kind",
         "root",
         "stated",

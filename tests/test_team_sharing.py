@@ -312,7 +312,9 @@ def test_vectors_of_another_model_are_left_out(move, monkeypatch):
     assert sql("SELECT count(*) FROM unembedded") == [(3,)]
     move("fresh")
     monkeypatch.setenv("DOCSPIDER_EMBEDDINGS", "owner/other")
-    assert imported(pack)["vectors_left"] and sql("SELECT * FROM vector_model") == []
+    said = run("import", pack, HF_HUB_OFFLINE="1").stderr
+    assert "left out" in said and sql("SELECT * FROM vector_model") == []
+    assert "owner/other could not be downloaded" in said and "next import tries again" in said and found("tusks")
 
 
 def test_an_import_takes_the_model_from_this_machines_cache(move, monkeypatch, tmp_path):

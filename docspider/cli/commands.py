@@ -30,6 +30,7 @@ GROUPS = {
         ("undo", "recovery", "Take back the last crawl that changed a source."),
         ("backup", "recovery", "Copy the whole index to one file."),
         ("restore", "recovery", "Replace the index with a backup."),
+        ("rename", "rename", "Give a source another name."),
         ("remove", "prune", "Forget a source or one of its versions."),
         ("reindex", "upkeep", "Rebuild everything from the stored pages."),
         ("doctor", "upkeep", "Check the database, files, browser and model."),
@@ -39,8 +40,8 @@ GROUPS = {
         ("watch", "watch", "Keep the sources fresh, as a service."),
         ("probe", "watch", "Show which transports an endpoint offers."),
         ("manifest", "sharing", "List every page with its hash."),
-        ("export", "sharing", "Write a source to one portable pack."),
-        ("import", "sharing", "Merge a pack into the index."),
+        ("export", "sharing", "Write a source, or each one, to a portable pack."),
+        ("import", "sharing", "Merge a pack from a file or an address."),
     ],
 }
 COMMANDS = {name: module for commands in GROUPS.values() for name, module, _ in commands}

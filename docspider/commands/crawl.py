@@ -5,18 +5,22 @@ import gc
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
 
+from scrapy import Spider
 from scrapy.commands import crawl
 from scrapy.crawler import AsyncCrawlerProcess, CrawlerProcessBase
 from scrapy.settings import Settings
 
 from docspider import logs, telemetry
-from docspider.config import Config, load_config
+from docspider.config import Config, Source, load_config
 from docspider.crawling import failures, progress
 from docspider.crawling.report import Report, exit_code, summary
 from docspider.crawling.run import Job, Run
-from docspider.errors import ConfigError, DocspiderError
+from docspider.errors import ConfigError, DocspiderError, FetchError
+from docspider.signin.sessions import signed_in
+from docspider.sources import packs
 from docspider.spiders import docs
 from docspider.store.writer import Writer
 from docspider.terminal import printable, use_utf8
@@ -42,6 +46,32 @@ def run_jobs(config: Config, jobs: Sequence[Job], process: CrawlerProcessBase | 
             raise ConfigError("Scrapy could not start. Check the components that its settings name.")
         run.finish()
     return run.reports
+
+
+def download_packs(config: Config, sources: Sequence[Source]) -> list[bytes]:
+    """The pack at each source's address, without opening the index. Raises the first failure."""
+    bodies: list[bytes] = []
+    errors: list[DocspiderError] = []
+
+    class PackSpider(Spider):
+        """Downloads the packs through the same middlewares as a crawl."""
+
+        name = "packs"
+
+        async def start(self) -> AsyncIterator[Any]:
+            try:
+                bodies.extend([(await packs.download(self.crawler, signed_in(it, config))).body for it in sources])
+            except DocspiderError as error:
+                errors.append(error)
+            async for request in super().start():  # there are none, but Scrapy expects a generator
+                yield request
+
+    process = AsyncCrawlerProcess(_scrapy_settings())
+    process.crawl(PackSpider, config=config)
+    process.start()
+    if not bodies:
+        raise errors[0] if errors else FetchError("The download broke off, and nothing was changed. Try it again.")
+    return bodies
 
 
 def _refuse_if_none_can_run(config: Config, jobs: Sequence[Job]) -> None:

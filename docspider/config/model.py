@@ -18,7 +18,7 @@ UNVERSIONED = "latest"
 # Where a user leaves these out, a Scrapy setting or the source's name supplies them.
 _WITH_FALLBACK = ("delay", "package", "retries", "timeout", "user_agent")
 
-KindName = Literal["site", "sitemap", "pages", "files", "folder", "zip", "git"]
+KindName = Literal["site", "sitemap", "pages", "files", "folder", "zip", "git", "pack"]
 TREE_KINDS = ("files", "folder", "zip", "git")  # their pages are files, which cannot be fetched one by one
 
 
@@ -58,6 +58,8 @@ class Source:
     exclude: tuple[str, ...] = ()
     root: str = ""  # for local files: none outside this folder is read
     link: str = ""  # for a repository, folder or zip file: the address to cite, with {path} and perhaps {ref}
+    pack: str = ""  # for a stored version: the address of the pack that a subscription took it from
+    pack_validators: tuple[str, str] = ("", "")  # that pack's ETag and date, or a file's size and time
     max_depth: int = 5
     max_pages: int = 1000
     render: Literal["auto", "always", "never"] = "auto"

@@ -1,4 +1,4 @@
-"""Where a source lies: on a site, in a repository, in a folder or in a zip file. Each check raises ValueError."""
+"""Where a source lies: on a site, in a repository, in a folder, a zip file or a pack. Checks raise ValueError."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def is_web(url: str) -> bool:
 
 def is_path(typed: str, folder: Path) -> bool:
     """Whether a text names a file or folder, seen from `folder`, and is not an address that lacks its scheme."""
-    is_found = ":" not in typed and (typed.lower().endswith(".zip") or os.path.exists(folder / typed))  # noqa: PTH110
+    is_found = ":" not in typed and (bool(_kind_of_file(typed)) or os.path.exists(folder / typed))  # noqa: PTH110
     return bool(typed and (_PATH.match(typed) or is_found))
 
 
@@ -44,8 +44,12 @@ def kind_of(url: str) -> KindName:
     if url.startswith("git+"):
         return "git"
     if is_web(url):
-        return "zip" if urlsplit(url).path.lower().endswith(".zip") else "site"
-    return "zip" if url.lower().endswith(".zip") else "folder"
+        return _kind_of_file(urlsplit(url).path) or "site"
+    return _kind_of_file(url) or "folder"
+
+
+def _kind_of_file(path: str) -> KindName | None:
+    return "zip" if path.lower().endswith(".zip") else "pack" if path.lower().endswith(".pack") else None
 
 
 def local_path(given: str, folder: Path = Path()) -> Path:

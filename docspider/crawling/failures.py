@@ -19,7 +19,8 @@ def record(writer: Writer, reports: Iterable[Report]) -> None:
         with writer.transaction():
             rows = sorted(writer.versions(), key=lambda row: -row.started_at)
             for report in failed:
-                own = (it for it in rows if (it.source.lower(), it.config.url) == (report.source.lower(), report.url))
+                named = (it for it in rows if it.source.lower() == report.source.lower())
+                own = (it for it in named if report.url in (it.config.url, it.config.pack))
                 if not (row := next((it for it in own if report.version.lower() in ("", it.name.lower())), None)):
                     continue
                 began = time.time() - (time.monotonic() - report.began)

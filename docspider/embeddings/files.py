@@ -54,7 +54,8 @@ def require(settings: Settings) -> ModelFiles:
     if found := find(settings):
         return found
     if on_hub(settings):
-        raise EmbeddingError(f"The model {settings.embeddings} is not downloaded yet. `docspider crawl` fetches it.")
+        step = "`docspider crawl` fetches it, and so does `docspider reindex`."
+        raise EmbeddingError(f"The model {settings.embeddings} is not downloaded yet. {step}")
     raise EmbeddingError(
         f"{_folder(settings)} is no folder with {TOKENIZER} and model.onnx. "
         "Set DOCSPIDER_EMBEDDINGS to such a folder, to a model's name as owner/model, or to off."

@@ -79,6 +79,8 @@ class Health:
         step = "Run `docspider crawl`." if self.scheduled else f"Crawl {version.source} by name, or remove it."
         if self.stale > MOST_STALE * version.pages:
             found["stale_pages"] = f"{self.stale:,} of {version.pages:,} pages are past their TTL. {step}"
+            if version.config.pack and self.listed:
+                found["stale_pages"] += f" If they stay so, {version.config.pack} needs a new crawl and export."
         if self.success is not None and self.success < LEAST_SUCCESS:
             cause = self.last_crawl["error"] or next((row["reason"] for row in self.last_crawl["failed"]), "")
             found["fetch_success"] = f"only {self.success:.1%} of the last crawl's requests succeeded: {cause}"
@@ -129,6 +131,8 @@ def unstored(config: Config, rows: Sequence[VersionRow]) -> list[Alert]:
 
 def _asks_for(table: Source, version: VersionRow, siblings: Sequence[VersionRow]) -> bool:
     """Whether a source in the configuration stands for a stored version. One in SEED_URLS may have no name."""
+    if table.url == version.config.pack and table.name.lower() in ("", version.source.lower()):
+        return table.version.lower() in ("", version.name.lower())
     if not table.name:
         rows = (version, *siblings) if table.versions else (version,)
         return any(urls.page_key(row.config.url) == urls.page_key(table.url) for row in rows)

@@ -12,7 +12,6 @@ from docspider.crawling.start_page import SiteFacts
 from docspider.errors import StoreError
 from docspider.sharing import container, records, sources
 from docspider.sharing.manifest import manifest
-from docspider.sources import KINDS
 from docspider.store import bodies, vectors, visits
 from docspider.store.reader import Queries
 from docspider.store.rows import VersionRow
@@ -23,13 +22,13 @@ VISITS_PER_FRAME = 50
 VECTORS_PER_FRAME = 5000
 
 
-def export(snapshot: Queries, versions: Sequence[VersionRow], path: Path) -> None:
+def export(snapshot: Queries, versions: Sequence[VersionRow], path: Path, in_pack: sources.InPack) -> None:
     """Write versions of one source to a pack. The file appears whole or not at all."""
     partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
-            container.write(file, _frames(snapshot, versions))
+            container.write(file, _frames(snapshot, versions, in_pack))
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -40,23 +39,23 @@ def export(snapshot: Queries, versions: Sequence[VersionRow], path: Path) -> Non
             partial.unlink()
 
 
-def _frames(snapshot: Queries, versions: Sequence[VersionRow]) -> Iterator[bytes]:
+def _frames(snapshot: Queries, versions: Sequence[VersionRow], in_pack: sources.InPack) -> Iterator[bytes]:
     source, title = versions[0].source, versions[0].title
     yield records.encode(
         records.HeaderRecord(source=source, title=title, created_at=time.time(), manifest=manifest(snapshot, versions))
     )
     for version in versions:
-        yield records.encode(_version(snapshot, version))
+        yield records.encode(_version(snapshot, version, in_pack))
         yield from map(records.encode, _visits(snapshot, version))
         yield from _pages(snapshot, version)
         yield from _vectors(snapshot, version)
     yield records.encode(records.EndRecord())
 
 
-def _version(snapshot: Queries, version: VersionRow) -> records.VersionRecord:
+def _version(snapshot: Queries, version: VersionRow, in_pack: sources.InPack) -> records.VersionRecord:
     return records.VersionRecord(
         name=version.name,
-        **KINDS[version.config.kind].in_pack(version.config),
+        **in_pack(version.config),
         keys=sources.shared_keys(version.config),
         survey=SiteFacts.from_json(snapshot.profile(version.id)),
         toc=snapshot.toc(version.id),

@@ -1,14 +1,15 @@
 """Merging packs into the index."""
 
 import contextlib
+import dataclasses
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from docspider import urls
-from docspider.config import Config, Settings
+from docspider.config import Config, Settings, Source
 from docspider.crawling import removal
 from docspider.crawling.report import Report
 from docspider.embeddings import files as model_files
@@ -18,7 +19,6 @@ from docspider.records import Document
 from docspider.sharing import records, sources
 from docspider.sharing.container import PackError
 from docspider.sharing.pack import Pack, PackedPage, PackedVectors, explain_refusal
-from docspider.sources import KINDS
 from docspider.store import imports, locks, vectors, visits
 from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow
@@ -39,52 +39,70 @@ class Merged:
     skipped: str = ""  # why the version was left as it is
     vectors_left: str = ""  # the name of the pack's model, if its vectors were left out for being another model's
 
+    def vectors_warning(self) -> str:
+        return self.vectors_left and f"the pack's vectors were left out, as they are from {self.vectors_left}."
 
-def merge(packs: Mapping[Path, Pack], writer: Writer, config: Config, *, force: bool = False) -> list[Merged]:
-    """Merge all of the packs or none. With `force`, they may replace a newer crawl or a different site."""
+
+@dataclass(frozen=True)
+class Terms:
+    """How packs are merged on this machine."""
+
+    config: Config
+    in_pack: sources.InPack
+    force: bool = False  # a pack may replace a newer crawl or a different site
+    subscriber: Source | None = None  # gives the source its name here, and may choose one version
+
+
+def merge(packs: Mapping[str, Pack], writer: Writer, terms: Terms) -> list[Merged]:
+    """Merge all of the packs or none. `packs` is by file or address."""
     done: list[Merged] = []
     with contextlib.ExitStack() as stack:
         for source in {pack.header.source.lower(): pack.header.source for pack in packs.values()}.values():
-            stack.enter_context(locks.crawling(config.settings, source))
+            stack.enter_context(locks.crawling(writer.settings, source))
         stack.enter_context(writer.transaction())
-        for path, pack in packs.items():
-            with explain_refusal(path):
-                done += _merge_one(pack, writer, config, force=force)
+        for place, pack in packs.items():
+            with explain_refusal(place):
+                done += merge_one(pack, writer, terms)
     return done
 
 
-def _merge_one(pack: Pack, writer: Writer, config: Config, *, force: bool) -> Iterator[Merged]:
+def merge_one(pack: Pack, writer: Writer, terms: Terms) -> list[Merged]:
+    """Call it with the source's lock, within a transaction and `explain_refusal`."""
+    header, wanted = pack.header, ""
+    if table := terms.subscriber:
+        header, wanted = (
+            dataclasses.replace(header, source=table.name, title=table.title or header.title),
+            table.version,
+        )
+    done: list[Merged] = []
+    offered: list[str] = []
     current: _VersionMerge | None = None
     for part in pack.parts():
         if isinstance(part, records.VersionRecord):
-            if current:
-                yield current.finish()
-            current = _VersionMerge(writer, config, pack.header, part, force=force)
+            done += [current.finish()] if current else []
+            offered.append(part.name)
+            current = _VersionMerge(writer, terms, header, part) if wanted.lower() in ("", part.name.lower()) else None
         elif current and not current.merged.skipped:
             current.take(part)
-    if current:
-        yield current.finish()
+    done += [current.finish()] if current else []
+    if not done:
+        raise PackError(f"it has no version {wanted!r}, only {', '.join(offered)}. Correct version in seeds.toml")
+    return done
 
 
 class _VersionMerge:
     """Merges one version of a pack into the index, part by part."""
 
     def __init__(
-        self,
-        writer: Writer,
-        config: Config,
-        header: records.HeaderRecord,
-        packed: records.VersionRecord,
-        *,
-        force: bool,
+        self, writer: Writer, terms: Terms, header: records.HeaderRecord, packed: records.VersionRecord
     ) -> None:
-        self._writer, self._header, self._packed, self._force = writer, header, packed, force
+        self._writer, self._header, self._packed, self._force = writer, header, packed, terms.force
         self.merged = Merged(header.source, packed.name)
         old = self._row()
-        start = KINDS[old.config.kind].in_pack(old.config)["url"] if old else packed.url
+        start = terms.in_pack(old.config)["url"] if old else packed.url
         same_site = urls.same_host(start, packed.url) and (start == packed.url or not start.startswith("file:"))
         self._moved = "" if urls.page_key(start) == urls.page_key(packed.url) else start
-        if old and not force:
+        if old and not terms.force:
             if not same_site:
                 raise PackError(
                     f"{old.source} {old.name} is from {start} here, and from {packed.url} in the pack. "
@@ -92,8 +110,8 @@ class _VersionMerge:
                 )
             if old.crawled_at > packed.crawled_at:
                 self.merged.skipped = "the index has a later crawl; --force replaces it"
-        own = bool(old and old.remembered and same_site)
-        source = sources.local_source(header.source, packed, old.config if old else None, config.defaults)
+        own = bool(old and old.remembered and same_site and not terms.subscriber)
+        source = sources.local_source(header.source, packed, old.config if old else None, terms.config.defaults)
         if not self.merged.skipped:
             version_id = imports.put_version(writer, source, packed.name, header.title, keep_config=own)
             imports.set_crawl_times(writer.connection, version_id, packed.started_at, packed.crawled_at)

@@ -3,8 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from pydantic import ValidationError
 
@@ -41,8 +40,8 @@ PackPart = records.VersionRecord | records.VisitsRecord | PackedPage | PackedVec
 
 
 @contextlib.contextmanager
-def explain_refusal(path: Path) -> Iterator[None]:
-    """Turn any failure to read a pack into an error that names the pack's file."""
+def explain_refusal(place: str) -> Iterator[None]:
+    """Turn any failure to read a pack into an error that names the pack's file or address."""
     try:
         yield
     except ValidationError as error:
@@ -54,7 +53,7 @@ def explain_refusal(path: Path) -> Iterator[None]:
         why = f"it cannot be read ({error.strerror or error})"
     else:
         return
-    raise DocspiderError(f"{path} was refused, and nothing was changed: {why}.")
+    raise DocspiderError(f"{place} was refused, and nothing was changed: {why}.")
 
 
 class Pack:
@@ -70,9 +69,13 @@ class Pack:
             raise PackError(DAMAGED)
         self.header = header
 
-    def verify(self) -> None:
-        for _ in self.parts():
+    @classmethod
+    def verified(cls, file: BinaryIO, settings: Settings) -> Self:
+        """Open a pack and read it to its end, which finds any fault in it."""
+        pack = cls(file, settings)
+        for _ in pack.parts():
             pass
+        return pack
 
     def parts(self) -> Iterator[PackPart]:
         """Yield each version, then its visits, pages and vectors. The pack is verified only when the end is reached."""

@@ -5,13 +5,15 @@ robots.txt, a feed, local files) is never written to a pack and never taken from
 """
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from docspider.config import Source
 from docspider.config.tables import SOURCE_KEYS, checked
 from docspider.crawling.start_page import SiteFacts
 from docspider.sharing.records import VersionRecord
+
+InPack = Callable[[Source], dict[str, Any]]  # gives the kind and the address that a source has in a pack
 
 SHARED_KEYS = (
     *("version", "default_version", "navigation", "generator", "selectors", "scope", "include", "exclude"),
@@ -35,7 +37,9 @@ def local_source(name: str, version: VersionRecord, own: Source | None, defaults
     A pack may slow the crawl down, but never speed it up.
     """
     base = own if own and own.url == version.url else Source(**{**defaults, "name": name, "url": version.url})
-    source = dataclasses.replace(base, kind=version.kind, **accepted_keys(version))
+    source = dataclasses.replace(
+        base, kind=version.kind, pack_validators=Source.pack_validators, **accepted_keys(version)
+    )
     rates = filter(None, (base.requests_per_minute, source.requests_per_minute))
     return dataclasses.replace(source, delay=max(base.delay, source.delay), requests_per_minute=min(rates, default=0))
 

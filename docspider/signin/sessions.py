@@ -76,12 +76,25 @@ def save(path: Path, cookies: Iterable[Cookie], *, use_keyring: bool = True) -> 
 
 def forget(home: Path, name: str) -> bool:
     """Delete a source's sessions and their keys. Returns whether it had any."""
-    paths = list((home / "sessions").glob(f"{_digest(name.lower())}-*.json"))
+    paths = _paths_of(home, name)
     for path in paths:
         with _locked(path):
             _delete_key(path)
             path.unlink(missing_ok=True)
     return bool(paths)
+
+
+def rename(home: Path, old: str, new: str) -> None:
+    """Hand a source's sessions to its new name, in the place of any that this name has for the same origins."""
+    for path in _paths_of(home, old) if old.lower() != new.lower() else ():
+        target = path.with_name(f"{_digest(new.lower())}-{path.name.partition('-')[2]}")
+        with _locked(path):
+            _delete_key(target)
+            path.replace(target)
+
+
+def _paths_of(home: Path, name: str) -> list[Path]:
+    return list((home / "sessions").glob(f"{_digest(name.lower())}-*.json"))
 
 
 def _digest(text: str) -> str:

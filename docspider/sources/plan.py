@@ -48,6 +48,13 @@ class Planner:
         jobs = [] if targets else self._all()
         for target in dict.fromkeys(targets):
             jobs += [self.new(target, _kind_of(target), flags)] if target in addresses else self._by_name(target, flags)
+        if not jobs and self._rows:
+            names = ", ".join(sorted({row.source for row in self._rows}))
+            raise ConfigError(
+                f"There is no source to crawl: the index has {names}, which no seeds.toml here lists. To update one, "
+                "run `docspider import` on a newer pack, or crawl it by name. A [[source]] whose url is a pack "
+                "follows that pack."
+            )
         if not jobs:
             raise ConfigError(
                 "There is no source to crawl. Run `docspider crawl URL`, or `docspider init` to write a seeds.toml."
@@ -207,6 +214,8 @@ class Planner:
         """A name from the address that no other doc set has. Another version of a known manual takes its name."""
 
         def shares(other: Source) -> bool:
+            if other.pack == source.url:
+                return True
             if (source.is_loose or other.is_loose) and not (_has_scope(source) or _has_scope(other)):
                 return urls.same_host(source.url, other.url)
             return other.kind == source.kind and KINDS[other.kind].doc_set(other) == KINDS[source.kind].doc_set(source)

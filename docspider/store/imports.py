@@ -37,6 +37,10 @@ def put_version(writer: Writer, source: Source, name: str, title: str, *, keep_c
     return int(version_id)
 
 
+def set_config(connection: Connection, version_id: int, source: Source) -> None:
+    connection.execute("UPDATE versions SET config = ? WHERE id = ?", (source_to_json(source), version_id))
+
+
 def set_crawl_times(connection: Connection, version_id: int, started_at: float, crawled_at: float) -> None:
     query = "UPDATE versions SET started_at = ?, crawled_at = ? WHERE id = ?"
     connection.execute(query, (started_at, crawled_at, version_id))

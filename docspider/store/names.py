@@ -47,8 +47,21 @@ def page_path(folder: str, url: str, *, base: str = "", room: int = LONGEST_PATH
     names = [safe_name(name) for name in (*filter(None, folders), stem)]
     room -= len(folder) + 1 + _ROOM_FOR_SUFFIXES
     if _length("/".join(names)) > room:
-        names = [safe_name(f"{stem}/{url}", longest=max(0, min(room - 10, len(stem), LONGEST_NAME)))]
+        names = [_short_name(stem, url, room)]
     return "/".join([folder, *names]) + ".md"
+
+
+def moved(path: str, folder: str, url: str, *, room: int) -> str:
+    """A page's path in another version folder. It keeps its name, unless that makes it longer than `room`."""
+    rest = path.split("/", 2)[2].removesuffix(".md")
+    room -= len(folder) + 1 + _ROOM_FOR_SUFFIXES
+    if _length(rest) > room and len(f"{folder}/{rest}.md") > len(path):
+        rest = _short_name(rest.rpartition("/")[2], url, room)
+    return f"{folder}/{rest}.md"
+
+
+def _short_name(stem: str, url: str, room: int) -> str:
+    return safe_name(f"{stem}/{url}", longest=max(0, min(room - 10, len(stem), LONGEST_NAME)))
 
 
 def alternative(path: str, url: str) -> str:

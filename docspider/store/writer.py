@@ -343,16 +343,22 @@ class Writer(Queries):
     def rename_if_free(self, version: VersionRow, page: PageRow, base: str) -> None:
         """Give a new page its plain file name, if the page that had it is gone, as after a site's move."""
         if "~" in page.path and len(path := self._free_path(version, page.url, base, "")) < len(page.path):
-            self.connection.execute(
-                "UPDATE pages SET path = ?, path_key = ? WHERE id = ?", (path, names.path_key(path), page.id)
-            )
-            self.note_file(page.path)
-            self.note_file(path)
+            self.move_page(page, path)
+
+    def move_page(self, page: PageRow, path: str) -> None:
+        query = "UPDATE pages SET path = ?, path_key = ? WHERE id = ?"
+        self.connection.execute(query, (path, names.path_key(path), page.id))
+        self.note_file(page.path)
+        self.note_file(path)
+
+    @property
+    def path_room(self) -> int:
+        """How many characters a path within the docs folder may have."""
+        return names.LONGEST_PATH - len(str(self.settings.docs_dir)) - 1
 
     def _free_path(self, version: VersionRow, url: str, base: str, wanted: str) -> str:
         folder = names.version_folder(version.source, version.name)
-        room = names.LONGEST_PATH - len(str(self.settings.docs_dir)) - 1
-        path = wanted or names.page_path(folder, url, base=base, room=room)
+        path = wanted or names.page_path(folder, url, base=base, room=self.path_room)
         while self.connection.execute("SELECT 1 FROM pages WHERE path_key = ?", (names.path_key(path),)).fetchone():
             path = names.alternative(path, url)
         return path
