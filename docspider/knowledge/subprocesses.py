@@ -81,9 +81,9 @@ class Subprocess:
         return ConfigError(message) if code == ConfigError.exit_code else DocspiderError(message)
 
     def _listen(self, on_progress: PageProgress | None) -> None:
-        assert self._process.stdin and self._process.stderr
+        assert self._process.stderr
         fault: collections.deque[str] = collections.deque(maxlen=_TRACEBACK_LINES)
-        with self._process.stdin, self._process.stderr as stderr:
+        with self._process.stdin or contextlib.nullcontext(), self._process.stderr as stderr:
             for line in filter(None, map(str.strip, stderr)):
                 try:
                     progress = json.loads(line)
