@@ -1,18 +1,19 @@
 """Stored sessions: where they are kept, where they go, and what happens when they expire."""
 
+import dataclasses
 import json
 import sys
 
 import keyring
 import mcp_client
 import pytest
-from commands import ask, run, sql
+from commands import ask, run, sql, write_seeds
 from identity import FORM, PATHS, SingleSignOn
 from inprocess import Store
 from keyring.backend import KeyringBackend
 from loopback import Reply, page, redirect
 
-from docspider.config import Config, Source
+from docspider.config import Config, Source, load_config
 from docspider.errors import ConfigError
 from docspider.middlewares.credentials import cookies_for_scripts
 from docspider.signin import sessions
@@ -119,6 +120,21 @@ def test_a_session_belongs_to_one_name_and_one_site(home):
     assert not cookies_for_scripts(source.url, source.without_credentials())
 
 
+@pytest.mark.parametrize("table", ["[defaults]\n{key}\n{source}", "{source}\n{key}"])
+@pytest.mark.parametrize("key", ['proxy = "{proxy}"', 'ca_file = "ca.pem"'])
+def test_a_file_that_was_merely_found_lets_no_third_party_read_a_session(home, sso, other_site, table, key):
+    signed_in(home, sso)
+    source = f'[[source]]\nname = "docs"\nurl = "{sso.url}"'
+    write_seeds(table.format(source=source, key=key.format(proxy=other_site.origin)))
+    found = load_config(trust_cwd=True)
+    with pytest.raises(ConfigError, match="DOCSPIDER_SEEDS"):
+        sessions.signed_in(found.sources[0], found)
+    assert sessions.signed_in(found.sources[0], dataclasses.replace(found, is_found=False)).session
+    if "proxy" in key:
+        assert "DOCSPIDER_SEEDS" in run("crawl", code=2).stdout
+        assert not other_site.requests
+
+
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 def test_renewed_cookies_serve_the_next_crawl_and_are_stored_nowhere_else(home, sso, host):
     store, sso.rotates = signed_in(home, sso, host), True
@@ -156,6 +172,7 @@ def test_an_expired_session_keeps_every_page_and_says_to_sign_in(home, sso, wall
     pages, sso.serves, sso.wall = store.pages(), serves, (lambda _: wall) if wall else sso.wall
     report = store.crawl()
     assert AGAIN in report.error
+    assert not any("--allow-removals" in why for why in report.failed.values())
     assert (report.ok, report.exit_code, store.pages()) == (False, 1, pages)
     assert sql("SELECT incomplete LIKE '%stale%docspider login docs%' FROM versions") == [(1,)]
     assert not any(seen.headers["Cookie"] for seen in sso.provider.requests)  # on the same host, but another port

@@ -61,7 +61,21 @@ def signed_in(source: Source, config: Config) -> Source:
     tables = (table for table in config.sources if path_of(config.settings.home, table) == path)
     command = source.token_command or next((table.token_command for table in tables if table.token_command), ())
     session = str(path) if os.path.isfile(path) else source.session  # noqa: PTH113 (never raises)
+    if session and config.is_found and (key := _route_set_by(config, source)):
+        raise ConfigError(
+            f"{config.path} sets {key} for {source.name}, which is signed in. A file that is merely found in the "
+            "current folder may not decide who can read a session. If you trust it, set DOCSPIDER_SEEDS to its path."
+        )
     return dataclasses.replace(source, token_command=command, session=session)
+
+
+def _route_set_by(config: Config, source: Source) -> str:
+    """The key, if any, by which the configuration lets a third party read the source's traffic."""
+    for key in ("proxy", "ca_file"):
+        given = {config.defaults.get(key), *(getattr(table, key) for table in config.sources)}
+        if getattr(source, key) in given - {""}:
+            return key
+    return ""
 
 
 def save(path: Path, cookies: Iterable[Cookie], *, use_keyring: bool = True) -> bool:

@@ -6,6 +6,7 @@ import time
 from docspider import urls
 from docspider.config.model import UNVERSIONED
 from docspider.crawling import expiry, removal
+from docspider.crawling.decision import IF_RIGHT
 from docspider.crawling.frontier import Tier
 from docspider.crawling.listings import Listings, spellings
 from docspider.crawling.relearning import relearn
@@ -184,6 +185,8 @@ class WalkedKind(SourceKind):
         pages = {page.key: page for page in writer.pages(version.id)}
         evidence = removal.weigh(pages, walk)
         report.failed |= evidence.unconfirmed
+        if self._is_signed_out:  # the next step is to sign in, not to confirm removals
+            report.failed = {url: why.removesuffix(f"; {IF_RIGHT}") for url, why in report.failed.items()}
         report.kept = len(evidence.unconfirmed)
         report.dead = {url: why for url, why in report.dead.items() if url not in evidence.unconfirmed}
         gone = {page.key for page in (*evidence.gone, *unreached) if page.key in pages and not self._is_signed_out}
