@@ -11,6 +11,7 @@ nav:
       - names.md
       - versions.md
       - mcp.md
+      - web.md
       - python.md
       - scrapy.md
   - Teams:

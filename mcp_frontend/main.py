@@ -1,5 +1,6 @@
 """The `docspider-mcp` command."""
 
+import functools
 import gc
 import io
 import logging
@@ -11,14 +12,15 @@ from typing import IO
 
 import click
 
-from docspider import logs, urls
+from docspider import logs
 from docspider._version import __version__
-from docspider.errors import ConfigError, DocspiderError
+from docspider.errors import DocspiderError
+from docspider.web.secret import TOKEN_VARIABLE, take_token
 
-TOKEN_VARIABLE = "DOCSPIDER_MCP_TOKEN"
 _NEEDS = {
     "allow_private": "allow_fetch",
     "load_root": "allow_fetch",
+    "web": "http",
     "host": "http",
     "port": "http",
     "allow_host": "http",
@@ -43,6 +45,7 @@ _NEEDS = {
     help="The folder that load_dir may read.",
 )
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, in place of stdio.")
+@click.option("--web", is_flag=True, help="Also serve the web page, on the same port.")
 @click.option("--host", default="127.0.0.1", show_default=True, help=f"Any but loopback needs {TOKEN_VARIABLE}.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8377, show_default=True, help="0 takes a free one.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="A further name by which clients reach the server.")
@@ -55,15 +58,14 @@ def serve(
     allow_private: tuple[str, ...],
     load_root: Path | None,
     http: bool,
+    web: bool,
     host: str,
     port: int,
     allow_host: tuple[str, ...],
 ) -> None:
     """Answer coding agents from the docspider index, over MCP."""
     _refuse_options_without_effect(click.get_current_context())
-    token = os.environ.pop(TOKEN_VARIABLE, "").strip()  # child processes have no use for it
-    if http and not token and not urls.is_loopback(host):
-        raise ConfigError(f"Other machines could reach --host {host!r}. Set {TOKEN_VARIABLE} to a long random secret.")
+    token = take_token(host if http else None)
     protocol_out = None if http else _claim_stdout()
 
     gc.disable()  # importing makes many objects and no garbage
@@ -98,7 +100,11 @@ def serve(
         if protocol_out:
             transports.serve_stdio(server, protocol_out)
         else:
-            transports.serve_http(server, host, port, token=token, names=allow_host, streams=allow_fetch)
+            from docspider.web.app import WebPage
+            from mcp_frontend.preview import agent_answer
+
+            page = WebPage(knowledge, functools.partial(agent_answer, knowledge), token) if web else None
+            transports.serve_http(server, host, port, token=token, names=allow_host, streams=allow_fetch, page=page)
     finally:
         telemetry.stop()
         background.stop()

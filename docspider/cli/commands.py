@@ -6,6 +6,7 @@ GROUPS = {
         ("search", "search", "Find the sections that answer a question."),
         ("read", "read", "Show a page or a section."),
         ("status", "status", "Report on the sources and their freshness."),
+        ("serve", "serve", "Show the index as a web page."),
         ("mcp-config", "setup", "Print the MCP settings for a coding agent."),
         ("schedule", "schedule", "Install, show or remove a timer that crawls what is due."),
     ],

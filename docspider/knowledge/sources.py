@@ -51,6 +51,10 @@ class SourceCatalog:
             self.project = Project(project)
 
     @property
+    def is_confined(self) -> bool:
+        return bool(self._chosen)
+
+    @property
     def has_pins(self) -> bool:
         return any(version for _, version in self._chosen)
 
