@@ -109,6 +109,7 @@ def test_wrong_addresses_and_hidden_sources_get_a_message():
             assert "secret" not in words(shown(client, address))
         for address in ("/coverage?source=secret", "/read?url=https://secret.example/", "/crawl?id=x", "/nowhere"):
             assert "wades" not in words(shown(client, address, 404))
+        assert shown(client, "/search?q=keys&source=demo&version=9").xpath("form and p[@class='notice']")
         assert "Give the address" in words(shown(client, "/read", 400))
 
 
@@ -178,6 +179,7 @@ def test_a_visit_by_keyboard_on_a_phone_in_chromium():
         for view in (tab.url, *(address + path for path in ("/", "/coverage", "/contents", "/changes"))):
             tab.goto(view)
             assert tab.evaluate("document.documentElement.scrollWidth") <= 360, view
+        assert tab.evaluate("document.images[0].naturalWidth")
         light = tab.evaluate("getComputedStyle(document.body).backgroundColor")
         tab.emulate_media(color_scheme="dark")
         assert tab.evaluate("getComputedStyle(document.body).backgroundColor") != light

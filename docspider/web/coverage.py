@@ -37,6 +37,13 @@ def last_report(queries: Queries, version: VersionRow) -> dict[str, Any]:
     return next((report for report in reports if not report.get("error")), reports[0] if reports else {})
 
 
+def doubts(version: VersionRow, report: dict[str, Any]) -> list[str]:
+    """Why pages may be missing. The report adds what would get them, while the history still has it."""
+    if not version.incomplete:
+        return []
+    return [*report.get("limits", ()), *report.get("doubts", ())] or [version.incomplete]
+
+
 def addresses_of(queries: Queries, version: VersionRow) -> list[Address]:
     """Every known address once, in the order of `STATES`."""
     pages, graph = queries.pages(version.id), visits.load(queries.connection, version.id)
@@ -60,7 +67,7 @@ def addresses_of(queries: Queries, version: VersionRow) -> list[Address]:
 
 
 def subfolders(addresses: Sequence[Address]) -> tuple[str, dict[str, Counter[str]]]:
-    """The folder that holds all the addresses, and how many of each state lie in each folder right below it."""
+    """The folder that holds all the addresses, and the states in each folder right below it that holds several."""
     ordered = [address.url for address in addresses]
     top = common_folder([min(ordered), max(ordered)]) if ordered else ""
     below: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -68,7 +75,7 @@ def subfolders(addresses: Sequence[Address]) -> tuple[str, dict[str, Counter[str
         path = address.url.partition("?")[0]
         if (end := path.find("/", len(top) or path.find("//") + 2)) > 0:
             below[path[: end + 1]][address.state] += 1
-    return top, dict(sorted(below.items()))
+    return top, {folder: states for folder, states in sorted(below.items()) if states.total() > 1}
 
 
 def _linked(queries: Queries, version: VersionRow, graph: Sequence[visits.Visit]) -> Iterator[str]:

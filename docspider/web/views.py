@@ -9,7 +9,7 @@ from typing import Any
 
 from docspider import urls
 from docspider.comparison.groups import by_importance, grouped
-from docspider.errors import NoIndexError, NotStoredError
+from docspider.errors import NoIndexError, NotStoredError, UnknownSourceError
 from docspider.knowledge import Knowledge
 from docspider.maintenance.health import Health, unstored
 from docspider.search import Cache
@@ -71,6 +71,7 @@ class Views:
             "row": row,
             "health": health,
             "alerts": [] if health.running else health.alerts(),
+            "doubts": coverage.doubts(row, report),
             "left_out": sum(skipped[reason]["count"] for reason in coverage.SCOPE_REASONS if reason in skipped),
             "failed": report.get("failed_count", 0) + report.get("dead_count", 0),
             "done": sum(page.fetched_at >= row.started_at for page in pages),
@@ -98,6 +99,7 @@ class Views:
         return {
             "row": row,
             "report": report,
+            "doubts": coverage.doubts(row, report),
             "states": coverage.STATES,
             "counts": Counter(address.state for address in everything),
             "reasons": missing.most_common(12),
@@ -143,9 +145,15 @@ class Views:
         source, version = given.get("source", ""), given.get("version", "")
         rows = knowledge.versions()
         values: Values = {"query": query, "rows": rows}
-        if query and rows and given.get("agent"):
+        if not (query and rows):
+            return values
+        try:
+            knowledge.resolve(source, version)
+        except UnknownSourceError as error:  # the form offers every source's versions, so it stays for another choice
+            return values | {"mistake": str(error)}
+        if given.get("agent"):
             values["answer"], values["tokens"] = self._agent_answer(query, source, version)
-        elif query and rows:
+        else:
             limit = min(max(_number(given, "limit"), _HITS), _MOST_HITS)
             results = knowledge.query(query, source=source, version=version, limit=limit, max_tokens=110 * limit)
             more = limit + _HITS if len(results.hits) == limit < _MOST_HITS else 0
