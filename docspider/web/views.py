@@ -71,7 +71,7 @@ class Views:
             "row": row,
             "health": health,
             "alerts": [] if health.running else health.alerts(),
-            "doubts": coverage.doubts(row, report),
+            "doubts": [] if health.running else coverage.doubts(row, report),
             "left_out": sum(skipped[reason]["count"] for reason in coverage.SCOPE_REASONS if reason in skipped),
             "failed": report.get("failed_count", 0) + report.get("dead_count", 0),
             "done": sum(page.fetched_at >= row.started_at for page in pages),
