@@ -1,5 +1,6 @@
 """One machine crawls, and the others follow its packs."""
 
+import dataclasses
 import json
 import tomllib
 from pathlib import Path
@@ -91,6 +92,15 @@ def test_a_failed_or_damaged_download_loses_nothing(fault, site, home, packed):
     assert (stored(), alerts()) == (before, ["crawl_failed"])
     site["/demo.pack"] = first
     assert (laptop.crawl().cached, alerts()) == (2, [])
+
+
+def test_a_pack_may_be_larger_than_a_page_and_the_refusal_says_what_to_raise(site, home, packed):
+    site["/demo.pack"] = pack = packed(FIRST)
+    laptop = subscribe(home, site.url("/demo.pack"))
+    laptop.settings = dataclasses.replace(laptop.settings, max_page_size=len(pack) // 11)
+    assert "10 times max_page_size, which is set under [settings]" in laptop.crawl().error
+    laptop.settings = dataclasses.replace(laptop.settings, max_page_size=len(pack) - 1)
+    assert laptop.crawl().added == 2
 
 
 def test_a_pack_on_a_disk_is_followed_in_all_versions_or_in_one(home, packed, tmp_path):

@@ -27,6 +27,11 @@ if TYPE_CHECKING:
     from docspider.sharing.merging import Merged
 
 _NO_VALIDATORS = ("", "")
+_TIMES_A_PAGE = 10  # a pack holds a whole manual, so it gets this many times the size and the time of one page
+_HOW_TO_RAISE = {
+    "too_large": f" A pack may have {_TIMES_A_PAGE} times max_page_size, which is set under [settings] in seeds.toml.",
+    "timeout": f" A pack may take {_TIMES_A_PAGE} times timeout, which is set under [defaults] or in its [[source]].",
+}
 
 
 class PackKind(SourceKind):
@@ -122,14 +127,19 @@ async def download(crawler: "Crawler", source: Source, validators: tuple[str, st
     """The pack at a source's address, or the answer 304 if its validators hold. Raises ConfigError and FetchError."""
     check_access(source)
     client, source, (etag, date) = Client(crawler), with_standard_settings(source, crawler.settings), validators
+    limits = {
+        "download_maxsize": _TIMES_A_PAGE * config_of(crawler).settings.max_page_size,
+        "download_timeout": _TIMES_A_PAGE * source.timeout,
+    }
 
     async def get(url: str, trail: Trail) -> Download:
-        return await client.get(url, source, "*/*", etag=etag, last_modified=date, trail=trail)
+        return await client.get(url, source, "*/*", etag=etag, last_modified=date, trail=trail, meta=limits)
 
     try:
         got = await follow(source.url, get)
         if got.status != 200 and not (got.status == 304 and any(validators)):
             raise refusal(got)
     except FetchError as error:
-        raise FetchError(f"{source.url} was not downloaded, and nothing was changed: {error}.", error.cause) from None
+        said = f"{source.url} was not downloaded, and nothing was changed: {error}."
+        raise FetchError(said + _HOW_TO_RAISE.get(error.cause, ""), error.cause) from None
     return got
