@@ -86,6 +86,34 @@ def test_coverage_names_all_that_is_missing_and_why(site, home):
         assert "1 found" in words(shown(client, "/coverage?source=docs&filter=CALLS"))
 
 
+def test_a_narrow_scope_shows_on_a_machine_that_follows_the_pack(site, home, tmp_path):
+    Store(home, manual(site), exclude=("*/p1.html",)).crawl()
+    ask("export", "docs", "-o", pack := tmp_path / "docs.pack")
+    Store(home, str(pack), name="followed", kind="pack").crawl()
+    with visitor(sources=["followed"]) as client:
+        sources = shown(client, "/")
+        assert "narrowed" in words(sources)
+        assert f"from the pack {pack}" in words(sources)
+        assert "p1.html excluded" in words(follow(client, sources, "1 out of scope"))
+
+
+def test_sources_counts_the_pages_of_a_running_crawl_and_reloads_until_it_ends(site, home):
+    crawled, seen = Store(home, manual(site)), []
+    crawled.crawl()
+    with visitor() as client:
+
+        def look(_):
+            seen.extend(client.get(address).text for address in ("/", "/?still=1"))
+            return page("Topic 3", "<p>This page explains the heron feature.</p>")
+
+        site["/manual/p2.html"] = look
+        crawled.crawl()
+        live, still = seen[-2:]
+        assert re.search(r'http-equiv="refresh".*>crawling<.*\d pages? fetched since', live, re.DOTALL)
+        assert ">crawling<" in still and "http-equiv" not in still
+        assert not re.search("http-equiv|crawling", client.get("/").text)
+
+
 def test_changes_show_a_crawls_pages_and_two_versions_side_by_side(site, home):
     crawled = Store(home, manual(site))
     crawled.crawl()
@@ -139,7 +167,8 @@ def test_mcp_and_the_page_share_a_port_and_its_rules():
         assert http.post("/token", data={"token": "s3cret", "back": "//other.example"}).headers["location"] == "/"
         assert "s3cret" not in str(http.cookies)
         assert "default-src 'none'" in http.get("/").raise_for_status().headers["content-security-policy"]
-        assert http.get("/", headers={"Host": "stranger.example"}).status_code == 421
+        refused = http.get("/", headers={"Host": "stranger.example"})
+        assert (refused.status_code, "--allow-host" in refused.text) == (421, True)
         assert http.get("/", headers={"Origin": "https://stranger.example"}).status_code == 403
         assert http.post("/mcp", json=request).status_code == 401  # the cookie opens only the page
         answer = http.post("/mcp", json=request, headers={"Authorization": "Bearer s3cret"}).json()

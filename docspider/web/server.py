@@ -71,12 +71,15 @@ def behind_token(app: ASGIApp, token: str) -> ASGIApp:
 def front(allowed: TransportSecuritySettings, main: ASGIApp, *, page: ASGIApp | None = None) -> ASGIApp:
     """Check Host and Origin, answer /health, and pass the rest to `main`. With `page`, `main` gets only /mcp."""
     checker = TransportSecurityMiddleware(allowed)
+    unknown_host = PlainTextResponse(
+        "Invalid Host header. To accept this name, start the server with --allow-host.", 421
+    )
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         app = main
         if scope["type"] == "http":
             if refusal := await checker.validate_request(Request(scope)):
-                app = refusal
+                app = unknown_host if refusal.status_code == unknown_host.status_code else refusal
             elif scope["path"] == "/health":
                 app = JSONResponse({"status": "ok"})
             elif page and scope["path"].rstrip("/") != "/mcp":

@@ -27,7 +27,7 @@ _ROWS = 200  # on one page of a list
 _DIFFS = 40
 _HITS = 10
 _MOST_HITS = 50
-_COVERAGES_KEPT = 4
+_COVERAGES_KEPT = 16
 
 
 @dataclass(frozen=True)
@@ -66,23 +66,31 @@ class Views:
         health = Health.of(queries, row, self._knowledge.config)
         report = coverage.last_report(queries, row)
         skipped = report.get("skipped", {})
+        left_out = sum(skipped[reason]["count"] for reason in coverage.SCOPE_REASONS if reason in skipped)
+        has_own_scope = any(getattr(row.config, setting) for setting in coverage.SCOPE_REASONS.values())
+        if has_own_scope and not left_out and not health.running:  # a pack brings the link graph, but no report
+            left_out = sum(address.state == coverage.OUT_OF_SCOPE for address in self._addresses_of(queries, row))
         pages = queries.pages(row.id) if health.running else []
         return {
             "row": row,
             "health": health,
             "alerts": [] if health.running else health.alerts(),
             "doubts": [] if health.running else coverage.doubts(row, report),
-            "left_out": sum(skipped[reason]["count"] for reason in coverage.SCOPE_REASONS if reason in skipped),
+            "left_out": left_out,
+            "is_narrowed": has_own_scope and left_out > 0,
             "failed": report.get("failed_count", 0) + report.get("dead_count", 0),
             "done": sum(page.fetched_at >= row.started_at for page in pages),
             "command": command_line(["docspider", "crawl", row.source]),
         }
 
+    def _addresses_of(self, queries: Queries, row: VersionRow) -> list[coverage.Address]:
+        latest = next(((crawl.id, crawl.finished_at) for crawl in queries.crawls(row.id)), None)
+        return self._addresses.get((row, latest), lambda: coverage.addresses_of(queries, row))
+
     def coverage(self, given: Parameters) -> Values:
         row = self._version(given)
         with self._knowledge.index.snapshot() as snapshot:
-            latest = next(((crawl.id, crawl.finished_at) for crawl in snapshot.crawls(row.id)), None)
-            everything = self._addresses.get((row, latest), lambda: coverage.addresses_of(snapshot, row))
+            everything = self._addresses_of(snapshot, row)
             report = coverage.last_report(snapshot, row)
         state, reason, folder = (given.get(name, "") for name in ("state", "reason", "folder"))
         text = given.get("filter", "").strip().lower()
