@@ -1,5 +1,6 @@
 """One machine crawls, and the others follow its packs."""
 
+import contextlib
 import dataclasses
 import json
 import tomllib
@@ -12,6 +13,7 @@ from loopback import Reply, redirect
 from stored import store
 
 from docspider.config import load_config
+from docspider.sources.plan import Planner
 
 SITE = "https://docs.example/"
 FIRST = {f"{SITE}walrus": "# Walrus\n\nTusks.", f"{SITE}heron": "# Heron\n\nIt wades."}
@@ -113,6 +115,14 @@ def test_a_pack_on_a_disk_is_followed_in_all_versions_or_in_one(home, packed, tm
     assert sql("SELECT name FROM versions") == [("2",)]
     subscribe(home, file).crawl(force=True)
     assert sorted(sql("SELECT name FROM versions")) == [("1",), ("2",)]
+
+
+def test_one_version_of_a_subscription_is_refreshed_from_the_pack(home, packed, tmp_path):
+    (file := tmp_path / "demo.pack").write_bytes(packed(FIRST, "1", "2"))
+    subscribe(home, file).crawl()
+    with contextlib.closing(Planner(load_config(trust_cwd=True))) as planner:
+        [job] = planner.crawl(["docs@2"], {})
+    assert (job.source.kind, job.source.url, job.source.version, job.remembered) == ("pack", str(file), "2", False)
 
 
 def test_a_subscription_signs_in_for_the_pack_alone(site, home, packed):

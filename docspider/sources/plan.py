@@ -96,7 +96,14 @@ class Planner:
             listed = f" The sources are {', '.join(known)}." if known else ""
             raise UnknownSourceError(f"Unknown source {name!r}.{advice}{listed}") from None
         newest = {row.config.url: row for row in sorted(rows, key=lambda row: row.started_at)}
-        return [Job(source=row.config, remembered=row.remembered) for row in newest.values()]
+        return [self._job_for(row) for row in newest.values()]
+
+    def _job_for(self, row: VersionRow) -> Job:
+        """A version that follows a pack is refreshed from that pack, and any other by its stored settings."""
+        for table in self._listed:
+            if table.url == row.config.pack and table.name.lower() == row.source.lower():
+                return Job(source=dataclasses.replace(table, version=row.name))
+        return Job(source=row.config, remembered=row.remembered)
 
     def new(self, address: str, kind: KindName, flags: Mapping[str, Any]) -> Job:
         """The source at an address or a pattern of files, which starts from its earlier settings if it has any."""
