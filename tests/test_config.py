@@ -151,6 +151,7 @@ def test_wrong_arguments_exit_2_with_the_next_step():
     assert "docspider init" in ask("crawl", code=2)
     assert "https://" in ask("crawl", "docs.example", code=2)
     assert "such as https://docs.example/a" in ask("crawl", "docs.example/a", code=2)
+    assert "such as https://docs.example/a" in ask("fetch", "git+https://docs.example/a", code=2)
     assert "--delay" in ask("crawl", "https://docs.example/", "--delay", "fast", code=2)
     assert "exactly one" in ask("crawl", "https://a.example/", "https://b.example/", "--name", "x", code=2)
     assert "--version goes with" in ask("crawl", "--version", "2", code=2)

@@ -93,7 +93,7 @@ def url(value: object, schemes: tuple[str, ...] = ("https", "http")) -> str:
     if "@" in parts.netloc:
         raise ValueError("an address may not hold credentials; name a variable with basic_auth_env instead")
     if parts.scheme not in schemes:
-        rest = re.sub(r"^\w*:?/+", "", given) or "example.com/docs/"
+        rest = re.sub(r"^[\w+]*:?/+", "", given) or "example.com/docs/"
         raise ValueError(f"expected an address that starts with {schemes[0]}://, such as {schemes[0]}://{rest}")
     if not urls.resolve("", "https" + given[len(parts.scheme) :]) or not parts.netloc:
         raise ValueError("its host name or port is not valid")
