@@ -44,7 +44,7 @@ class Store:
             runner = AsyncCrawlerRunner(scrapy_settings(TWISTED_REACTOR_ENABLED=False, DOCSPIDER_BACKOFF=0))
             crawler = runner.create_crawler(DocsSpider)
             run = Run(crawler, self.settings, Display())
-            run.worker, jobs = worker, [Job(source=self.source, refresh=True, **switches)]
+            run.worker, jobs = worker, [Job(source=self.source, **{"refresh": True} | switches)]
             await runner.crawl(crawler, jobs=jobs, config=Config(settings=self.settings), docspider_run=run)
             run.finish()
             return run.reports[0]

@@ -137,3 +137,50 @@ def test_stated_names_last_as_long_as_their_pages(site, home, tmp_path):
     assert b"soften_all" not in store.everything()
     ask("import", pack, "--json")
     assert place("soften_all") == "lamp.html#x1"
+
+
+def asked_for_indexes(site, store, **switches):
+    before = len(site.requests)
+    assert store.crawl(**switches).ok
+    return [seen.path for seen in site.requests[before:] if "genindex" in seen.path]
+
+
+@pytest.mark.parametrize(("status", "is_asked_again"), [(503, True), (403, False), (404, False)])
+def test_an_index_that_failed_is_asked_for_only_along_with_pages(site, home, status, is_asked_again):
+    publish(site)
+    site["/m/genindex.html"] = Reply(status=status)
+    store = Store(home, site.url("/m/index.html"))
+    store.crawl()
+    assert not asked_for_indexes(site, store, refresh=False)
+    assert bool(asked_for_indexes(site, store)) == is_asked_again
+
+
+def test_an_index_that_missed_a_change_catches_up(site, home):
+    publish(site)
+    store = Store(home, site.url("/m/index.html"))
+    store.crawl()
+    publish(site, word="Lowers")
+    site["/m/genindex-S.html"] = Reply(status=503)
+    store.crawl()
+    publish(site, "x2", word="Lowers")
+    assert asked_for_indexes(site, store) == ["/m/genindex-S.html"]
+    assert place("soften_all") == "lamp.html#x2"
+
+
+def test_names_outlast_a_long_pause_between_crawls(site, home):
+    publish(site)
+    store = Store(home, site.url("/m/index.html"), ttl=1e-6)
+    store.crawl()
+    assert not asked_for_indexes(site, store)
+    assert place("soften_all") == "lamp.html#x1"
+
+
+def test_names_go_with_the_part_of_the_index_that_stated_them(site, home):
+    publish(site)
+    store = Store(home, site.url("/m/index.html"))
+    store.crawl()
+    publish(site, word="Lowers")
+    site["/m/genindex.html"] = page("Index", '<p><a href="lamp.html#x3">LAMP_OIL</a>')
+    store.crawl()
+    with pytest.raises(NotStoredError):
+        place("soften_all")

@@ -1,17 +1,20 @@
 """Reads the generated indexes that the walk leaves out, for the names that they state."""
 
 import dataclasses
+import functools
+import math
 import re
 import time
 from collections import deque
 from collections.abc import Sequence
 
 from docspider import urls
-from docspider.crawling.downloads import GONE
+from docspider.crawling.downloads import GONE, refusal
 from docspider.crawling.walk import Walk
 from docspider.errors import ConversionError, FetchError
 from docspider.navigation.scope import INDEX
 from docspider.records import Fetched
+from docspider.store import visits
 from docspider.store.visits import Visit, pack_links
 
 MOST_PAGES = 100  # an index may have a page for each letter
@@ -20,42 +23,66 @@ _OF_NAMES = re.compile(
     r"/(genindex(-\w+)?/?|bookindex|theindex|index-all|index-files/[\w-]+|ix\d\d|all"
     r"|search/all_\w+\.js)(\.html)?$"
 )
+_PASSING_CAUSES = ("unreachable", "timeout", "login", "blocked")  # after any other failure, asking again would not help
 
 
 async def read_name_indexes(walk: Walk, listings: Sequence[Visit]) -> None:
-    """Add them to the link graph as listings. They are asked for again only if a page has changed."""
-    if walk.job.preview or any(listing.detail == INDEX for listing in listings):  # an inventory has stated the names
+    """Keep the site's indexes of names in the link graph, as listings, and drop those that it no longer has.
+
+    An index is asked for only if the crawl has asked for pages, and a page has changed since the index was read.
+    """
+    if walk.job.preview:
         return
-    linked = sorted(url for url, reason in walk.frontier.rejected.items() if reason == INDEX and _OF_NAMES.search(url))
-    # Doxygen's pages name only the file that says how its search index is split.
-    linked += (url.replace("/searchdata.js", "/all_0.js") for url in walk.facts.listings if "/searchdata.js" in url)
-    waiting, seen = deque(linked[:MOST_PAGES]), set(linked)
-    has_changed = "stored" in walk.results.values()
+    run, version_id = walk.fetcher.run, walk.update.version.id
+    may_ask = not walk.update.follows_a_success or any(result != "cached" for result in walk.results.values())
+    changed_at = max((page.changed_at for page in walk.stored.values()), default=0)
+    if walk.job.force or "stored" in walk.results.values():
+        changed_at = math.inf
+    has_inventory = any(listing.detail == INDEX for listing in listings)
+    waiting = deque([] if has_inventory else _first_parts(walk)[:MOST_PAGES])
+    seen, has_news = set(waiting), False
     while waiting:
-        known = walk.known.get(url := waiting.popleft())
-        visit = (await _ask(walk, url) if has_changed or not known else None) or known
-        if visit is None:
-            continue
-        walk.update.note(dataclasses.replace(visit, visited_at=time.time()))
-        for part in visit.unpack_links()[0]:
+        # The walk would forget a known visit that it has not used itself.
+        visit = walk.known.pop(url := waiting.popleft(), None)
+        if may_ask and (not visit or visit.visited_at < changed_at) and (answer := await _ask(walk, url, visit)):
+            visit, has_news = answer, True
+            walk.update.note(visit)
+        for part in visit.unpack_links()[0] if visit else ():
             if part not in seen and len(seen) < MOST_PAGES:
                 seen.add(part)
                 waiting.append(part)
-    if seen and (has_changed or not seen <= walk.known.keys()):
-        await walk.fetcher.run.write(lambda: walk.fetcher.run.writer.touch(walk.update.version.id))
+    indexes = {it.url for it in walk.known.values() if it.outcome == "listing" and it.detail == INDEX}
+    if unused := may_ask and walk.report.ok and indexes - {listing.url for listing in listings}:
+        run.write(functools.partial(visits.forget, run.writer.connection, version_id, unused))
+    if has_news or unused:
+        await run.write(functools.partial(run.writer.touch, version_id))
 
 
-async def _ask(walk: Walk, url: str) -> Visit | None:
-    """None if the page cannot be had just now. The crawl is whole without it, so that is no failure."""
+def _first_parts(walk: Walk) -> list[str]:
+    """The indexes that the pages lead to. Each may lead to further parts."""
+    linked = sorted(url for url, reason in walk.frontier.rejected.items() if reason == INDEX and _OF_NAMES.search(url))
+    # Doxygen's pages name only the file that says how its search index is split.
+    scripts = [url.replace("/searchdata.js", "/all_0.js") for url in walk.facts.listings if "/searchdata.js" in url]
+    rejects = walk.facts.profile.scope.rejects
+    return linked + [url for url in scripts if rejects(url) not in ("excluded", "other site")]
+
+
+async def _ask(walk: Walk, url: str, known: Visit | None) -> Visit | None:
+    """What to remember of an index; None if the next crawl should try again. The crawl is whole without it."""
+    empty = Visit(url, "listing", visited_at=time.time())
     try:
         download = await walk.fetcher.downloads.file(url)
+        if download.status in GONE:
+            return empty
         if download.status != 200:
-            return Visit(url, "listing") if download.status in GONE else None
+            raise refusal(download)
         fetched = Fetched(download.url, download.body, download.content_type)
         index = await walk.fetcher.run.worker.call("read_name_index", fetched)
-    except (FetchError, ConversionError):
-        return None
+    except (FetchError, ConversionError) as error:
+        if isinstance(error, FetchError) and error.cause in _PASSING_CAUSES:
+            return None
+        return dataclasses.replace(known, visited_at=empty.visited_at) if known else empty
     rejects = walk.facts.profile.scope.rejects
     parts = [it for it in index.sitemaps if _OF_NAMES.search(it) and rejects(it) in ("", INDEX)]
     parts = [it for it in parts if urls.page_key(it) not in walk.frontier.entries]
-    return Visit(url, "listing", INDEX, links=pack_links(parts, (), index.names))
+    return dataclasses.replace(empty, detail=INDEX, links=pack_links(parts, (), index.names))
