@@ -6,6 +6,7 @@ takes the first two from each request's source, and connects only to addresses t
 
 import asyncio
 import base64
+import functools
 import re
 import ssl
 import time
@@ -27,6 +28,7 @@ from docspider.handlers.body import ACCEPTED, HOSTS_KEPT_OPEN
 from docspider.middlewares.guard import Guard, GuardMiddleware
 from docspider.middlewares.policy import CALLER, SECRET_QUERY, TIME_LEFT, config_of, source_of
 from docspider.middlewares.proxy_and_tls import proxy_for
+from docspider.proxies import system_proxy
 
 # Each imports its HTTP library, so it is loaded by the first request that needs it.
 _TRANSPORTS = {False: "docspider.handlers.http1.Http1Transport", True: "docspider.handlers.http2.Http2Transport"}
@@ -44,10 +46,12 @@ class HttpHandler(BaseDownloadHandler):
         self._max_size = crawler.settings.getint("DOWNLOAD_MAXSIZE") or config_of(crawler).settings.max_page_size
         self._kept_open: TTLCache[str, bool] = TTLCache(HOSTS_KEPT_OPEN, ttl=20)  # aiohttp closes idle ones by then
         self._transports: dict[bool, Any] = {}
+        self._system_proxy = functools.lru_cache(256)(system_proxy)  # it reads the whole environment
 
     async def download_request(self, request: Request) -> Response:
         source, origin, meta = source_of(request, self.crawler), urls.origin(request.url), request.meta
-        proxy, http2 = proxy_for(origin, source, meta), source.http2 and origin.startswith("https:")
+        proxy = proxy_for(origin, source, meta) if source.proxy or "proxy" in meta else self._system_proxy(origin)
+        http2 = source.http2 and origin.startswith("https:")
         if proxy and not proxy.lower().startswith(("http://", "https://")):
             raise FetchError("the environment's proxy is not an HTTP proxy; set HTTPS_PROXY to one that is")
         if http2 not in self._transports:
