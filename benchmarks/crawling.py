@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import BIN, HERE, Cost, best, crawl_command, manual, measure, nginx, report_of, show
+from harness import BIN, HERE, Cost, crawl_command, manual, measure, median, nginx, report_of, show
 
 CRAWL4AI = HERE.parent / ".venv-crawl4ai/bin/python"
 BARE = [sys.executable, HERE / "peers/bare_spider.py"]
@@ -29,10 +29,10 @@ def _side_by_side(name: str, runs: int) -> dict[str, Cost]:
             peer = [CRAWL4AI, HERE / "peers/crawl4ai_markdown.py", listing]
             theirs = measure(peer, CRAWL4_AI_BASE_DIRECTORY=scratch, LITELLM_LOCAL_MODEL_COST_MAP=True)
             rounds.append((ours, theirs, measure([*BARE, url])))
-        ours, theirs, bare = map(best, zip(*rounds, strict=True))
+        ours, theirs, bare = map(median, zip(*rounds, strict=True))
         made = f"{len(pages)} pages; crawl4ai made {theirs.output.splitlines()[-1]}"
         show(
-            f"{name}: CPU / crawl4ai's", ours.cpu / theirs.cpu, "×", 0.4, f"{ours.cpu:.1f} / {theirs.cpu:.1f} s; {made}"
+            f"{name}: CPU / crawl4ai's", ours.cpu / theirs.cpu, "×", 0.3, f"{ours.cpu:.1f} / {theirs.cpu:.1f} s; {made}"
         )
         show(f"{name}: memory", ours.memory, "MB", 250, f"crawl4ai {theirs.memory:.0f} MB")
         if name == "postgres":
@@ -47,13 +47,13 @@ def _recrawls(url: str, home: Path, bare: Cost, runs: int) -> None:
         return [path.stat().st_mtime_ns for path in sorted(home.rglob("*.md"))]
 
     before = markdown_times()
-    again = best([measure(crawl_command(url, "postgres", "--refresh"), DOCSPIDER_HOME=home) for _ in range(runs)])
+    again = median([measure(crawl_command(url, "postgres", "--refresh"), DOCSPIDER_HOME=home) for _ in range(runs)])
     report = report_of(again)
     rewritten = sum(old != new for old, new in zip(before, markdown_times(), strict=True))
     detail = f"{again.cpu:.1f} / {bare.cpu:.1f} s; {report['bytes']} bytes downloaded, {rewritten} .md rewritten"
     show("all 304: CPU / the bare spider's", again.cpu / bare.cpu, "×", 1.25, detail)
 
     pairs = [(measure([BIN / "docspider", "crawl", "--json"], DOCSPIDER_HOME=home), measure(BARE)) for _ in range(5)]
-    idle, start_up = map(best, zip(*pairs, strict=True))
+    idle, start_up = map(median, zip(*pairs, strict=True))
     detail = f"{idle.cpu:.2f} / {start_up.cpu:.2f} s; {report_of(idle)['requests']} requests"
     show("nothing due: CPU / Scrapy's start-up", idle.cpu / start_up.cpu, "×", 2, detail)

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -131,10 +132,10 @@ def report_of(cost: Cost) -> dict:
     return json.loads(cost.output)["sources"][0]
 
 
-def best(costs: Sequence[Cost]) -> Cost:
-    """The least times, since a shared machine only ever adds to them, and the most memory."""
-    wall, cpu, memory = zip(*((cost.wall, cost.cpu, cost.memory) for cost in costs), strict=True)
-    return Cost(min(wall), min(cpu), max(memory), costs[-1].output)
+def median(costs: Sequence[Cost]) -> Cost:
+    """The median of each figure, with the last run's output."""
+    figures = zip(*((cost.wall, cost.cpu, cost.memory) for cost in costs), strict=True)
+    return Cost(*map(statistics.median, figures), costs[-1].output)
 
 
 def show(work: str, value: float, unit: str, target: float, detail: str = "", *, at_least: bool = False) -> None:

@@ -14,7 +14,7 @@ PARTS = ("crawling", "pdf", "embedding", "serving", "api", "scale")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="default: all")
-parser.add_argument("--runs", type=int, default=3, help="of each command; the best is shown")
+parser.add_argument("--runs", type=int, default=3, help="of each command; the median is shown")
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):
     parser.error(f"there is no part {unknown.pop()!r}")
@@ -31,4 +31,4 @@ if "serving" in parts:
 if "api" in parts:
     api.run(10)
 if "scale" in parts:
-    scale.run()
+    scale.run(options.runs)

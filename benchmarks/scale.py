@@ -1,5 +1,6 @@
 """Ten times the size, one huge page, and a huge menu, on sites that are generated from real sentences."""
 
+import functools
 import html
 import random
 import re
@@ -8,8 +9,8 @@ from pathlib import Path
 
 import lxml.html
 import numpy as np
-from harness import Cost, crawl_command, manual, measure, nginx, report_of, show
-from serving import connected
+from harness import MB, Cost, crawl_command, manual, measure, median, nginx, report_of, show
+from serving import Client, on_new_servers
 
 from docspider.config import Settings
 from docspider.embeddings import files, models
@@ -65,7 +66,7 @@ def _invent_vectors(home: Path) -> None:
             vectors.adopt(writer.connection, model.name, dimension, zip([s.key for s in sections], made, strict=True))
 
 
-def run() -> None:
+def run(runs: int) -> None:
     author = Author()
     with tempfile.TemporaryDirectory() as name, nginx(Path(name)) as server:
         scratch = Path(name)
@@ -86,8 +87,9 @@ def run() -> None:
         show("25,000 pages: memory", whole.memory, "MB", 500)
 
         author.book(scratch / "huge", 1, sections=40_000)
-        cost, size = crawl("huge", "huge-home", 1), (scratch / "huge/p0.html").stat().st_size / 1e6
-        print(f"one page of {size:.0f} MB: {cost.cpu:.1f} CPU s, {cost.memory:.0f} MB")
+        cost = median([crawl("huge", f"huge-home{number}", 1) for number in range(runs)])
+        size = (scratch / "huge/p0.html").stat().st_size / MB
+        show(f"one page of {size:.0f} MB: memory", cost.memory, "MB", 350, f"{cost.cpu:.1f} CPU s")
         author.book(scratch / "menu", 5000, chapter=5000, sections=2)
         cost = crawl("menu", "menu-home", 5000)
         print(f"5,000 pages that each show all 5,000: {cost.cpu:.0f} CPU s, {cost.wall:.0f} s, {cost.memory:.0f} MB")
@@ -97,7 +99,7 @@ def run() -> None:
         others = [author.heading() for _ in range(400)]
         for where, arguments, target in (("all sources", {}, 100), ("one of ten", {"source": "part3"}, 30)):
             for state, earlier in (("new", []), ("warm", others)):
-                with connected(home) as client:
-                    client.ask(earlier, **arguments)
-                    work = f"400,000 sections, {where}, {state} server: p95"
-                    show(work, client.p95_ms(**arguments), "ms", target, f"{client.memory():.0f} MB")
+                ms, memory = on_new_servers(
+                    runs, home, functools.partial(Client.p95_ms, **arguments), earlier, **arguments
+                )
+                show(f"400,000 sections, {where}, {state} server: p95", ms, "ms", target, f"{memory:.0f} MB")

@@ -1,12 +1,14 @@
 """Embedding, start-up, queries and size, on an index of four manuals."""
 
 import contextlib
+import functools
 import json
 import shutil
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,11 +21,11 @@ from harness import (
     MANUALS,
     MB,
     Cost,
-    best,
     crawl_command,
     environment,
     manual,
     measure,
+    median,
     nginx,
     show,
 )
@@ -37,7 +39,15 @@ SERVER = [BIN / "docspider-mcp"]
 EMPTY_SERVER = [sys.executable, "-c", "from mcp.server import MCPServer; MCPServer('empty').run()"]
 AT_ONCE = 8
 CLIENTS = 4
-QUERIES = [json.loads(line)["query"] for line in (HERE / "questions.jsonl").read_text("utf-8").splitlines()]
+
+
+def _questions(file: str) -> list[dict]:
+    return [json.loads(line) for line in (HERE / file).read_text("utf-8").splitlines()]
+
+
+QUERIES = [question["query"] for question in _questions("questions.jsonl")]
+CALLS = [{"query": query} for query in QUERIES]
+WITH_WORDINGS = [{"query": it["query"], "also": it["also"]} for it in _questions("vendor_questions.jsonl")]
 
 
 class Client:
@@ -59,7 +69,7 @@ class Client:
         if (result := json.loads(self.process.stdout.readline())["result"]).get("isError"):
             raise SystemExit(result["content"][0]["text"])
 
-    def ask(self, queries: Sequence[str], at_once: int = 1, **arguments: str) -> None:
+    def ask(self, queries: Sequence[str], at_once: int = 1, **arguments: object) -> None:
         for number, query in enumerate(queries, 1):
             self.send("tools/call", name="query_knowledge", arguments={"query": query, **arguments})
             if number >= at_once:
@@ -67,10 +77,14 @@ class Client:
         for _ in range(min(at_once - 1, len(queries))):
             self.receive()
 
-    def p95_ms(self, **arguments: str) -> float:
-        """Of queries that it has not seen, after one that loads the index."""
+    def p95_ms(self, calls: Sequence[dict] = CALLS, **arguments: str) -> float:
+        """Of calls that it has not seen, after one that loads the index."""
         self.ask(["warm up"], **arguments)
-        return 1000 * p95(timed(lambda query: self.ask([query], **arguments), QUERIES))
+        return 1000 * p95(timed(lambda call: self.ask([call["query"]], **call, **arguments), calls))
+
+    def per_second(self, queries: Sequence[str], at_once: int) -> float:
+        [seconds] = timed(lambda _: self.ask(queries, at_once), [None])
+        return len(queries) / seconds
 
     def memory(self) -> float:
         return psutil.Process(self.process.pid).memory_info().rss / MB
@@ -89,6 +103,19 @@ def connected(home: Path, command: Sequence[object] = SERVER) -> Iterator[Client
         yield client
 
 
+def on_new_servers(
+    runs: int, home: Path, work: Callable[[Client], float], earlier: Sequence[str] = (), **arguments: str
+) -> tuple[float, float]:
+    """The medians of what `work` measures and of the memory, over servers that have answered only `earlier`."""
+    results = []
+    for _ in range(runs):
+        with connected(home) as client:
+            client.ask(earlier, **arguments)
+            results.append((work(client), client.memory()))
+    figure, memory = map(statistics.median, zip(*results, strict=True))
+    return figure, memory
+
+
 def run(runs: int) -> None:
     if not (HOME / "built").exists():
         _build()
@@ -96,34 +123,51 @@ def run(runs: int) -> None:
     with contextlib.closing(Index(HOME / "index.db")) as index, index.snapshot() as snapshot:
         titles = [page.title for version in snapshot.versions() for page in snapshot.pages(version.id)[::6]]
 
-    for state, earlier in (("new server", ["warm up"]), (f"after {len(titles)} other queries", titles)):
+    for state, earlier in (("new server", []), (f"after {len(titles)} other queries", titles)):
         for where, arguments in (("all sources", {}), ("one source", {"source": "python"})):
-            with connected(HOME) as client:
-                client.ask(earlier, **arguments)
-                show(f"hybrid query, {where}, {state}: p95", client.p95_ms(**arguments), "ms", 30)
-    with connected(HOME) as client:
-        client.ask(titles)
-        [seconds] = timed(lambda queries: client.ask(queries, AT_ONCE), [QUERIES])
-        show(f"one server, {AT_ONCE} queries at once", len(QUERIES) / seconds, "/s", 100, at_least=True)
-        show("server memory", client.memory(), "MB", 250)
+            ms, _ = on_new_servers(runs, HOME, functools.partial(Client.p95_ms, **arguments), earlier, **arguments)
+            show(f"hybrid query, {where}, {state}: p95", ms, "ms", 30)
+    _other_wordings(runs)
+    rate, memory = on_new_servers(runs, HOME, lambda client: client.per_second(QUERIES, AT_ONCE), titles)
+    show(f"one server, {AT_ONCE} queries at once", rate, "/s", 100, at_least=True)
+    show("server memory", memory, "MB", 250)
+    rate = statistics.median(_several_clients(titles) for _ in range(runs))
+    show(f"{CLIENTS} clients, each with its own server", rate, "/s", 100, at_least=True)
+
+
+def _other_wordings(runs: int) -> None:
+    def p95_ms(calls: Sequence[dict]) -> float:
+        with connected(HOME) as client:
+            return client.p95_ms(calls)
+
+    alone = [{"query": call["query"]} for call in WITH_WORDINGS]
+    pairs = [(p95_ms(WITH_WORDINGS), p95_ms(alone)) for _ in range(runs)]
+    worded, plain = map(statistics.median, zip(*pairs, strict=True))
+    show(
+        "with other wordings, new server: p95 / that without", worded / plain, "×", 2, f"{worded:.0f} / {plain:.0f} ms"
+    )
+
+
+def _several_clients(earlier: Sequence[str]) -> float:
+    """Queries a second, of all the clients together."""
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(CLIENTS) as pool:
         clients = [stack.enter_context(connected(HOME)) for _ in range(CLIENTS)]
-        list(pool.map(lambda client: client.ask(titles), clients))
+        list(pool.map(lambda client: client.ask(earlier), clients))
         [seconds] = timed(lambda queries: list(pool.map(lambda client: client.ask(queries), clients)), [QUERIES])
-        show(f"{CLIENTS} clients, each with its own server", CLIENTS * len(QUERIES) / seconds, "/s", 100, at_least=True)
+        return CLIENTS * len(QUERIES) / seconds
 
 
 def embedding() -> None:
     ours = _build()
-    plain = measure(
-        [sys.executable, HERE / "peers/plain_embedding.py"], DOCSPIDER_HOME=HOME, DOCSPIDER_EMBEDDINGS=MODEL
-    )
+    peer = [sys.executable, HERE / "peers/plain_embedding.py"]
+    plain = float(measure(peer, DOCSPIDER_HOME=HOME, DOCSPIDER_EMBEDDINGS=MODEL).output)
     with contextlib.closing(Index(HOME / "index.db")) as index, index.snapshot() as snapshot:
         pages = [page for version in snapshot.versions() for page in snapshot.pages(version.id)]
         html = sum(len(snapshot.fetched(page).body) for page in pages) / MB
         sections = sum(len(snapshot.sections(page.id)) for page in pages)
-    detail = f"{ours.cpu:.0f} / {plain.cpu:.0f} s for {sections:,} sections; {ours.memory:.0f} MB"
-    show("embedding: CPU / each section alone at 128 tokens", ours.cpu / plain.cpu, "×", 0.67, detail)
+    rate = 1000 * ours.cpu / sections
+    show("embedding: CPU for 1,000 sections", rate, "s", 3.5, f"{sections:,} sections; {ours.memory:.0f} MB")
+    show("embedding: CPU / each section alone at 128 tokens", rate / plain, "×", 0.67, f"{rate:.1f} / {plain:.1f} s")
     size = sum(path.stat().st_size for path in HOME.glob("index.db*")) / MB
     show("database / raw HTML", size / html, "×", 1, f"{size:.0f} / {html:.0f} MB")
 
@@ -147,8 +191,8 @@ def _starts(home: Path, runs: int) -> None:
             return time.perf_counter() - began
 
     pairs = [(until_answer(SERVER, QUERIES[:1]), until_answer(EMPTY_SERVER, [])) for _ in range(runs)]
-    first, empty = map(min, zip(*pairs, strict=True))
-    show("MCP start to first answer / an empty server's start", first / empty, "×", 1.5, f"{first:.2f} / {empty:.2f} s")
+    first, empty = map(statistics.median, zip(*pairs, strict=True))
+    show("MCP start to first answer / an empty server's start", first / empty, "×", 1.2, f"{first:.2f} / {empty:.2f} s")
     for arguments, target in ((["--help"], 0.2), (["search", "--mode", "keyword", "create an index"], 0.4)):
-        cost = best([measure([BIN / "docspider", *arguments], DOCSPIDER_HOME=home) for _ in range(runs)])
+        cost = median([measure([BIN / "docspider", *arguments], DOCSPIDER_HOME=home) for _ in range(runs)])
         show(f"docspider {' '.join(arguments[:3])} / the same", cost.wall / empty, "×", target, f"{cost.wall:.3f} s")
