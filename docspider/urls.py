@@ -17,6 +17,10 @@ _SHARED_HOSTS = ("github.io", "gitlab.io", "readthedocs.io", "netlify.app", "ver
 _SECOND_LEVELS = frozenset({"co", "com", "org", "net", "ac", "gov", "edu"})
 
 
+def is_web(url: str) -> bool:
+    return url.startswith(("https://", "http://"))
+
+
 def is_route(fragment: str) -> bool:
     """Whether a fragment selects a page of a single-page site (`#/setup`), as opposed to a place on a page."""
     return fragment.startswith(("/", "!/"))

@@ -30,7 +30,7 @@ def login_command(target: str, until_closed: bool, no_keyring: bool, **given: An
     from docspider.handlers.window import sign_in
 
     config, jobs = options.planned(given, lambda planner, flags: planner.crawl([target], flags), stores=False)
-    by_site = {urls.origin(job.source.url): job for job in jobs if job.source.url.startswith(("https://", "http://"))}
+    by_site = {urls.origin(job.source.url): job for job in jobs if urls.is_web(job.source.url)}
     if len(by_site) != 1:
         why = f"is on several sites. Name a version, as in {target}@VERSION" if by_site else "has no site to sign in to"
         raise ConfigError(f"{target} {why}.")

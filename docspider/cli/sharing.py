@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from docspider import embeddings, versions
+from docspider import embeddings, urls, versions
 from docspider.cli import options
 from docspider.cli.output import current_config, json_option, say, say_json, say_table
-from docspider.config import Config, places
+from docspider.config import Config
 from docspider.crawling import progress
 from docspider.errors import ConfigError, NoIndexError, UnknownSourceError
 from docspider.sharing.manifest import json_ld, manifest
@@ -105,11 +105,11 @@ def import_command(given: tuple[str, ...], force: bool, allow_http: bool | None,
     from docspider.sources import in_pack
 
     config, packs = current_config(), {}
-    paths = [Path(place) for place in dict.fromkeys(given) if not places.is_web(place)]
+    paths = [Path(place) for place in dict.fromkeys(given) if not urls.is_web(place)]
     if missing := next((path for path in paths if not os.path.exists(path)), None):  # noqa: PTH110 (never raises)
         raise ConfigError(f"{missing} does not exist. Give a pack's file, or its address with https://.")
     with contextlib.ExitStack() as stack:
-        downloaded = _download(config, [place for place in given if places.is_web(place)], allow_http=bool(allow_http))
+        downloaded = _download(config, [place for place in given if urls.is_web(place)], allow_http=bool(allow_http))
         for place in [*map(str, paths), *downloaded]:
             with explain_refusal(place):
                 file = downloaded.get(place) or stack.enter_context(Path(place).open("rb"))

@@ -96,10 +96,7 @@ class Source:
     stated: tuple[str, ...] = field(default=(), compare=False)  # those of _WITH_FALLBACK that a user gave
 
     def __post_init__(self) -> None:
-        if (
-            self.url.startswith(("https://", "http://"))
-            and (stable := volatile.stable(self.url, typed=True)) != self.url
-        ):
+        if urls.is_web(self.url) and (stable := volatile.stable(self.url, typed=True)) != self.url:
             object.__setattr__(self, "secret_query", volatile.secrets_in(self.url) or self.secret_query)
             object.__setattr__(self, "url", stable)
 

@@ -15,10 +15,6 @@ _BAD_REF = re.compile(r"^[-/.]|[/.]$|[\s~^:?*[\\]|\.\.|//|@\{|/\.")
 _SSH_HOST = re.compile(r"(\w[\w.-]*@)?(\w[\w.-]*|\[[\da-f:.]+\])(:\d{1,5})?", re.ASCII | re.IGNORECASE)
 
 
-def is_web(url: str) -> bool:
-    return url.startswith(("https://", "http://"))
-
-
 def is_path(typed: str, folder: Path) -> bool:
     """Whether a text names a file or folder, seen from `folder`, and is not an address that lacks its scheme."""
     is_found = ":" not in typed and (bool(_kind_of_file(typed)) or os.path.exists(folder / typed))  # noqa: PTH110
@@ -43,7 +39,7 @@ def kind_of(url: str) -> KindName:
     """The kind of the source at an address that `place` has checked."""
     if url.startswith("git+"):
         return "git"
-    if is_web(url):
+    if urls.is_web(url):
         return _kind_of_file(urlsplit(url).path) or "site"
     return _kind_of_file(url) or "folder"
 
@@ -88,7 +84,7 @@ def _repository(given: str, folder: Path) -> str:
     elif parts.scheme == "ssh":
         if not _SSH_HOST.fullmatch(parts.netloc) or unquote(parts.path).lstrip("/")[:1] in ("", "-"):
             raise ValueError("expected git+ssh://git@host/path/repo.git, without a password")
-    elif is_web(address):
+    elif urls.is_web(address):
         address = urls.resolve("", values.url(address)) or ""
     else:
         raise ValueError("expected an address that starts with git+https://, git+ssh:// or git+file://")

@@ -13,7 +13,7 @@ import numpy as np
 import truststore
 from numpy.typing import NDArray
 
-from docspider import proxies
+from docspider import proxies, urls
 from docspider._version import __version__
 from docspider.config.model import Settings
 from docspider.embeddings.base import EmbeddingError, prefixes
@@ -131,7 +131,7 @@ class EndpointModel:
 
 def _proxy_for(url: str) -> str | None:
     proxy = "" if _is_local(url) else proxies.system_proxy(url)
-    if proxy and not proxy.lower().startswith(("http://", "https://")):
+    if proxy and not urls.is_web(proxy.lower()):
         raise httpx2.ProxyError("the environment's proxy is not an HTTP proxy")
     return proxy or None
 

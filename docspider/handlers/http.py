@@ -52,7 +52,7 @@ class HttpHandler(BaseDownloadHandler):
         source, origin, meta = source_of(request, self.crawler), urls.origin(request.url), request.meta
         proxy = proxy_for(origin, source, meta) if source.proxy or "proxy" in meta else self._system_proxy(origin)
         http2 = source.http2 and origin.startswith("https:")
-        if proxy and not proxy.lower().startswith(("http://", "https://")):
+        if proxy and not urls.is_web(proxy.lower()):
             raise FetchError("the environment's proxy is not an HTTP proxy; set HTTPS_PROXY to one that is")
         if http2 not in self._transports:
             self._transports[http2] = load_object(_TRANSPORTS[http2])(self._guard)

@@ -85,7 +85,7 @@ class Window:
             self._statuses[response.url.partition("#")[0]] = response.status
 
     def _is_past_sign_in(self, page: Page) -> bool:
-        if not page.url.startswith(("http://", "https://")):
+        if not urls.is_web(page.url):
             return False
         self._last_seen, look = page.url, page.evaluate(_LOOK)
         is_step = look["secret"] or (look["text"] < _SHORT and (look["field"] or _SIGN_IN.search(look["labels"])))

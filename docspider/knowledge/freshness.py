@@ -206,7 +206,7 @@ def _why_not_fetchable(read: ReadRequest, location: Location, others: Sequence[V
     own = location.version
     if not read.may_fetch:
         return "Fetching is off."
-    is_local = not location.row.url.startswith(("http://", "https://"))
+    is_local = not urls.is_web(location.row.url)
     if own.config.kind in TREE_KINDS and own.config.kind != "files" and (is_local or location.row.via == "crawl"):
         return f"It is a file of {own.source}: run `docspider crawl` on that source."
     if is_local:

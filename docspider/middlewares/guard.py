@@ -39,7 +39,7 @@ class GuardMiddleware(Component):
 
     async def process_request(self, request: Request) -> None:
         source, origin = source_of(request, self.crawler), urls.origin(request.url)
-        if not origin.startswith(("http://", "https://")):
+        if not urls.is_web(origin):
             raise NotSentError("only HTTP and HTTPS addresses are requested", "forbidden_address")
         if origin.startswith("http:") and request.meta.get("redirect_urls", [""])[-1].lower().startswith("https:"):
             raise NotSentError("a redirect from HTTPS to plain HTTP is never followed", "forbidden_address")

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from docspider import urls
-from docspider.config import Source, places
+from docspider.config import Source
 from docspider.config.model import UNVERSIONED
 from docspider.crawling.downloads import refusal
 from docspider.errors import FetchError
@@ -46,12 +46,12 @@ class ZipKind(FolderKind):
 
     @classmethod
     def link(cls, source: Source) -> str:
-        is_remote = places.is_web(source.url) and not source.link
+        is_remote = urls.is_web(source.url) and not source.link
         return f"{source.url.partition('?')[0]}/{PATH}" if is_remote else super().link(source)
 
     @property
     def has_ttl(self) -> bool:
-        return places.is_web(self.source.url)
+        return urls.is_web(self.source.url)
 
     async def crawl(self) -> None:
         source, name = self.source, self.source.version or UNVERSIONED

@@ -82,7 +82,7 @@ class PackKind(SourceKind):
 
     async def _open_if_changed(self, earlier: tuple[str, str]) -> tuple[BinaryIO | None, tuple[str, str]]:
         """The pack with its validators, or no file if the earlier ones still hold."""
-        if places.is_web(self.source.url):
+        if urls.is_web(self.source.url):
             got = await download(self.run.crawler, self.source, earlier)
             self.report.traffic.requests, self.report.traffic.bytes = 1, len(got.body)
             return None if got.status == 304 else io.BytesIO(got.body), (got.etag, got.last_modified)

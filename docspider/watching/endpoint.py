@@ -79,7 +79,7 @@ class FeedEndpoint:
             headers |= secret_headers(source)
             auth = _SignIn(source, config) if config else None
         proxy = proxy_for(urls.origin(self.url), source)
-        if proxy and not proxy.lower().startswith(("http://", "https://")):
+        if proxy and not urls.is_web(proxy.lower()):
             raise ConfigError("The environment's proxy is not an HTTP proxy. Set HTTPS_PROXY to one that is.")
 
         def client(*, http2: bool) -> httpx2.AsyncClient:
