@@ -74,7 +74,7 @@ def nginx(folder: Path, *, port: int = 0, rules: str = "") -> Iterator[Server]:
         (work / "conf").write_text(
             f"daemon off; master_process off; pid {work}/pid; events {{}} http {{ {scratch}"
             "types { text/html html; text/plain txt; text/xml xml; } log_format short '$status $uri';"
-            f"server {{ listen 127.0.0.1:{port}; root {folder}; access_log {work}/log short; {rules} }} }}"
+            f"server {{ listen 127.0.0.1:{port}; root '{folder}'; access_log {work}/log short; {rules} }} }}"
         )
         with subprocess.Popen([program, "-e", work / "errors", "-c", work / "conf"]) as process:
             try:

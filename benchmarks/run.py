@@ -8,9 +8,10 @@ import pdfs
 import plot
 import scale
 import serving
+import static_sites
 from harness import HERE
 
-PARTS = ("crawling", "pdf", "embedding", "serving", "api", "scale")
+PARTS = ("crawling", "static", "pdf", "embedding", "serving", "api", "scale")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="default: all")
@@ -22,6 +23,8 @@ parts = options.parts or PARTS
 
 if "crawling" in parts:
     plot.draw(crawling.run(options.runs), HERE.parent / "docs/crawl-cpu.svg")
+if "static" in parts:
+    static_sites.run(options.runs)
 if "pdf" in parts:
     pdfs.run()
 if "embedding" in parts:
