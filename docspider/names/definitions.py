@@ -186,14 +186,21 @@ def in_anchored_text(section: NamedSection) -> Iterator[Definition]:
             yield Definition(qualified[0] if qualified else name, Evidence.ANCHOR, section, anchor)
 
 
-def in_text(section: NamedSection) -> Iterator[Definition]:
-    """The names that have no heading of their own, but an anchor, a declaration, or a line in a table or a list."""
-    yield from in_anchored_text(section)
-    text = section.text.replace("\\_", "_")
+def in_text(section: NamedSection, name: str) -> Iterator[Definition]:
+    """Definitions that have no heading of their own, but an anchor, a declaration, or a line in a table or a list.
+
+    It skips the lines and anchors that cannot define `name`, and may still return other names.
+    """
+    own, text = spelling.key(name), section.text.replace("\\_", "_")
+    if own not in f"{section.heading}\n{text}".casefold():
+        return
+    if letters(own) in letters(spelling.decoded(" ".join((section.anchor, *section.other_anchors)))):
+        yield from in_anchored_text(section)
     code = "\n".join([*text.split("```")[1::2], *_LISTED_CODE.findall(text)])
+    code = "\n".join(line for line in code.split("\n") if own in line.casefold())
     listed = lines.declared(code)
     listed += _CALLED.findall(code) if _USAGE.fullmatch(section.heading) else ()
-    listed += (term.name for term in lines.terms(text))
+    listed += (term.name for term in lines.terms(text, own))
     yield from (Definition(name, Evidence.LISTED, section, section.anchor) for name in dict.fromkeys(listed))
 
 

@@ -17,7 +17,7 @@ from docspider.names.stated import StatedNames, as_stated
 from docspider.records import Statement
 from docspider.store import tokens
 from docspider.store.naming import NamedSection, SectionFinder
-from docspider.store.reader import Queries
+from docspider.store.reader import Snapshot
 from docspider.store.rows import VersionRow
 
 _MOST_MENTIONS = 200  # sections whose text is searched for a name that no heading declares
@@ -63,15 +63,15 @@ class _Rank(NamedTuple):
 class NameIndex:
     """The names that some versions define."""
 
-    def __init__(self, snapshot: Queries, versions: Sequence[VersionRow]) -> None:
+    def __init__(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
         self._snapshot = snapshot
         self._sources = {version.id: set(tokens.words(version.source.casefold())) for version in versions}
-        self._sections = SectionFinder(snapshot.connection, self._sources)
+        self._sections = SectionFinder(snapshot, versions)
 
     def find(self, name: str, under: Sequence[str] = (), *, quick: bool = False) -> Matches:
         """Look up a name in any language's spelling, a title or a heading. `under` are headings above it.
 
-        The last resort is to read all anchors, which no index covers. `quick` leaves that out.
+        The last resort is a name that only an anchor spells. `quick` leaves that out.
         """
         heading = plain(name)
         wanted = steps(name)
@@ -86,12 +86,14 @@ class NameIndex:
 
         own, is_code = key(wanted[-1]), spelling.looks_like_code(name)
         is_word = " " not in own and "*" not in own
-        sections = self._sections.headed_by({wanted[-1], heading})
+        qualifiers = set(tokens.words(" ".join(wanted[:-1]).casefold())).intersection(tokens.words(heading.casefold()))
+        may_fit = functools.partial(self._shows, qualifiers)
+        sections = filter(may_fit, self._sections.headed_by({wanted[-1], heading}))
         rank(definition for section in sections for definition in definitions.in_heading(section))
         rank(self._stated({spelt[-1] for spelt in spellings}, wanted[:-1]))
         if is_word and not any(it.is_exact and it.is_sure for it in ranks.values()):
-            sections = self._sections.mentioning(wanted[-1], _MOST_MENTIONS)
-            rank(it for section in sections for it in definitions.in_text(section) if not it.in_changelog)
+            sections = filter(may_fit, self._sections.mentioning(wanted[-1], _MOST_MENTIONS))
+            rank(it for section in sections for it in definitions.in_text(section, wanted[-1]) if not it.in_changelog)
             if not any(it.evidence <= Evidence.HEADING and not it.in_changelog for it in ranks.values()):
                 rank(self._linked(wanted[-1]))
             if not (ranks or quick) and (words := tokens.words(own)) and (is_code or name.isupper()):
@@ -120,6 +122,13 @@ class NameIndex:
             new = (it for it in stated if " " not in it[0] and key(steps(it[0])[-1]) not in known)
             found += (it for it in self._placed(version_id, itertools.islice(new, _MOST_ADDED)) if it.is_code)
         return patterns.fitting(found, pattern)
+
+    def _shows(self, words: set[str], section: NamedSection) -> bool:
+        """A quick test that spares `_rank` the sections that have a name's qualifiers nowhere in or above them."""
+        if not (wanted := words - self._sources[section.version_id]):
+            return True
+        above = section.url, section.title, *section.headings, *section.symbols, section.anchor, *section.other_anchors
+        return all(map(" ".join((*above, section.text)).casefold().replace("-", "").__contains__, wanted))
 
     def _rank(self, definition: Definition, wanted: tuple[str, ...]) -> _Rank | None:
         """How well a definition fits the steps of a name, lower being better; None if it does not."""
@@ -186,9 +195,10 @@ class NameIndex:
     def _links(self, label: str) -> Counter[tuple[str, str]]:
         """How many links with a name as their label lead to each page and anchor. Indexes consist of such links."""
         found: Counter[tuple[str, str]] = Counter()
+        part = max(label.split("_"), key=len)  # Markdown may escape the underscores
         for page_id in self._sections.pages_mentioning(label, _MOST_LINKING):
-            lines = self._snapshot.markdown(page_id).split("\n")
-            found.update(place for line in lines if "](" in line for place in _linked_places(line, label))
+            lines = (line for line in self._snapshot.markdown(page_id).split("\n") if part in line and "](" in line)
+            found.update(place for line in lines for place in _linked_places(line, label))
         return found
 
     def _linked(self, name: str) -> Iterator[Definition]:

@@ -27,11 +27,12 @@ class Term(NamedTuple):
     start: int  # of the line
 
 
-def terms(markdown: str) -> Iterator[Term]:
-    """The terms outside code blocks."""
+def terms(markdown: str, having: str = "") -> Iterator[Term]:
+    """The terms outside code blocks. `having` is a case-folded word, without which a line is skipped."""
     code = [range(opening.start(), end) for opening, end in fences(markdown)] if "```" in markdown else []
     for line in re.finditer(r".+", markdown):
-        text = line[0][:600]
+        if having not in (text := line[0][:600]).casefold():
+            continue
         found = _OPENING.match((without_links(text) if "](" in text else text).replace("\\_", "_"))
         if not found or not _ENDS_TERM.match(found["rest"]) or any(line.start() in block for block in code):
             continue

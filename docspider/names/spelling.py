@@ -1,5 +1,6 @@
 """Splits a name into its steps, in any language's way of qualifying it."""
 
+import functools
 import re
 from urllib.parse import unquote
 
@@ -13,9 +14,11 @@ _GO_RECEIVER = re.compile(r"\((?:\w+ )?\*?(\w+)\)[. ]")
 _TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)(?:(?:::)?<[^<>]*>|\[[^\[\]]+\])")
 _PARAMETERS = re.compile(r"(?<=[\w?!])(?: ?\(.*\)|/\d+)$")
 _CODE = re.compile(r"_|\w(?:\.|::|#|->)[^\W\d]\w|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|^(?:--?|[$@\\])\w|\w\(")
+_NOT_LETTERS = re.compile(r"[\W_]+")
 _TEXINFO_ESCAPE = re.compile(r"_(00[2-7][\da-f])")
 
 
+@functools.lru_cache(maxsize=4096)
 def steps(name: str) -> tuple[str, ...]:
     """`Map<K, V>#put(K, V)`, `Map::put`, `Map.prototype.put` and `-[Map put:]` all give `Map`, `put`."""
     name = name.strip("`“” ")
@@ -43,7 +46,7 @@ def key(step: str) -> str:
 
 def letters(text: str) -> str:
     """A name without its case and punctuation, which anchors seldom keep."""
-    return re.sub(r"[\W_]", "", text).casefold()
+    return (text if text.isalnum() else _NOT_LETTERS.sub("", text)).casefold()
 
 
 def looks_like_code(name: str) -> bool:

@@ -76,7 +76,7 @@ def _shown(name: str, section: NamedSection) -> Definition | None:
 
     shown = named(definitions.in_heading(section))
     if not any(it.evidence <= Evidence.TITLE for it in shown):
-        shown += named((*definitions.in_text(section), *definitions.in_anchors(section, own)))
+        shown += named((*definitions.in_text(section, own), *definitions.in_anchors(section, own)))
     return min(shown, key=lambda it: it.evidence, default=None)
 
 

@@ -24,8 +24,8 @@ class TermFrequency:
     @classmethod
     def of(cls, term: Term, matcher: Matcher) -> "TermFrequency":
         query = matching.any_of(term.spellings)
-        pages = matcher.count_by_page(query, COUNTED)
-        return cls(pages.total(), pages) if pages.total() < COUNTED else cls(matcher.count(query), {})
+        sections = matcher.count(query)
+        return cls(sections, matcher.count_by_page(query) if 0 < sections < COUNTED else {})
 
 
 @dataclass(frozen=True, slots=True)

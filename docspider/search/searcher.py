@@ -31,6 +31,9 @@ from docspider.store.rows import VersionRow
 from docspider.store.tokens import Stemmer
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from docspider.search.semantic import Vector
     from docspider.search.similarity import VectorSearch
 
 CONTENDERS = 20  # of the query's own candidates, those on which the other wordings vote
@@ -84,6 +87,8 @@ class Searcher:
         matcher = Matcher(snapshot.connection, {version.id for version in versions})
         state = snapshot.file_id, *((version.id, version.revision) for version in versions)
         text, named = split_product(text, versions)
+        reworded = [split_product(other, versions)[0] for other in others]
+        started = self._embed_ahead(snapshot, [text, *reworded]) if mode != "keyword" else {}
         analysed, unknown = self._analyse(text, named, matcher, state)
         index = NameIndex(snapshot, versions)
         names = QueryNames(index, queries.clean(query)[: queries.LONGEST])
@@ -102,17 +107,19 @@ class Searcher:
         def prepare(analysed: AnalysedQuery, notes: list[str] | None) -> Wording:
             vector_search = None
             if mode != "keyword" and analysed.query.terms:
-                required = mode == "semantic" or min_similarity is not None
-                vector_search = self._vector_search(snapshot, versions, analysed.query.text, notes, required=required)
+                required, text = mode == "semantic" or min_similarity is not None, analysed.query.text
+                vector_search = self._vector_search(snapshot, versions, text, started, notes, required=required)
             return Wording(analysed, vector_search, mode if vector_search else "keyword")
 
         # The other wordings are guesses, so they are not corrected, filter nothing and give no warnings.
+        parsed = [self._analyse(other, named, matcher, state) for other in reworded]
         own = prepare(analysed, notes)
-        parsed = [self._analyse(split_product(other, versions)[0], named, matcher, state) for other in others]
-        guesses = [prepare(wording, None) for wording, _ in parsed]
         by_name = rerank and own.mode != "semantic"
         proposed = own.propose(matcher, candidates.how_many(own.mode, limit), among)
-        guessed = [guess.propose(matcher, max(candidates.FOR_OTHER_WORDING, limit // 2), among) for guess in guesses]
+        guesses, guessed = [], []
+        for wording, _ in parsed:  # one at a time, since the next one's vector may not be ready yet
+            guesses.append(guess := prepare(wording, None))
+            guessed.append(guess.propose(matcher, max(candidates.FOR_OTHER_WORDING, limit // 2), among))
         # The index of names is slower than the words, so it is asked only for a name that no page spells out.
         defined = [
             QueryNames(index, other).sections(matcher, among) if by_name and missing and " " not in other else set()
@@ -175,8 +182,21 @@ class Searcher:
                 unknown.append(term)
         return AnalysedQuery(query, known, size, named if len(named) < len(matcher.version_ids) else set()), unknown
 
+    def _embed_ahead(self, snapshot: Snapshot, texts: Sequence[str]) -> "dict[str, Future[Vector]]":
+        if models.enabled(self._settings):
+            with contextlib.suppress(EmbeddingError):  # `_vector_search` meets the error again, and reports it
+                return self._semantic.embed_ahead(snapshot, texts)
+        return {}
+
     def _vector_search(
-        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, notes: list[str] | None, *, required: bool
+        self,
+        snapshot: Snapshot,
+        versions: Sequence[VersionRow],
+        text: str,
+        started: "dict[str, Future[Vector]]",
+        notes: list[str] | None,
+        *,
+        required: bool,
     ) -> "VectorSearch | None":
         """Prepare the search by vectors, or return None and add the reason to `notes`, if there are any.
 
@@ -187,7 +207,7 @@ class Searcher:
                 notes.append("Searched by keyword only, since embeddings are off.")
             return None
         try:
-            return self._semantic.vector_search(snapshot, versions, text)
+            return self._semantic.vector_search(snapshot, versions, text, started.get(text))
         except EmbeddingError as error:
             if notes is None:
                 return None

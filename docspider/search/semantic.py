@@ -1,8 +1,10 @@
 """The model and the vectors that semantic search keeps in memory."""
 
+import contextlib
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from docspider.config.model import Settings
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
     from docspider.search.similarity import VectorMatrix, VectorSearch
 
+    Vector = NDArray[np.float32]
+
 RETRY_SECONDS = 30  # after a failure, so that a dead endpoint does not hold up every search
 
 
@@ -29,7 +33,7 @@ class SemanticIndex:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.queries: Cache[tuple[object, str], NDArray[np.float32]] = Cache(settings.cache_queries, settings.cache_ttl)
+        self.queries: Cache[tuple[object, str], Vector] = Cache(settings.cache_queries, settings.cache_ttl)
         self._settings = settings
         self._loading = threading.Lock()
         self._embedder: Embedder | None = None
@@ -41,7 +45,20 @@ class SemanticIndex:
         for version in versions:
             self._matrix(snapshot, version)
 
-    def vector_search(self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str) -> "VectorSearch":
+    def embed_ahead(self, snapshot: Snapshot, texts: Sequence[str]) -> "dict[str, Future[Vector]]":
+        """Start to embed texts in another thread. The model frees the interpreter, so the search goes on meanwhile."""
+        embedder, recorded = self._model(snapshot), vectors.model(snapshot.connection)
+        thread = ThreadPoolExecutor(1)
+        started = {
+            it: thread.submit(self._embed, embedder, recorded, it) for it in texts if embedder.supports_script(it)
+        }
+        thread.shutdown(wait=False)
+        return started
+
+    def vector_search(
+        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, started: "Future[Vector] | None"
+    ) -> "VectorSearch":
+        """`started` is what `embed_ahead` returned for this text, if it was given it."""
         embedder = self._model(snapshot)
         if not embedder.supports_script(text):
             raise EmbeddingError(
@@ -53,30 +70,26 @@ class SemanticIndex:
         if not any(len(matrix.ids) for matrix in matrices.values()):
             raise self._no_vectors()
         recorded = vectors.model(snapshot.connection)
-        try:
-            vector = self.queries.get((recorded, text), lambda: embedder.query(text))
+        vector = started.result() if started else self._embed(embedder, recorded, text)
+        with self._remembering_failure(recorded):
             models.check_model(snapshot.connection, embedder.name, len(vector))
-        except EmbeddingError as error:
-            self._failed(recorded, error)
-            raise
         return VectorSearch(matrices, vector)
+
+    def _embed(self, embedder: Embedder, recorded: object, text: str) -> "Vector":
+        self._check_failure(recorded)
+        with self._remembering_failure(recorded):
+            return self.queries.get((recorded, text), lambda: embedder.query(text))
 
     def _model(self, snapshot: Snapshot) -> Embedder:
         if not (recorded := vectors.model(snapshot.connection)):
             raise self._no_vectors()
-        failed_with, until, why = self._failure
-        if failed_with == recorded and time.monotonic() < until:
-            raise EmbeddingError(why)
+        self._check_failure(recorded)
         if (embedder := self._embedder) and embedder.name == recorded[0]:
             return embedder
-        with self._loading:
-            try:
-                if not self._embedder or self._embedder.name != recorded[0]:
-                    self._embedder = models.load(self._settings)
-                models.check_model(snapshot.connection, self._embedder.name)
-            except EmbeddingError as error:
-                self._failed(recorded, error)
-                raise
+        with self._loading, self._remembering_failure(recorded):
+            if not self._embedder or self._embedder.name != recorded[0]:
+                self._embedder = models.load(self._settings)
+            models.check_model(snapshot.connection, self._embedder.name)
             return self._embedder
 
     def _matrix(self, snapshot: Snapshot, version: VersionRow) -> "VectorMatrix":
@@ -94,8 +107,18 @@ class SemanticIndex:
                 held = self._matrices[version.id] = state, matrix
             return held[1]
 
-    def _failed(self, recorded: object, error: EmbeddingError) -> None:
-        self._failure = recorded, time.monotonic() + RETRY_SECONDS, str(error)
+    @contextlib.contextmanager
+    def _remembering_failure(self, recorded: object) -> Iterator[None]:
+        try:
+            yield
+        except EmbeddingError as error:
+            self._failure = recorded, time.monotonic() + RETRY_SECONDS, str(error)
+            raise
+
+    def _check_failure(self, recorded: object) -> None:
+        failed_with, until, why = self._failure
+        if failed_with == recorded and time.monotonic() < until:
+            raise EmbeddingError(why)
 
     @staticmethod
     def _no_vectors() -> EmbeddingError:

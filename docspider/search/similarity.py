@@ -1,5 +1,6 @@
 """Finds candidates by the cosine similarity of vectors. It imports NumPy, so keyword searches never load it."""
 
+import functools
 import heapq
 import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -14,6 +15,7 @@ from docspider.store import ids
 # bounds.
 SHORTLIST_SHARE, LEAST_SHORTLIST, MOST_SHORTLIST = 0.03, 300, 1000
 ROWS_AT_ONCE = 4096
+PAGE_MEANS_KEPT = 512  # for each version
 
 
 class VectorMatrix:
@@ -28,9 +30,10 @@ class VectorMatrix:
         self._vectors = np.frombuffer(data, dtype=np.int8).reshape(-1, dimension)
         self._lengths = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors, dtype=np.float32)).clip(1)
         # Signs are taken relative to the mean, since what all vectors of a manual share cannot tell them apart.
-        middle = (self._vectors.sum(axis=0) // max(len(self.ids), 1)).astype(np.int8)
+        middle = (self._vectors.sum(axis=0, dtype=np.int32) // max(len(self.ids), 1)).astype(np.int8)
         starts = range(0, len(self.ids) or 1, ROWS_AT_ONCE)
         self._signs = np.concatenate([_bits(self._vectors[n : n + ROWS_AT_ONCE] > middle) for n in starts]).T.copy()
+        self._page_mean = functools.lru_cache(PAGE_MEANS_KEPT)(functools.partial(_mean, self._vectors, self._lengths))
 
     def best(
         self, unit: NDArray[np.float32], signs: NDArray[np.uint64], limit: int, among: Collection[int] | None
@@ -39,27 +42,34 @@ class VectorMatrix:
         rows = np.arange(len(self.ids)) if among is None else np.flatnonzero(np.isin(self.ids, list(among)))
         shortlist = max(min(int(SHORTLIST_SHARE * len(rows)), MOST_SHORTLIST), LEAST_SHORTLIST, 10 * limit)
         if len(rows) > shortlist:
-            rows = rows[np.argpartition(self._differing_signs(signs)[rows], shortlist)[:shortlist]]
+            differing = self._differing_signs(signs)
+            rows = rows[np.argpartition(differing if among is None else differing[rows], shortlist)[:shortlist]]
         cosines = self._cosines(unit, rows)
         top = np.argsort(-cosines)[:limit]
         return list(zip(cosines[top].tolist(), self.ids[rows[top]].tolist(), strict=True))
 
-    def of_page(self, unit: NDArray[np.float32], page_id: int, section_ids: Iterable[int]) -> dict[int, Cosines]:
-        """The cosines of the given sections of one page. Sections without a vector are left out."""
-        first, last = ids.section_range(page_id, page_id)
-        rows = slice(*self.ids.searchsorted((first, last + 1)))
-        cosines = self._cosines(unit, rows).tolist()
-        places = dict(zip(self.ids[rows].tolist(), itertools.count(), strict=False))
-        mean, end = sum(cosines) / (len(cosines) or 1), len(cosines) - 1
+    def around(self, unit: NDArray[np.float32], section_ids: Iterable[int]) -> dict[int, Cosines]:
+        """The cosines of the given sections. Those without a vector are left out."""
+        pages = {id_: ids.section_range(ids.page_of(id_), ids.page_of(id_)) for id_ in section_ids}
+        places = self.ids.searchsorted([(first, id_, id_ + 1, last + 1) for id_, (first, last) in pages.items()])
+        rows: list[int] = []
+        means, found = [], []
+        for id_, (start, row, after, end) in zip(pages, places.tolist(), strict=True):
+            if row < after:
+                found.append(id_)
+                rows += max(row - 1, start), row, min(row + 1, end - 1)
+                means.append(self._page_mean(start, end))
+        if not found:
+            return {}
+        cosines = zip(self._cosines(unit, rows).reshape(-1, 3).tolist(), np.vecdot(means, unit).tolist(), strict=True)
         return {
-            section_id: Cosines(cosines[n], (cosines[max(n - 1, 0)] + cosines[min(n + 1, end)]) / 2, mean)
-            for section_id in section_ids
-            if (n := places.get(section_id)) is not None
+            id_: Cosines(own, (before + after) / 2, page)
+            for id_, ((before, own, after), page) in zip(found, cosines, strict=True)
         }
 
-    def _cosines(self, unit: NDArray[np.float32], rows: slice | NDArray[np.intp]) -> NDArray[np.float32]:
-        """Compute cosines with einsum, because the threads of BLAS would keep spinning after each call."""
-        products: NDArray[np.float32] = np.einsum("ij,j->i", self._vectors[rows], unit)
+    def _cosines(self, unit: NDArray[np.float32], rows: Sequence[int] | NDArray[np.intp]) -> NDArray[np.float32]:
+        """Compute cosines row by row, because the threads of a matrix product would keep spinning after each call."""
+        products: NDArray[np.float32] = np.vecdot(self._vectors.take(rows, axis=0).astype(np.float32), unit)
         products /= self._lengths[rows]
         return products
 
@@ -68,10 +78,17 @@ class VectorMatrix:
 
         `signs` holds the query's bits, then a mask of the dimensions to compare.
         """
-        differing = np.zeros(len(self.ids), dtype=np.uint16)
-        for theirs, ours, mask in zip(self._signs, *signs, strict=True):
-            differing += np.bitwise_count((theirs ^ ours) & mask)
-        return differing
+        ours, mask = signs[:, :, np.newaxis]
+        differing = self._signs ^ ours
+        differing &= mask
+        counts: NDArray[np.uint16] = np.bitwise_count(differing).sum(axis=0, dtype=np.uint16)
+        return counts
+
+
+def _mean(vectors: NDArray[np.int8], lengths: NDArray[np.float32], start: int, end: int) -> NDArray[np.float32]:
+    """The mean direction of a run of rows. Its product with a query is the mean of their cosines."""
+    mean: NDArray[np.float32] = np.einsum("ij,i->j", vectors[start:end], 1 / (end - start) / lengths[start:end])
+    return mean
 
 
 def _bits(rows: NDArray[np.bool]) -> NDArray[np.uint64]:
@@ -99,6 +116,6 @@ class VectorSearch:
 
     def around(self, section_ids: Sequence[int]) -> dict[int, Cosines]:
         cosines: dict[int, Cosines] = {}
-        for page_id, of_page in itertools.groupby(sorted(section_ids), key=ids.page_of):
-            cosines |= self._matrices[ids.version_of(page_id)].of_page(self._unit, page_id, of_page)
+        for version_id, own in itertools.groupby(sorted(section_ids), key=lambda id_: ids.version_of(ids.page_of(id_))):
+            cosines |= self._matrices[version_id].around(self._unit, own)
         return cosines

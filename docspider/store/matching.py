@@ -87,16 +87,17 @@ class Matcher:
     def count(self, query: str) -> int:
         return int(self._execute(f"SELECT count(*) {self._matching}", {"query": query}).fetchone()[0])
 
-    def count_by_page(self, query: str, most: int) -> Counter[int]:
-        """How many sections match on each page, counting no more than `most` in all."""
-        [(pages,)] = self._execute(
-            f"SELECT json_group_array(id >> {ids.SECTION_BITS}) FROM (SELECT rowid id {self._matching} LIMIT :most)",
-            {"query": query, "most": most},
-        )
-        return Counter(json.loads(pages))
+    def count_by_page(self, query: str) -> Counter[int]:
+        """How many sections match on each page."""
+        return Counter(self._listed(f"rowid >> {ids.SECTION_BITS}", query))
 
     def matching(self, query: str) -> set[int]:
-        return {id_ for (id_,) in self._execute(f"SELECT rowid {self._matching}", {"query": query})}
+        return set(self._listed("rowid", query))
+
+    def _listed(self, column: str, query: str) -> list[int]:
+        """One row of JSON is faster than many rows, each of which would wait for the interpreter lock."""
+        [(listed,)] = self._execute(f"SELECT json_group_array({column}) {self._matching}", {"query": query})
+        return list(json.loads(listed))
 
     def showing(self, query: str, literal: str, limit: int, among: Collection[int] | None) -> list[int]:
         """The ids of some matching sections that have the literal exactly."""
@@ -106,8 +107,8 @@ class Matcher:
 
     def on_page(self, query: str, page_id: int) -> list[int]:
         """The ids of a page's matching sections, in reading order."""
-        sql = "SELECT rowid FROM sections_fts WHERE sections_fts MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid"
-        return [id_ for (id_,) in self._execute(sql, (query, *ids.section_range(page_id, page_id)))]
+        sql = "SELECT json_group_array(rowid) FROM sections_fts WHERE sections_fts MATCH ? AND rowid BETWEEN ? AND ?"
+        return sorted(json.loads(self._execute(sql, (query, *ids.section_range(page_id, page_id))).fetchone()[0]))
 
     def best(self, query: str, limit: int, among: Collection[int] | None = None) -> list[tuple[int, float]]:
         """Section ids with their BM25, highest first."""
@@ -148,11 +149,13 @@ class Matcher:
 
     def sections(self, section_ids: Iterable[int]) -> list[SectionRow]:
         """Load sections by id, in the order given. Ids that do not exist are skipped."""
+        if not (wanted := list(section_ids)):
+            return []
         rows = self._execute(
             f"""SELECT s.id, s.key, kind, anchor, s.title, parents, heading, marks, text,
                        url, inbound, fetched_at, ttl, sections, start, end
                 FROM json_each(?) wanted CROSS JOIN sections s ON s.id = wanted.value
                 CROSS JOIN pages p ON p.id = s.id >> {ids.SECTION_BITS} CROSS JOIN page_lengths l ON l.id = p.id""",
-            (json.dumps(list(section_ids)),),
+            (json.dumps(wanted),),
         )
         return list(map(SectionRow._make, rows))

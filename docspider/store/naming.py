@@ -1,11 +1,15 @@
 """The SQL that narrows the stored sections down to those that may define a name."""
 
-from collections.abc import Callable, Collection, Sequence
+import array
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from docspider.store import fulltext, ids, tokens
 from docspider.store.connection import Connection
 from docspider.store.matching import any_of
+from docspider.store.reader import Snapshot
+from docspider.store.rows import VersionRow
 
 _MATCHING = "SELECT rowid FROM sections_fts WHERE sections_fts MATCH ? AND rowid BETWEEN ? AND ?"
 _OPENING = "substr(s.text, 1, 300)"  # enough to tell two sections apart
@@ -43,12 +47,39 @@ class NamedSection(NamedTuple):
         return self.id == ids.section_range(self.page_id, self.page_id)[0]
 
 
+class _Anchors:
+    """A version's anchors as one text with a line for each section, since no index finds a part of an anchor."""
+
+    def __init__(self, connection: Connection, version_id: int) -> None:
+        [(listed, lines)] = connection.execute(
+            """SELECT json_group_array(id), group_concat(replace(anchor || other_anchors, char(10), ' '), char(10))
+               FROM sections WHERE id BETWEEN ? AND ?""",
+            ids.section_range(*ids.page_range(version_id)),
+        )
+        self._ids = array.array("q", json.loads(listed))
+        self._lines = f"{lines}\n".encode().lower() if self._ids else b""
+
+    def having(self, parts: Sequence[str]) -> Iterator[int]:
+        """The ids of the sections whose anchors have each of these parts of words, in any case."""
+        wanted = [part.lower().encode() for part in parts]
+        longest, number, start = max(wanted, key=len, default=b"\n"), 0, 0
+        while start < len(self._lines) and (at := self._lines.find(longest, start)) >= 0:
+            number += self._lines.count(b"\n", start, at)
+            start = self._lines.index(b"\n", at) + 1
+            line = self._lines[self._lines.rfind(b"\n", 0, at) + 1 : start]
+            if all(map(line.__contains__, wanted)):
+                yield self._ids[number]
+            number += 1
+
+
 class SectionFinder:
     """Finds sections of the given versions by a name's words. It errs on the side of returning too many."""
 
-    def __init__(self, connection: Connection, version_ids: Collection[int]) -> None:
-        self._execute = connection.execute
-        self._ranges = [ids.section_range(*ids.page_range(version_id)) for version_id in version_ids]
+    def __init__(self, snapshot: Snapshot, versions: Collection[VersionRow]) -> None:
+        self._snapshot = snapshot
+        self._execute = snapshot.connection.execute
+        self._versions = versions
+        self._ranges = [ids.section_range(*ids.page_range(version.id)) for version in versions]
 
     def headed_by(self, names: Collection[str]) -> list[NamedSection]:
         """The sections with one of the names in their heading or symbols, and the first of each page so titled."""
@@ -60,13 +91,15 @@ class SectionFinder:
         )
 
     def mentioning(self, name: str, most: int) -> list[NamedSection]:
-        """The sections whose text has a name, those with an anchor like it first."""
-        words = tokens.words(name)
-        return self._select(
-            f"s.id IN ({_MATCHING}) ORDER BY instr(lower(anchor || other_anchors), ?) = 0, s.id LIMIT ?",
-            lambda bounds: (any_of([" ".join(words)]), *bounds, "".join(words[-1:]).lower(), most),
-            text="s.text",
-        )
+        """Up to `most` sections of each version whose text has a name. Those with an anchor like it are preferred."""
+        words, found = tokens.words(name), []
+        for version, bounds in zip(self._versions, self._ranges, strict=True):
+            query = f"SELECT json_group_array(rowid) FROM ({_MATCHING})"
+            matches = json.loads(self._execute(query, (any_of([" ".join(words)]), *bounds)).fetchone()[0])
+            if len(matches) > most:
+                matches.sort(key=set(self._anchors(version).having(words[-1:])).__contains__, reverse=True)
+            found += matches[:most]
+        return self._listed(found)
 
     def pages_mentioning(self, name: str, most: int) -> list[int]:
         query = f"SELECT DISTINCT rowid >> {ids.SECTION_BITS} FROM ({_MATCHING}) LIMIT ?"
@@ -75,26 +108,25 @@ class SectionFinder:
 
     def containing(self, parts: Sequence[str]) -> list[NamedSection]:
         """The sections that have each of these parts of words in their address, title, headings or symbols."""
+        likes = [f"%{part}%" for part in _plain_parts(parts)]
         above = "url || s.title || parents || ifnull(heading, '') || symbols"
-        return self._scan(above, parts, _OPENING)
+        return self._select("s.id BETWEEN ? AND ?" + f" AND {above} LIKE ?" * len(likes), lambda it: (*it, *likes))
 
     def anchoring(self, parts: Sequence[str]) -> list[NamedSection]:
         """The sections that have each of these parts of words in their anchors."""
-        return self._scan("anchor || other_anchors", parts, "s.text")
+        return self._listed([id_ for it in self._versions for id_ in self._anchors(it).having(_plain_parts(parts))])
 
     def on_page(self, page_id: int) -> list[NamedSection]:
         return self._rows("s.id BETWEEN ? AND ?", ids.section_range(page_id, page_id), "s.text")
 
-    def _scan(self, column: str, parts: Sequence[str], text: str) -> list[NamedSection]:
-        # LIKE ignores the case of ASCII letters only, and JSON escapes the others.
-        likes = [f"%{part}%" for part in parts[:8] if part.isascii()]
-        where = "s.id BETWEEN ? AND ?" + f" AND {column} LIKE ?" * len(likes)
-        return self._select(where, lambda bounds: (*bounds, *likes), text=text)
+    def _anchors(self, version: VersionRow) -> _Anchors:
+        return self._snapshot.derived(_Anchors, version)
 
-    def _select(
-        self, where: str, parameters: Callable[[tuple[int, int]], Sequence[object]], *, text: str = _OPENING
-    ) -> list[NamedSection]:
-        return [row for bounds in self._ranges for row in self._rows(where, parameters(bounds), text)]
+    def _listed(self, section_ids: list[int]) -> list[NamedSection]:
+        return self._rows("s.id IN (SELECT value FROM json_each(?))", [json.dumps(section_ids)], "s.text")
+
+    def _select(self, where: str, parameters: Callable[[tuple[int, int]], Sequence[object]]) -> list[NamedSection]:
+        return [row for bounds in self._ranges for row in self._rows(where, parameters(bounds), _OPENING)]
 
     def _rows(self, where: str, parameters: Sequence[object], text: str) -> list[NamedSection]:
         rows = self._execute(
@@ -107,3 +139,8 @@ class SectionFinder:
             NamedSection._make((*row, fulltext.headings(parents, heading), *map(fulltext.names, (symbols, anchors))))
             for *row, parents, heading, symbols, anchors in rows
         ]
+
+
+def _plain_parts(parts: Sequence[str]) -> list[str]:
+    """The parts that are safe to look for. Only ASCII letters match in any case, and JSON escapes the others."""
+    return [part for part in parts[:8] if part.isascii()]

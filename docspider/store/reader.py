@@ -2,8 +2,9 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, TypeVar
 
 from docspider import urls
 from docspider.errors import NoIndexError, NotStoredError, StoreError
@@ -13,6 +14,11 @@ from docspider.store.connection import FORMAT, Connection, connect, explained, f
 from docspider.store.rows import PAGE_COLUMNS, ChangeRow, CrawlRow, PageRow, VersionRow
 
 _MOST_REDIRECTS = 5
+
+T = TypeVar("T")
+_Derived = dict[
+    tuple[object, int], tuple[object, Any]
+]  # by function and version id: the version's state, and the value
 
 
 class Queries:
@@ -132,8 +138,9 @@ class Queries:
 class Snapshot(Queries):
     """A view of the database at one moment, which caches the list of versions until another connection commits."""
 
-    def __init__(self, connection: Connection, file_id: tuple[int, int]) -> None:
+    def __init__(self, connection: Connection, file_id: tuple[int, int], derived: _Derived) -> None:
         super().__init__(connection)
+        self._derived = derived
         self.file_id = file_id
         self.format = format_of(connection)
         if self.format < FORMAT:
@@ -147,6 +154,17 @@ class Snapshot(Queries):
             self._versions, self._data_version = super().versions(), data_version
         return self._versions
 
+    def derived(self, make: Callable[[Connection, int], T], version: VersionRow) -> T:
+        """What `make` returns for a version's id. All of an index's snapshots share it until the version changes."""
+        state = self.file_id, version.revision
+        if (held := self._derived.get((make, version.id))) is None or held[0] != state:
+            current = {row.id for row in self.versions()}
+            for removed in [key for key in self._derived.copy() if key[1] not in current]:
+                self._derived.pop(removed, None)
+            held = self._derived[make, version.id] = state, make(self.connection, version.id)
+        value: T = held[1]
+        return value
+
 
 class Index:
     """Hands out read-only snapshots of a data folder's database, which need not exist yet."""
@@ -154,6 +172,7 @@ class Index:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._idle: list[Snapshot] = []
+        self._derived: _Derived = {}
 
     @contextlib.contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
@@ -163,7 +182,7 @@ class Index:
             try:
                 snapshot.connection.execute("BEGIN")
                 while (found := format_of(snapshot.connection)) != snapshot.format:  # it has been upgraded
-                    outdated, snapshot = snapshot, Snapshot(connect(self.path), snapshot.file_id)
+                    outdated, snapshot = snapshot, Snapshot(connect(self.path), snapshot.file_id, self._derived)
                     outdated.connection.close()
                     snapshot.connection.execute("BEGIN")
                 if not found:
@@ -195,4 +214,4 @@ class Index:
             while (snapshot := self._idle.pop()).file_id != file_id:  # the file was replaced
                 snapshot.connection.close()
             return snapshot
-        return Snapshot(connect(self.path), file_id)
+        return Snapshot(connect(self.path), file_id, self._derived)
