@@ -56,6 +56,12 @@ def span(seconds: float) -> str:
     return count(int(max(seconds, 0)), "second")
 
 
+def how_far(done: int, total: int, seconds_left: int | None) -> str:
+    """A running crawl's progress in words."""
+    left = "" if seconds_left is None else f", about {span(seconds_left)} left"
+    return f"{done:,} of about {count(total, 'page')}{left}"
+
+
 def byte_size(size: float) -> str:
     for unit, length in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= length:

@@ -92,17 +92,18 @@ def manual(site, size=3, folder="/manual/"):
     return site.url(folder)
 
 
-def sql(statement, *parameters):
-    with contextlib.closing(sqlite3.connect(Path(os.environ["DOCSPIDER_HOME"], "index.db"))) as connection, connection:
+def sql(statement, *parameters, home=None):
+    database = Path(home or os.environ["DOCSPIDER_HOME"], "index.db")
+    with contextlib.closing(sqlite3.connect(database)) as connection, connection:
         return connection.execute(statement, parameters).fetchall()
 
 
-def let_hours_pass(hours):
+def let_hours_pass(hours, home=None):
     seconds = hours * 3600
-    sql("UPDATE pages SET fetched_at = fetched_at - ?", seconds)
-    sql("UPDATE visits SET visited_at = visited_at - ?", seconds)
+    for table, column in (("pages", "fetched_at"), ("visits", "visited_at"), ("sitemap_lies", "at")):
+        sql(f"UPDATE {table} SET {column} = {column} - ?", seconds, home=home)
     earlier = "json_set(profile, '$.surveyed_at', json_extract(profile, '$.surveyed_at') - ?)"
-    sql(f"UPDATE versions SET profile = {earlier} WHERE profile != ''", seconds)
+    sql(f"UPDATE versions SET profile = {earlier} WHERE profile != ''", seconds, home=home)
 
 
 def write_seeds(text):

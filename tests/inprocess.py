@@ -31,7 +31,7 @@ def _shared():
 
 
 class Store:
-    """A data folder with one source, which every crawl asks about in full."""
+    """A data folder with one source, which a crawl asks about in full unless it is given `refresh=False`."""
 
     def __init__(self, home, url, **keys):
         self.settings = Settings(home=home, docs_dir=home / "docs", embeddings="off")

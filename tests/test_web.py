@@ -109,7 +109,7 @@ def test_sources_counts_the_pages_of_a_running_crawl_and_reloads_until_it_ends(s
         site["/manual/p2.html"] = look
         crawled.crawl()
         live, still = seen[-2:]
-        assert re.search(r'http-equiv="refresh".*>crawling<.*\d pages? fetched since', live, re.DOTALL)
+        assert re.search(r'http-equiv="refresh".*>crawling<.*The crawl began', live, re.DOTALL)
         assert ">crawling<" in still and "http-equiv" not in still
         assert not re.search("http-equiv|crawling", client.get("/").text)
 

@@ -3,15 +3,16 @@
 import contextlib
 import dataclasses
 import time
+from collections.abc import Iterator, Sequence
 
 import click
 
 from docspider import embeddings
 from docspider.cli.output import current_config, json_option, say, say_json, say_table
 from docspider.errors import NoIndexError
-from docspider.maintenance.health import Alert, Health, unstored
+from docspider.maintenance.health import Alert, Health, SitemapUse, unstored
 from docspider.store.reader import Index
-from docspider.terminal import byte_size, span
+from docspider.terminal import byte_size, how_far, span
 
 
 @click.command("status")
@@ -44,7 +45,10 @@ def status_command(check: bool, as_json: bool) -> None:
     else:
         if healths:
             say_table(("Source", "Version", "Pages", "Stale", "Size", "Crawled", "Note"), map(_row, healths))
-            say(f"\nSemantic search: {model}")
+            say("")
+            for line in _sitemap_lines(healths):
+                say(line)
+            say(f"Semantic search: {model}")
         say(f"Data folder: {config.settings.home}")
         if waiting:
             say(f"Not crawled yet: {', '.join(waiting)}.")
@@ -55,11 +59,20 @@ def status_command(check: bool, as_json: bool) -> None:
         click.get_current_context().exit(1)
 
 
+def _sitemap_lines(healths: Sequence[Health]) -> Iterator[str]:
+    """The versions of which the same holds share a line."""
+    names: dict[SitemapUse, list[str]] = {}
+    for health in healths:
+        if health.sitemap and not health.superseded:
+            names.setdefault(health.sitemap, []).append(f"{health.version.source} {health.version.name}")
+    return (f"Sitemap dates of {', '.join(found)}: {use.state}; {use.why}." for use, found in names.items())
+
+
 def _row(health: Health) -> tuple[object, ...]:
     version = health.version
     crawled = f"{span(time.time() - version.crawled_at)} ago" if version.crawled_at else "-"
     notes = [
-        "being crawled" if health.running else "",
+        "being crawled" + (f": {how_far(**health.progress)}" if health.progress else "") if health.running else "",
         "" if health.scheduled or health.superseded else "not in seeds.toml, so `docspider crawl` skips it",
         f"incomplete: {version.incomplete}" if version.incomplete else health.failure,
     ]

@@ -19,6 +19,7 @@ UNVERSIONED = "latest"
 _WITH_FALLBACK = ("delay", "package", "retries", "timeout", "user_agent")
 
 KindName = Literal["site", "sitemap", "pages", "files", "folder", "zip", "git", "pack"]
+SITEMAP_KINDS = ("site", "sitemap")  # a sitemap's dates may confirm their pages
 TREE_KINDS = ("files", "folder", "zip", "git")  # their pages are files, which cannot be fetched one by one
 
 
@@ -68,6 +69,7 @@ class Source:
     ttl: float = DAY
     fetched_ttl: float = 7 * DAY
     ttl_patterns: Mapping[str, float] = field(default_factory=dict)
+    trust_sitemap: bool = True  # a `lastmod` that has not moved may confirm its page
     retention: float = 0.0  # 0: keep for ever
     changes: str = ""  # the address of a feed that announces changes
 

@@ -23,6 +23,7 @@ DEFAULT_KEYS: dict[str, values.Validator] = {
     "ttl": values.duration,
     "fetched_ttl": values.duration,
     "ttl_patterns": values.table_of(values.duration, '{ "*/changelog*" = "6h" }'),
+    "trust_sitemap": values.flag,
     "retention": values.duration,
     "versions": values.versions,
     "max_versions": values.whole(0),

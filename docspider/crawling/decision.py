@@ -55,6 +55,7 @@ class Answer:
     markdown: str = ""
     etag: str = ""
     last_modified: str = ""
+    lastmod: float | None = None  # the page's date in the sitemap, which was read before the site was asked
     withheld: str = ""  # why a file that the stored copy was made from cannot be had now
 
 

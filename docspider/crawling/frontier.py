@@ -37,6 +37,7 @@ class Entry:
     url: str
     depth: int
     tier: Tier
+    level: int = 0  # how far below the top of the menu it is
     via: Via = "crawl"
     redirects: tuple[str, ...] = ()  # the addresses that led here
     spellings: list[str] = field(default_factory=list)
@@ -62,10 +63,12 @@ class Frontier:
         self._too_deep: set[str] = set()
         self._capped: set[str] = set()
         self._variants: Counter[str] = Counter()
-        self._heap: list[tuple[Tier, int, int, Entry]] = []
+        self._heap: list[tuple[Tier, int, int, int, Entry]] = []
         self._order = itertools.count()
 
-    def offer(self, url: str, depth: int, tier: Tier, *, redirects: tuple[str, ...] = (), via: Via = "crawl") -> None:
+    def offer(
+        self, url: str, depth: int, tier: Tier, level: int = 0, *, redirects: tuple[str, ...] = (), via: Via = "crawl"
+    ) -> None:
         """Add a link, if it is within the scope and the limits."""
         url = secured(url, self._scope.start)
         if url in self.rejected and (tier != Tier.MENU or self.rejected[url] != NOT_A_PAGE):
@@ -78,7 +81,7 @@ class Frontier:
             self.rejected.pop(url, None)
             if urls.page_key(url) not in self.entries and not self._admits(url, depth, tier):
                 return
-        self.add(url, depth, Tier.MARKDOWN if url.endswith(".md") else tier, redirects=redirects, via=via)
+        self.add(url, depth, Tier.MARKDOWN if url.endswith(".md") else tier, level, redirects=redirects, via=via)
 
     def widen(self, scope: Scope) -> None:
         """Take a wider scope, and offer again what the old one left out."""
@@ -99,22 +102,24 @@ class Frontier:
                 return False
         return True
 
-    def add(self, url: str, depth: int, tier: Tier, *, redirects: tuple[str, ...] = (), via: Via = "crawl") -> None:
+    def add(
+        self, url: str, depth: int, tier: Tier, level: int = 0, *, redirects: tuple[str, ...] = (), via: Via = "crawl"
+    ) -> None:
         """Add an address, whatever the scope says."""
-        entry = self._by_url.get(url) or self._spell(url, depth, tier, redirects, via)
+        entry = self._by_url.get(url) or self._spell(url, depth, tier, level, redirects, via)
         if depth < entry.depth or tier < entry.tier:
             if depth < entry.depth and entry.visit:
                 self.shallower.append(entry)
-            entry.depth, entry.tier = min(depth, entry.depth), min(tier, entry.tier)
+            entry.depth, entry.tier, entry.level = min(depth, entry.depth), min(tier, entry.tier), level
             if not entry.started:
                 self.push(entry)
 
-    def _spell(self, url: str, depth: int, tier: Tier, redirects: tuple[str, ...], via: Via) -> Entry:
+    def _spell(self, url: str, depth: int, tier: Tier, level: int, redirects: tuple[str, ...], via: Via) -> Entry:
         key = urls.page_key(url)
         if (entry := self.entries.get(key)) is None:
             page = self._stored.get(key)
             first = page.url if page and page.via != "text" and not redirects else url  # a citation stays as it is
-            entry = self.entries[key] = self._by_url[first] = Entry(key, first, depth, tier, via, redirects)
+            entry = self.entries[key] = self._by_url[first] = Entry(key, first, depth, tier, level, via, redirects)
             self.push(entry)
         if url not in self._by_url:
             self._by_url[url] = entry
@@ -125,7 +130,7 @@ class Frontier:
 
     def push(self, entry: Entry) -> None:
         entry.started = False
-        heapq.heappush(self._heap, (entry.tier, entry.depth, next(self._order), entry))
+        heapq.heappush(self._heap, (entry.tier, entry.depth, entry.level, next(self._order), entry))
 
     def pop(self, *, idle: bool) -> Entry | None:
         """The next page. `idle` says that no visit is under way that could still find others."""
@@ -157,7 +162,8 @@ class Frontier:
                 entry.redirects = trail
                 return not self._respell(entry)
         if visit.outcome == "dead" and entry.tier == Tier.MENU and _BARE_NAME.search(entry.url):
-            self._spell(entry.url + ".html", entry.depth, entry.tier, (), entry.via)  # not every host adds the suffix
+            # Not every host adds the suffix.
+            self._spell(entry.url + ".html", entry.depth, entry.tier, entry.level, (), entry.via)
             if entry.visit is None:
                 return False
         return not (visit.outcome in ("dead", "missing") and self._respell(entry))

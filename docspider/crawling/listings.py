@@ -12,6 +12,7 @@ from docspider.crawling.start_page import SiteFacts
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.client import secured
 from docspider.navigation.scope import INDEX
+from docspider.store.lastmods import DATED
 from docspider.store.visits import Visit, pack_links
 
 MAX_LISTINGS = 500
@@ -27,16 +28,21 @@ class Listings:
         self.visits: list[Visit] = []
         self.problems: dict[str, str] = {}  # address → cause, for those that exist but could not be read
         self.absent: dict[str, str] = {}
+        self._dates: dict[str, float] = {}  # by address, from the sitemaps that the site has sent in this crawl
         self._fetcher, self._run, self._report, self._known = fetcher, fetcher.run, fetcher.report, known
         self._facts, self._inherited = facts, facts.with_moved(known)
 
-    async def pages(self, addresses: Iterable[str], *, site: str, ask: bool) -> list[str]:
-        """The entries on the host of `site`. No other host is contacted."""
+    async def pages(self, addresses: Iterable[str], *, site: str, ask: bool, ask_for_dates: bool) -> list[str]:
+        """The entries on the host of `site`. No other host is contacted.
+
+        Dates are never taken from a stored sitemap, so `ask_for_dates` reads those again that had some.
+        """
         waiting = deque(url for url in dict.fromkeys(addresses) if urls.same_host(url, site))
         seen, pages = set(waiting), []
         while waiting:
-            url = waiting.popleft()
-            if not (visit := await self._read(url, site, ask=ask)):
+            known = self._known.get(url := waiting.popleft())
+            asks = ask or (ask_for_dates and known and known.detail == DATED)
+            if not (visit := await self._read(url, site) if asks else known):
                 continue
             self.visits.append(visit)
             children, entries = visit.unpack_links()
@@ -54,9 +60,12 @@ class Listings:
                     waiting.append(child)
         return pages
 
-    async def _read(self, url: str, site: str, *, ask: bool) -> Visit | None:
-        if not ask:
-            return self._known.get(url)
+    def dates(self) -> dict[str, float]:
+        """Each page's latest date, by key. A page that has none takes that of its address with or without a slash."""
+        dated = [(urls.near_keys(url), date) for url, date in sorted(self._dates.items(), key=lambda pair: pair[1])]
+        return {near: date for (_, near), date in dated} | {key: date for (key, _), date in dated}
+
+    async def _read(self, url: str, site: str) -> Visit | None:
         known = self._inherited.get(url)
         try:
             download = await self._fetcher.downloads.file(url, probe=not known and url != self._fetcher.job.source.url)
@@ -89,7 +98,12 @@ class Listings:
             for part in (listing.sitemaps, listing.pages)
         )
         links = pack_links(parts, pages, listing.names)
-        return Visit(url, "listing", INDEX if listing.names else "", time.time(), links=links)
+        for page, address in zip(listing.pages, pages, strict=True) if listing.dates else ():
+            if page in listing.dates and urls.same_host(address, site):
+                self._dates[address] = max(listing.dates[page], self._dates.get(address, 0))
+        return Visit(
+            url, "listing", INDEX if listing.names else DATED if listing.dates else "", time.time(), links=links
+        )
 
 
 def spellings(url: str) -> Iterator[str]:

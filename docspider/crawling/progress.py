@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from docspider.crawling.report import Report
 from docspider.embeddings import backfill
-from docspider.terminal import count, printable
+from docspider.terminal import count, how_far, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -22,7 +22,8 @@ logger = logging.getLogger("docspider.progress")
 logger.setLevel(logging.INFO)
 
 INTERVAL = 0.2  # seconds
-REMINDER_SECONDS = 60  # between two plain lines about embedding
+FIRST_REMINDER_SECONDS = 10  # a crawl that ends sooner gets no plain line about its progress
+REMINDER_SECONDS = 60  # between two plain lines about a source, or about embedding
 
 
 class Display:
@@ -32,6 +33,7 @@ class Display:
         self.reports: list[Report] = []
         self._steps: dict[str, tuple[int, int]] = {}
         self._reminded_at = -math.inf
+        self._next_lines: dict[str, float] = {}  # when each source's next line is due
 
     def announce(self, report: Report) -> None:
         if report.scope:
@@ -57,6 +59,12 @@ class Display:
 
     def refresh(self) -> None:
         """Called a few times a second, from a thread."""
+        now = time.monotonic()
+        for report in self.reports[:]:
+            is_due = now >= self._next_lines.get(report.label, report.began + FIRST_REMINDER_SECONDS)
+            if is_due and not report.finished and (seconds_left := report.seconds_left):
+                self._next_lines[report.label] = now + REMINDER_SECONDS
+                self._say(printable(f"{report.label}: {how_far(report.done, report.total, seconds_left)}"))
 
 
 class _JsonLines(Display):
@@ -104,8 +112,7 @@ def display() -> Iterator[Display]:
         elif sys.stderr.isatty():
             shown = _Bars(stack.enter_context(_bars()))
         else:
-            yield Display()
-            return
+            shown = Display()
         stop = threading.Event()
 
         def keep_refreshing() -> None:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from docspider.terminal import byte_size, count, printable
 if TYPE_CHECKING:
     from docspider.store.writer import Writer
 
-FAILURE_SHARE = 0.05  # of page requests; above it a crawl has failed
+FAILURE_SHARE = 0.05  # of page requests, with those that a sitemap saved; above it a crawl has failed
 LISTED = 200  # addresses kept for each list of a report
 EXAMPLES = 5
 _NAMED = ("binary",)  # skipped files that a user may well miss
@@ -73,7 +73,8 @@ class Report:
     changed: int = 0
     removed: int = 0
     unchanged: int = 0
-    cached: int = 0  # not due, so not asked about
+    cached: int = 0  # not asked about
+    confirmed: int = 0  # those of `cached` that were due, and whose dates in the sitemap have not moved
 
     failed: dict[str, str] = field(default_factory=dict)  # address → cause
     kept: int = 0  # stored pages among those, whose old copies stay
@@ -93,6 +94,7 @@ class Report:
 
     done: int = 0  # addresses, for the progress bar
     total: int = 0
+    marks: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=30))  # recent times, with `done`
     crawl_id: int = 0
     finished: bool = False
     noun: str = "page"  # what the summary calls a page
@@ -104,8 +106,16 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        too_many = self.traffic.failures > FAILURE_SHARE * self.traffic.requests
+        too_many = self.traffic.failures > FAILURE_SHARE * (self.traffic.requests + self.confirmed)
         return not (self.error or self.kept or too_many or any(receipt.error for receipt in self.receipts))
+
+    @property
+    def seconds_left(self) -> int | None:
+        """At the recent pace; None until that is known."""
+        if not self.marks:
+            return None
+        (began, before), (now, done) = self.marks[0], self.marks[-1]
+        return round((self.total - self.done) * (now - began) / (done - before)) if done > before else None
 
     @property
     def skipped_documents(self) -> dict[str, str]:
@@ -128,7 +138,7 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         plain = "source version kind full url generator scope ok error busy pages size_bytes added changed removed"
-        plain += " unchanged cached kept limits doubts notes warnings"
+        plain += " unchanged cached confirmed kept limits doubts notes warnings"
         unread = self.skipped_documents | {url: why for url, why in self.failed.items() if _DOCUMENT.search(url)}
         return {name: getattr(self, name) for name in plain.split()} | {
             "failed_count": len(self.failed),
@@ -166,7 +176,8 @@ def _lines(report: Report) -> Iterator[str]:
         "added": report.added,
         "changed": report.changed,
         "unchanged": report.unchanged,
-        "cached": report.cached,
+        "confirmed by the sitemap": report.confirmed,
+        "cached": report.cached - report.confirmed,
         "removed": report.removed,
         "failed": len(report.failed),
     }
@@ -175,6 +186,7 @@ def _lines(report: Report) -> Iterator[str]:
         fetched = report.added + report.changed + report.unchanged
         said = f"{fetched:,} fetched, {report.cached:,} cached, {len(report.failed) + len(report.dead):,} failed"
         said += f", {report.removed:,} removed" if report.removed else ""
+        said += f"; {report.confirmed:,} of the cached confirmed by the sitemap" if report.confirmed else ""
     if report.pages or said or not report.error:
         held = f"{count(report.pages, report.noun)}, {byte_size(report.size_bytes)}"
         yield f"{report.label}: {held} ({said or 'nothing to do'}) in {report.seconds:.1f} s"

@@ -2,17 +2,21 @@
 
 import asyncio
 import functools
+import time
 
+from docspider import urls
 from docspider.crawling.decision import Answer
 from docspider.crawling.fetch import Fetcher
 from docspider.crawling.run import Converted
 from docspider.items import PageItem
-from docspider.store import visits
+from docspider.store import lastmods, visits
 from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow, Via
 from docspider.store.visits import Visit
 
 DROPPED = "dropped by a pipeline"
+UNFINISHED = "its first crawl has not finished"
+PROGRESS_SECONDS = 2  # between two notes of a crawl's progress
 
 
 class VersionUpdate:
@@ -23,6 +27,7 @@ class VersionUpdate:
         self._fetcher, self._base = fetcher, base
         self._run, self._writer, self._report = fetcher.run, fetcher.run.writer, fetcher.report
         self._in_pipelines: set[str] = set()
+        self._progress_at = time.monotonic()
         self.version, self._report.version = version, version.name
         earlier = next(self._writer.crawls(version.id), None)
         self.follows_a_success = bool(earlier and earlier.finished_at and earlier.report["ok"])
@@ -38,6 +43,26 @@ class VersionUpdate:
         self.note(answer.visit)
         validators = {"etag": answer.etag, "last_modified": answer.last_modified}
         self._run.write(functools.partial(self._writer.confirm_page, page, at=at, ttl=ttl, **validators))
+        if answer.lastmod:
+            self._run.write(functools.partial(self._put_lastmod, answer))
+
+    def confirm_by_sitemap(self, page: PageRow, *, at: float, ttl: float) -> None:
+        """The page's visit keeps its time, which is when the site itself last answered."""
+        validators = {"etag": page.etag, "last_modified": page.last_modified}
+        self._run.write(functools.partial(self._writer.confirm_page, page, at=at, ttl=ttl, **validators))
+
+    def note_progress(self) -> None:
+        """Now and then, store how far the crawl has come, for `status`, the web page and agents."""
+        report = self._report
+        if not report.full or (now := time.monotonic()) - self._progress_at < PROGRESS_SECONDS:
+            return
+        self._progress_at = now
+        report.marks.append((now, report.done))
+        progress = {"done": report.done, "total": report.total, "seconds_left": report.seconds_left}
+        self._run.write(functools.partial(self._writer.set_progress, self.crawl_id, progress))
+        if not self.version.pages or self.version.incomplete.startswith(UNFINISHED):
+            why = f"{UNFINISHED} ({report.done:,} of about {report.total:,} pages so far)"
+            self._run.write(functools.partial(self._writer.set_incomplete, self.version.id, why))
 
     async def send(self, answer: Answer, *, at: float, ttl: float, via: Via = "crawl") -> None:
         """Send a converted page through the item pipelines, one of which calls `store`."""
@@ -58,12 +83,17 @@ class VersionUpdate:
             writer.put_page(
                 self.version, url, content, fetched_at=at, ttl=ttl, via=via, crawl_id=self.crawl_id, **fields
             )
+            self._put_lastmod(answer)
 
         self._in_pipelines.discard(url)
         return self._run.write(put, content.size + 1)
 
     def _put_visit(self, visit: Visit) -> None:
         visits.put(self._writer.connection, self.version.id, visit, self._run.worker.menus.get(visit.menu, b""))
+
+    def _put_lastmod(self, answer: Answer) -> None:
+        if answer.lastmod:
+            lastmods.put(self._writer.connection, self.version.id, urls.page_key(answer.visit.url), answer.lastmod)
 
     async def wait_until_stored(self) -> None:
         await self._run.items.join()

@@ -3,9 +3,11 @@
 import asyncio
 import dataclasses
 import time
+from collections.abc import Mapping
 
 from docspider import urls
 from docspider.crawling import decision
+from docspider.crawling.dates import SitemapDates
 from docspider.crawling.decision import AddressState, Answer, Step, Write
 from docspider.crawling.fetch import Fetcher
 from docspider.crawling.frontier import LOOP, MAX_QUERY_VARIANTS, Entry, Frontier, Tier
@@ -28,7 +30,15 @@ ADDRESSES_PER_PAGE = 5  # bounds a maze of addresses that are no pages
 class Walk:
     """Takes each address from the frontier, does what `decision.py` says, and adds the addresses that it leads to."""
 
-    def __init__(self, fetcher: Fetcher, version: VersionRow, facts: SiteFacts, *, follows_links: bool = False) -> None:
+    def __init__(
+        self,
+        fetcher: Fetcher,
+        version: VersionRow,
+        facts: SiteFacts,
+        *,
+        follows_links: bool = False,
+        lastmods: Mapping[str, float] | None = None,
+    ) -> None:
         run, job, source, rejects = fetcher.run, fetcher.job, fetcher.job.source, facts.profile.scope.rejects
         self.fetcher, self.job, self.report, self.facts = fetcher, job, fetcher.report, facts
         fetcher.assembler.profile, fetcher.assembler.has_markdown = facts.profile, facts.has_markdown
@@ -39,6 +49,10 @@ class Walk:
         self.frontier = Frontier(facts.profile.scope, self.stored, start=facts.start, max_depth=source.max_depth)
         self.over_limit: dict[str, Entry] = {}  # by key
         self.results: dict[str, str] = {}  # key → stored, unchanged or cached
+        self.dates = SitemapDates(
+            fetcher, version.id, lastmods or {}, self.stored, self.known, urls.page_key(facts.start)
+        )
+        self.expected = len(self.stored)  # how many addresses there will be, before the frontier has them all
 
         self._rules_changed = not job.pages and facts.converted_with not in ("", reading_rules(source, run.settings))
         self._homes = {urls.page_key(url) for url in (facts.start, facts.base, urls.origin(facts.start or source.url))}
@@ -52,11 +66,12 @@ class Walk:
         self._copies = {facts.key_now(page): dataclasses.replace(page, fetched_at=0) for page in moved} | self.stored
         self._visits_left = ADDRESSES_PER_PAGE * max(source.max_pages, len(self.stored)) + 1000
         self._redirect_targets: set[str] = set()  # the keys that stored pages moved to, which need no room of their own
+        self._held: list[tuple[Entry, AddressState]] = []  # until the sample has shown whether the sitemap is true
         self._menu_depths: dict[str, int] = {}
         self._suspects = Suspects(self.frontier, self._copies.keys(), self._homes, self._targets)
 
     async def run(self, *, more_to_come: bool = False) -> None:
-        """Until the frontier is empty. With `more_to_come`, suspect answers wait for the addresses of the next run."""
+        """Until the frontier is empty. With `more_to_come`, held pages and suspect answers wait for the next run."""
         try:
             while True:
                 while self.frontier.shallower:
@@ -68,6 +83,9 @@ class Walk:
                     for task in (await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED))[0]:
                         del self._running[task]
                         task.result()
+                    self.update.note_progress()
+                elif self._held and not more_to_come:
+                    self._release_held()
                 elif not await self._judge_suspects(at_end=not more_to_come):
                     return
         finally:
@@ -77,17 +95,24 @@ class Walk:
 
     def _start(self, entry: Entry) -> bool:
         """False if the entry must wait to learn whether there is room for it."""
+        page = self._copies.get(entry.key)
         address = AddressState(
             job=self.job,
             url=entry.url,
             now=time.time(),
-            page=self._copies.get(entry.key),
+            page=dataclasses.replace(page, fetched_at=0) if page and self.dates.is_overdue(entry.key) else page,
             last_visit=self.known.get(entry.url),
             is_refresh=bool(self.update.version.crawled_at) and not self.job.pages,
             rules_changed=self._rules_changed,
             fallback="" if entry.key in self._homes else self.facts.fallback,
             left_out=entry.key == self._left_out,
         )
+        if self.dates.can_wait(address, entry.key):
+            self._held.append((entry, address))
+            self.report.done += 1
+            entry.visit = address.known  # for now, so that the walk goes on behind it
+            self._expand(entry, again=True)
+            return True
         if isinstance(step := decision.first_step(address), Visit):
             self._settle(entry, step, address.page, "cached")
             return True
@@ -102,6 +127,23 @@ class Walk:
         self._running[asyncio.create_task(self._visit(entry, address, step))] = is_new
         return True
 
+    def _release_held(self) -> None:
+        """Let the sitemap confirm the held pages, or else have the site asked about them."""
+        self.dates.end_sample()
+        held, self._held = self._held, []
+        self.report.done -= len(held)
+        for entry, address in held:
+            if self.dates.asks_all or not (known := address.known):
+                entry.visit = None
+                self.frontier.push(entry)
+                continue
+            outcome = self._settle(entry, known, address.page, "cached").outcome
+            if outcome == "redirect":
+                self.update.note(dataclasses.replace(known, visited_at=address.now))
+            elif outcome == "page" and address.page and (at := self.dates.confirmed_at(entry.key)):
+                self.report.confirmed += 1
+                self.update.confirm_by_sitemap(address.page, at=at, ttl=self.job.source.ttl_of(address.url))
+
     async def _visit(self, entry: Entry, address: AddressState, step: Step | Visit) -> None:
         asked, is_listed = step is Step.ASK, entry.tier != Tier.LINK and len(entry.redirects) < 2
         while step in (Step.ASK, Step.RECONVERT):
@@ -114,6 +156,7 @@ class Walk:
             await self._record(entry, address, answer, step, asked=asked)
             return
         self._suspects.add(entry, address, answer, self.fetcher.run.writer.markdown)
+        self.dates.doubt(entry.key)
         self._pages_left -= entry.key not in self.stored
         if not (answer.content and answer.content.text_hash == address.fallback):
             entry.visit = answer.visit  # for now, so that the pages behind it are seen before it is judged
@@ -136,7 +179,12 @@ class Walk:
         self.report.traffic.failures += visit.outcome in ("failed", "refused")
         is_same = page and (not content or content.content_hash == page.content_hash)
         result = "cached" if not asked else "unchanged" if is_same else "stored"
-        answer = dataclasses.replace(answer, visit=self._settle(entry, visit, content or page, result))
+        if asked:
+            self.dates.check(entry.key, address, answer, visit)
+        else:  # converting a stored body again is no answer from the site
+            visit = dataclasses.replace(visit, visited_at=address.known.visited_at if address.known else 0)
+        lastmod = self.dates.to_record(entry.key, answer) if asked else None
+        answer = dataclasses.replace(answer, visit=self._settle(entry, visit, content or page, result), lastmod=lastmod)
         via = page.via if page and page.via != "text" else entry.via
         at = page.fetched_at if page and not asked else time.time()
         ttl = self.job.source.ttl_of(address.url, fetched=via == "fetch")
@@ -164,7 +212,8 @@ class Walk:
             self.report.done += 1
             self.results[entry.key] = result
             self._expand(entry)
-        self.report.total = len(self.frontier.entries)
+        room = self.report.done + max(self._pages_left, 0) + len(self.stored)
+        self.report.total = min(max(len(self.frontier.entries), self.expected), room)
         return visit
 
     def _expand(self, entry: Entry, *, again: bool = False) -> None:
@@ -175,7 +224,8 @@ class Walk:
         if visit.outcome == "redirect":
             is_outside = entry.via == "fetch" and self.facts.profile.scope.rejects(entry.url)  # so no scope holds
             follow = frontier.add if is_outside else frontier.offer
-            follow(visit.detail, entry.depth, entry.tier, redirects=(*entry.redirects, entry.url), via=entry.via)
+            trail = (*entry.redirects, entry.url)
+            follow(visit.detail, entry.depth, entry.tier, entry.level, redirects=trail, via=entry.via)
             if entry.key in self.stored or entry.key in self._redirect_targets:
                 self._redirect_targets.add(target := urls.page_key(visit.detail))
                 if waiting := self.over_limit.pop(target, None):
@@ -185,19 +235,22 @@ class Walk:
         if with_menu := entry.depth < self._menu_depths.get(visit.menu, entry.depth + 1):
             self._menu_depths[visit.menu] = entry.depth
         is_inherited = visit.outcome not in ("page", "hub", "duplicate")  # so its links are those of an earlier visit
-        for link, tier in self._links(visit, with_menu=with_menu):
+        below = entry.level + 1  # a page's own menu may count its levels from that page
+        for link, tier, level in self._links(visit, with_menu=with_menu):
             url = self.facts.address_now(link) if is_inherited else link
-            frontier.offer(url, entry.depth + (tier == Tier.LINK), tier)
+            frontier.offer(url, entry.depth + (tier == Tier.LINK), tier, level if level > below else below)
             if tier == Tier.LINK and not again:
                 frontier.count_link(url, entry)
 
-    def _links(self, visit: Visit, *, with_menu: bool = True) -> list[tuple[str, Tier]]:
-        menu = [listed.url for listed in self.menu(visit.menu) if listed.url] if with_menu and visit.menu else []
-        tiers = zip((menu, *visit.unpack_links()), (Tier.MENU, Tier.SEQUENCE, Tier.LINK), strict=True)
-        return [(url, tier) for found, tier in tiers for url in found]
+    def _links(self, visit: Visit, *, with_menu: bool = True) -> list[tuple[str, Tier, int]]:
+        """Each address with its tier, and with its level if it is in the menu."""
+        menu = self.menu(visit.menu) if with_menu and visit.menu else []
+        tiers = zip(visit.unpack_links(), (Tier.SEQUENCE, Tier.LINK), strict=True)
+        listed = [(it.url, Tier.MENU, it.level + 1) for it in menu if it.url]
+        return listed + [(url, tier, 0) for found, tier in tiers for url in found]
 
     def _targets(self, visit: Visit) -> dict[str, str]:
-        found = [url for url, _ in self._links(visit)] + [visit.detail] * (visit.outcome == "redirect")
+        found = [url for url, *_ in self._links(visit)] + [visit.detail] * (visit.outcome == "redirect")
         return {urls.page_key(url): url for url in map(self.facts.address_now, found)}
 
     def menu(self, digest: str) -> list[MenuEntry]:
@@ -207,8 +260,10 @@ class Walk:
 
     async def finish(self) -> None:
         """Wait until the pages are stored, then put what became of each address into the report."""
+        self.dates.end()
         await self.update.wait_until_stored()
         report, frontier, source = self.report, self.frontier, self.job.source
+        report.total = report.done
         for entry in frontier.entries.values():
             match entry.visit:
                 case Visit(outcome="page"):

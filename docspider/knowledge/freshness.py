@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from docspider import urls, versions
 from docspider.config import values
-from docspider.config.model import TREE_KINDS
+from docspider.config.model import SITEMAP_KINDS, TREE_KINDS
 from docspider.config.tables import checked_value
 from docspider.errors import ConfigError, DocspiderError, FetchError, NoIndexError, NotStoredError
 from docspider.knowledge.fetcher import REMEMBERED_SECONDS, FetchRequest, FetchResult, OnDemandFetcher
@@ -16,6 +16,7 @@ from docspider.knowledge.lookup import Location, PageLookup, is_address
 from docspider.knowledge.page import Page
 from docspider.knowledge.sources import SourceCatalog, split_version
 from docspider.knowledge.stats import ReadLog
+from docspider.store import visits
 from docspider.store.reader import Index, Snapshot
 from docspider.store.rows import VersionRow
 from docspider.terminal import span
@@ -134,6 +135,8 @@ class FreshReader:
     def _plan_stored(self, snapshot: Snapshot, read: ReadRequest, location: Location) -> FetchRequest | None:
         row, age = location.row, time.time() - location.row.fetched_at
         too_old = age >= (row.ttl if read.max_staleness is None else read.max_staleness)
+        if read.max_staleness is not None and location.version.config.kind in SITEMAP_KINDS:  # only the site will do
+            too_old = time.time() - visits.asked_at(snapshot.connection, row) >= read.max_staleness
         if not too_old and age <= row.ttl / 2:
             return None
         sharing = {page.version_id for page in snapshot.find_pages(row.url)} - {row.version_id}

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from docspider import urls
 from docspider.config import Config, Source
-from docspider.store import locks
+from docspider.config.model import SITEMAP_KINDS
+from docspider.store import lastmods, locks
 from docspider.store.reader import Queries
 from docspider.store.rows import VersionRow
-from docspider.terminal import iso_time
+from docspider.terminal import count, iso_time
 
 MOST_STALE = 0.2
 LEAST_SUCCESS = 0.95
@@ -28,6 +29,27 @@ class Alert:
     message: str
 
 
+class SitemapUse(NamedTuple):
+    """Whether a sitemap's dates may confirm a version's pages, and why."""
+
+    state: Literal["trusted", "distrusted", "off", "none"]
+    why: str
+
+    @classmethod
+    def of(cls, queries: Queries, version: VersionRow, source: Source) -> "SitemapUse | None":
+        """None for the kinds of source that read no sitemap."""
+        if version.config.kind not in SITEMAP_KINDS or version.config.pack:
+            return None
+        if not source.trust_sitemap:
+            return cls("off", "every due page is asked about, because trust_sitemap = false")
+        if lie := lastmods.last_lie(queries.connection, version.id):
+            return cls("distrusted", f"every due page is asked about, because on {iso_time(lie.at)[:10]} {lie}")
+        if dated := lastmods.count(queries.connection, version.id):
+            covered = f"{dated:,} of {count(version.pages, 'page')}"
+            return cls("trusted", f"they cover {covered}, of which each due crawl still asks about a seventh")
+        return cls("none", "every due page is asked about, because no sitemap has given the stored pages a date")
+
+
 @dataclass(frozen=True)
 class Health:
     """A version's freshness and the figures of its last crawl."""
@@ -41,11 +63,14 @@ class Health:
     superseded: bool  # its address shows another version now, so no crawl refreshes it
     listed: bool  # the configuration asks for it
     scheduled: bool  # `docspider crawl` refreshes it without being given its name
+    sitemap: SitemapUse | None
+    progress: dict[str, Any] | None  # of the running crawl: `done`, `total` and `seconds_left`
 
     @classmethod
     def of(cls, queries: Queries, version: VersionRow, config: Config) -> "Health":
         now, pages = time.time(), queries.pages(version.id)
-        crawls = [crawl for crawl in queries.crawls(version.id) if crawl.report.get("full")]
+        history = list(queries.crawls(version.id))
+        crawls = [crawl for crawl in history if crawl.report.get("full")]
         # A full crawl sets `started_at` when it begins, and when it ends `crawled_at`, its report or both.
         # A source of single pages also gets `started_at` from its first fetch.
         ended_at = max(version.crawled_at, crawls[0].finished_at or 0 if crawls else 0)
@@ -53,7 +78,9 @@ class Health:
         running = unfinished and locks.is_busy(config.settings, version.source)
         latest = crawls[0].report if crawls and (crawls[0].finished_at or 0) >= version.crawled_at else {}
         siblings = [row for row in queries.versions() if row.source == version.source]
-        listed = any(_asks_for(table, version, siblings) for table in config.sources)
+        tables = [table for table in config.sources if _asks_for(table, version, siblings)]
+        listed = bool(tables)
+        under_way = (it.report.get("progress") for it in history if running and it.started_at >= version.started_at)
         return cls(
             version,
             stale=sum(page.stale(now) for page in pages),
@@ -66,11 +93,15 @@ class Health:
             ),
             listed=listed,
             scheduled=listed or version.remembered or any(row.remembered and row.config.versions for row in siblings),
+            sitemap=SitemapUse.of(queries, version, tables[0] if tables else version.config),
+            progress=next(filter(None, under_way), None),
         )
 
     @property
     def success(self) -> float | None:
-        return max(0, 1 - self.last_crawl["failures"] / self.last_crawl["requests"]) if self.last_crawl else None
+        """The requests that a sitemap saved count as successes, or a few refused links would weigh seven times."""
+        crawl = self.last_crawl
+        return max(0, 1 - crawl["failures"] / (crawl["requests"] + crawl.get("confirmed", 0))) if crawl else None
 
     def alerts(self) -> list[Alert]:
         if self.superseded:
@@ -112,7 +143,9 @@ class Health:
             "last_crawl": self.last_crawl or None,
             "failure": self.failure,
             "running": self.running,
+            "progress": self.progress,
             "scheduled": self.scheduled,
+            "sitemap_dates": self.sitemap and self.sitemap._asdict(),
         }
 
 

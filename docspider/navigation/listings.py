@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from lxml import etree
 
@@ -21,6 +22,7 @@ from docspider.records import Fetched
 
 MAX_ENTRIES = 500_000  # ten times what the sitemap protocol allows in one file
 
+_Entry = tuple[str, bool, str]  # an address, whether it is a further listing, and its `lastmod`
 _SITEMAP = re.compile(r"<(?:[\w.-]+:)?(?:urlset|sitemapindex)[\s>/]")
 _BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w+;)", re.DOTALL)
 _LISTING = re.compile(r"/(sitemap[\w-]*\.(xml|txt)(\.gz)?|llms\.txt)$")
@@ -28,6 +30,7 @@ _DATA_FILE = re.compile(r"/(?!sitemap)[^/]*\.(js|json|xml)(\?|$)")
 _CHUNK = re.compile(r"(.*chunk_?)(\d{1,3})(\.\w+)", re.IGNORECASE)
 _NUMBERED_SCRIPT = re.compile(r"(.*_)([\da-f]{1,3})\.js")
 _HTML = re.compile(r"<(!doctype html|html)", re.IGNORECASE)
+_LAST_TIME_ZONE = timedelta(hours=12)  # behind UTC
 _WHOLE_SITE = re.compile(r"/llms-(full|small|ctx[\w-]*)\.txt$")
 
 
@@ -43,7 +46,7 @@ def read_listing(body: bytes, url: str, *, max_size: int = 64 * MB, start: str =
         raise ConversionError(f"The sitemap {url} is larger than {max_size:,} bytes. Use its parts one by one.")
     if body.startswith(b"# Sphinx inventory version 2"):
         objects = _inventory(body, url, max_size)
-        documents = ((href or "./", False) for _, role, href in objects if role == "std:doc")
+        documents = ((href or "./", False, "") for _, role, href in objects if role == "std:doc")
         return replace(_listing(documents, url), names=statements.in_inventory(objects, url))
     text = convert.decode(body).lstrip("\ufeff \t\r\n")
     if text.startswith("<") and _SITEMAP.search(text, 0, 4096):
@@ -91,7 +94,24 @@ def _gunzip(body: bytes, url: str, max_size: int) -> bytes:
         raise ConversionError(f"The sitemap {url} is damaged or cut short ({error}). Try again later.") from None
 
 
-def _xml_entries(text: str, url: str) -> Iterator[tuple[str, bool]]:
+def end_of_lastmod(text: str) -> float | None:
+    """The latest moment that a `lastmod` can mean, in seconds since 1970. None if it names no day.
+
+    A bare day lasts until it has ended in every time zone. So does midnight, which generators write for a bare day.
+    """
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+        if not (moment.hour or moment.minute or moment.second):
+            moment = moment.replace(tzinfo=None) + timedelta(days=1)
+        else:
+            moment += timedelta(seconds=1 if moment.second else 60)
+        end = (moment if moment.tzinfo else moment.replace(tzinfo=UTC) + _LAST_TIME_ZONE).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return end if moment.year > 1980 else None  # year 1, 1970 and 1980 are what tools write when they know no date
+
+
+def _xml_entries(text: str, url: str) -> Iterator[_Entry]:
     # Sitemaps made from templates often leave the ampersands in addresses unescaped.
     data = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text).encode(errors="replace")
     events = etree.iterparse(
@@ -101,17 +121,17 @@ def _xml_entries(text: str, url: str) -> Iterator[tuple[str, bool]]:
         for _, entry in events:
             location = entry.find("{*}loc")  # an image's location lies one level deeper
             if location is not None and not len(location) and (href := (location.text or "").strip()):
-                yield href, str(entry.tag).endswith("sitemap")
+                yield href, str(entry.tag).endswith("sitemap"), entry.findtext("{*}lastmod") or ""
             entry.clear()
     except etree.XMLSyntaxError as error:
         raise ConversionError(f"The sitemap {url} is damaged or cut short ({error}). Try again later.") from None
 
 
-def _text_entries(text: str, url: str) -> Iterator[tuple[str, bool]]:
+def _text_entries(text: str, url: str) -> Iterator[_Entry]:
     bare = re.findall(r"(?m)^[ \t]*(?:[-*] )?(https?://\S+)[ \t\r]*$", text)
     for href in (*links_in(text, url), *bare):
         if not _WHOLE_SITE.search(href):
-            yield href, bool(_LISTING.search(href))
+            yield href, bool(_LISTING.search(href)), ""
 
 
 def _inventory(body: bytes, url: str, max_size: int) -> list[tuple[str, str, str]]:
@@ -128,20 +148,24 @@ def _search_index(text: str, url: str, start: str) -> Listing:
     """The pages and names in a search index of any make, and the further files that it is split into."""
     hrefs = datafiles.addresses_in(text)
     base, _ = datafiles.find_base(hrefs, url, [start] if start else [])
-    entries = [(datafiles.resolve(base, href), False) for href in hrefs if href]
+    entries = [(datafiles.resolve(base, href), False, "") for href in hrefs if href]
     if hrefs and (chunk := _CHUNK.fullmatch(url)):
-        entries.append((f"{chunk[1]}{int(chunk[2]) + 1}{chunk[3]}", True))
+        entries.append((f"{chunk[1]}{int(chunk[2]) + 1}{chunk[3]}", True, ""))
     return replace(_listing(entries, url), names=statements.in_search_index(text, base) if hrefs else ())
 
 
-def _listing(entries: Iterable[tuple[str, bool]], url: str) -> Listing:
+def _listing(entries: Iterable[_Entry], url: str) -> Listing:
     pages: dict[str, None] = {}
     sitemaps: dict[str, None] = {}
-    for count, (href, is_listing) in enumerate(entries, 1):
+    dates: dict[str, float] = {}
+    for count, (href, is_listing, lastmod) in enumerate(entries, 1):
         if count > MAX_ENTRIES:
             raise ConversionError(f"The sitemap {url} has more than {MAX_ENTRIES:,} entries. Use its parts one by one.")
         if "://" not in href and urls.same_host(urls.resolve(url, f"//{href}") or "", url) and href[:1] != "/":
             href = f"//{href}"  # it names the host, but no scheme
         if target := urls.resolve(url, href):
             (sitemaps if is_listing else pages)[target] = None
-    return Listing(tuple(pages), tuple(sitemaps))
+            # An index's date for one of its parts is of no use: it often stays while the part changes.
+            if lastmod and not is_listing and (end := end_of_lastmod(lastmod)):
+                dates[target] = max(end, dates.get(target, 0))
+    return Listing(tuple(pages), tuple(sitemaps), dates=dates)

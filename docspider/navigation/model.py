@@ -73,6 +73,7 @@ class Listing:
     pages: tuple[str, ...] = ()
     sitemaps: tuple[str, ...] = ()
     names: tuple[Statement, ...] = ()
+    dates: Mapping[str, float] = field(default_factory=dict)  # page → the end of the time that its `lastmod` covers
 
 
 def _arguments(record: type, stored: dict[str, Any]) -> dict[str, Any]:

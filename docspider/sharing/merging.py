@@ -164,7 +164,7 @@ class _VersionMerge:
             links = visits.pack_links(*packed.links, packed.names) if packed.links else b""
             visit = visits.Visit(packed.url, packed.outcome, packed.detail, packed.visited_at, packed.menu, links)
             old = self._unvisited.pop(visit.url, None)
-            if self._force or not old or old.visited_at < visit.visited_at:
+            if self._force or not old or (old.visited_at <= visit.visited_at and old != visit):
                 visits.put(self._writer.connection, self._version.id, visit)
             if visit.outcome == "dead":
                 self._dead.add(urls.page_key(visit.url))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from collections.abc import Mapping
 
 from docspider import urls
 from docspider.config.model import UNVERSIONED
@@ -13,22 +14,22 @@ from docspider.crawling.relearning import relearn
 from docspider.crawling.report import Report
 from docspider.crawling.run import Job, Run
 from docspider.crawling.start_page import SiteFacts, reading_rules
-from docspider.crawling.update import VersionUpdate
+from docspider.crawling.update import UNFINISHED, VersionUpdate
 from docspider.crawling.walk import Walk
 from docspider.errors import ConversionError, FetchError
 from docspider.middlewares.credentials import credential_names, renewal
 from docspider.navigation import Profile, Scope
 from docspider.navigation.scope import JUNK
 from docspider.sources.base import SourceKind
-from docspider.store import files, visits
+from docspider.store import files, lastmods, visits
 from docspider.store.rows import PageRow, due
+from docspider.store.visits import Visit
 from docspider.terminal import count
 
 NOTHING_STORED = (
     "No page with any text was found. Start at one of the manual's topics, check --scope, --include and --exclude, "
     "or try --render always."
 )
-UNFINISHED = "its first crawl has not finished"
 _REFUSALS = ("HTTP 403", "login required")
 
 
@@ -93,7 +94,9 @@ class WalkedKind(SourceKind):
         facts = self._with_former_bases(facts, name)
         known = visits.load(writer.connection, self.earlier.id, "listing") if self.earlier else {}
         listings = Listings(self.fetcher, facts, known)
-        listed = await listings.pages(facts.listings, site=facts.start, ask=self._asks)
+        listed = await listings.pages(
+            facts.listings, site=facts.start, ask=self._asks, ask_for_dates=self._wants_dates(known)
+        )
         if why := self.why_unlisted(listings):
             return await self._fail(why)
         with writer.transaction():
@@ -101,8 +104,9 @@ class WalkedKind(SourceKind):
             if not version.pages:
                 writer.set_incomplete(version.id, UNFINISHED)
             writer.set_profile(version.id, facts.to_json())
-            for visit in listings.visits if self._asks else ():
-                visits.put(writer.connection, version.id, visit)
+            for visit in listings.visits:
+                if self._asks or visit is not known.get(visit.url):
+                    visits.put(writer.connection, version.id, visit)
             if listings.absent:
                 visits.forget(writer.connection, version.id, listings.absent)
         report.warnings += facts.profile.warnings
@@ -110,7 +114,20 @@ class WalkedKind(SourceKind):
             report.warn(f"The token in the address is not stored, so the next crawl will not have it. {list_it}")
         for url, problem in listings.problems.items():
             report.warn(f"{url} could not be read: {problem}. Until it can, unlinked pages are kept.")
-        return await self._walk(Walk(self.fetcher, version, facts, follows_links=self.has_scope), listed, listings)
+        dates = listings.dates() if self.source.trust_sitemap else {}
+        walk = Walk(self.fetcher, version, facts, follows_links=self.has_scope, lastmods=dates)
+        return await self._walk(walk, listed, listings)
+
+    def _wants_dates(self, known: Mapping[str, Visit]) -> bool:
+        """Whether reading the sitemaps before they are due would save requests, now or after a crawl that broke off."""
+        dated = sum(visit.detail == lastmods.DATED for visit in known.values())
+        if self._asks or not (dated and self.earlier and self.source.trust_sitemap):
+            return False
+        now, pages = time.time(), self.writer.pages(self.earlier.id)
+        return (
+            self.earlier.incomplete.startswith(UNFINISHED)
+            or sum(due(it.fetched_at, it.ttl, now) for it in pages) > dated
+        )
 
     def _with_former_bases(self, facts: SiteFacts, name: str) -> SiteFacts:
         """A site has moved if its start page has changed, and the one before is no longer in the scope."""
@@ -122,7 +139,9 @@ class WalkedKind(SourceKind):
         return dataclasses.replace(facts, former_bases=(*last.former_bases, *([last.base] if has_moved else [])))
 
     async def _walk(self, walk: Walk, listed: list[str], listings: Listings) -> None:
-        frontier = walk.frontier
+        frontier, folders = walk.frontier, walk.facts.profile.scope.prefixes or ("",)
+        if not self.earlier or not self.earlier.crawled_at:  # one page may be listed as HTML and as Markdown
+            walk.expected = len({url for url in listed if url.startswith(folders) and not url.endswith(".md")})
         await self.begin_walk(walk)
         for url in listed:  # after the menus, whose spelling of an address is the one to cite
             if not (url.endswith(".md") and frontier.page_at(url)):
@@ -152,6 +171,9 @@ class WalkedKind(SourceKind):
             kept = f"{count(len(spared), 'page')} that no link led to stayed"
             report.warn(f"{kept}, because {silent[0]} may link there. --allow-removals drops them.")
             unreached, saw_all = [page for page in unreached if page not in spared], False
+        # A page that the sitemap confirmed may have gained a link to one of them in its menu.
+        if unsure := [it for it in unreached if self.has_scope and walk.dates.spares_pages and not rejects(it.url)]:
+            unreached, saw_all = [page for page in unreached if rejects(page.url)], False
         walk.follows_links = False
         for page in walk.stored.values():  # keep fresh what stays without being linked
             url = facts.address_now(page.url) if page.via == "crawl" else page.url
@@ -166,6 +188,10 @@ class WalkedKind(SourceKind):
         await relearn(walk, unreached if saw_all else [])
         with self.writer.transaction():
             pages = self._remove_what_is_gone(walk, unreached)
+            if unlinked := sum(page.key in pages for page in unsure):
+                lastmods.forget(self.writer.connection, walk.update.version.id)
+                kept = f"{count(unlinked, 'page')} that no link led to stayed"
+                report.notes.append(f"{kept}. The next due crawl asks about every page, in case one links there.")
             if spared or self._is_signed_out:
                 # The silent answers are not remembered, so that they keep those pages in the next crawl too.
                 for url in walk.known.keys() & silent:

@@ -52,15 +52,27 @@ STATEMENTS = (
     "CREATE INDEX old_menus_point ON old_menus (point_id)",
     # finds the indexes that state names; see names/stated.py
     "CREATE INDEX visits_details ON visits (detail, version_id)",
+    """CREATE TABLE lastmods (                 -- see crawling/trust.py
+        page_id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
+        lastmod REAL NOT NULL,                 -- the page's date in the sitemap,
+        body_hash TEXT NOT NULL                -- while the site served this body
+    ) STRICT""",
+    """CREATE TABLE sitemap_lies (             -- the last page that changed or vanished under an unmoved date
+        version_id INTEGER PRIMARY KEY REFERENCES versions ON DELETE CASCADE,
+        at REAL NOT NULL,
+        url TEXT NOT NULL,
+        what TEXT NOT NULL
+    ) STRICT""",
     # when a backup replaced the index, in nanoseconds
     "CREATE TABLE restores (at INTEGER NOT NULL) STRICT",
 )
 
 
 def stand_in(connection: Connection) -> None:
-    """Let a read-only connection query a database of format 1. The stand-ins last until the connection closes."""
+    """Give a read-only connection the tables that its database lacks. They last until the connection closes."""
+    present = {name for (name,) in connection.execute("SELECT name FROM sqlite_schema")}
     connection.execute("PRAGMA temp_store = MEMORY")
     for statement in STATEMENTS:
-        for kind in ("TABLE", "VIRTUAL TABLE"):
-            if statement.startswith(f"CREATE {kind} "):
-                connection.execute(statement.replace(f"{kind} ", f"{kind} temp.", 1))
+        start, is_table, rest = statement.partition(" TABLE ")
+        if is_table and rest.split()[0] not in present:
+            connection.execute(f"{start} TABLE temp.{rest}")

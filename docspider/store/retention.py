@@ -34,6 +34,9 @@ def expire(writer: Writer, version_id: int, pages: Collection[PageRow]) -> None:
         "DELETE FROM changes WHERE rowid = ?",
         [(id_,) for id_, url in changes if not left or urls.page_key(url) in keys],
     )
+    for (url,) in connection.execute("SELECT url FROM sitemap_lies WHERE version_id = ?", (version_id,)).fetchall():
+        if not left or urls.page_key(url) in keys:
+            connection.execute("UPDATE sitemap_lies SET url = '' WHERE version_id = ?", (version_id,))
     if left:
         writer.history.erase_pages(*writer.history.names(version_id), keys)
     else:

@@ -11,6 +11,7 @@ from typing import Literal
 from docspider.records import MenuEntry, Statement
 from docspider.store import bodies
 from docspider.store.connection import Connection
+from docspider.store.rows import PageRow
 
 Outcome = Literal[
     "page",
@@ -71,6 +72,13 @@ def load(connection: Connection, version_id: int, outcome: Outcome | None = None
         (version_id, outcome),
     )
     return {row[0]: Visit(*row) for row in rows}
+
+
+def asked_at(connection: Connection, page: PageRow) -> float:
+    """When the site itself last answered for a page. A sitemap's confirmation moves only `fetched_at`."""
+    query = "SELECT visited_at FROM visits WHERE version_id = ? AND url = ?"
+    visit = connection.execute(query, (page.version_id, page.url)).fetchone()
+    return min(page.fetched_at, float(visit[0])) if visit else page.fetched_at
 
 
 def links_with_detail(connection: Connection, version_id: int, detail: str) -> list[bytes]:

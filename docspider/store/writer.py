@@ -314,6 +314,11 @@ class Writer(Queries):
         self.history.attach(version_id, crawl_id)
         return crawl_id
 
+    def set_progress(self, crawl_id: int, progress: Mapping[str, object]) -> None:
+        """Until a crawl ends, its report holds only how far it has come."""
+        query = "UPDATE crawls SET report = ? WHERE id = ? AND finished_at IS NULL"
+        self.connection.execute(query, (json.dumps({"progress": progress}), crawl_id))
+
     def end_crawl(self, crawl_id: int, report: Mapping[str, object]) -> None:
         query = "UPDATE crawls SET finished_at = ?, report = ? WHERE id = ? RETURNING version_id"
         for (version_id,) in self.connection.execute(query, (time.time(), json.dumps(report), crawl_id)).fetchall():

@@ -109,6 +109,7 @@ def _templates() -> jinja2.Environment:
         "size": terminal.byte_size,
         "iso": terminal.iso_time,
         "number": "{:,}".format,
+        "how_far": lambda progress: terminal.how_far(**progress),
         "ago": lambda moment: f"{terminal.span(time.time() - moment)} ago",
     }
     return templates

@@ -70,7 +70,6 @@ class Views:
         has_own_scope = any(getattr(row.config, setting) for setting in coverage.SCOPE_REASONS.values())
         if has_own_scope and not left_out and not health.running:  # a pack brings the link graph, but no report
             left_out = sum(address.state == coverage.OUT_OF_SCOPE for address in self._addresses_of(queries, row))
-        pages = queries.pages(row.id) if health.running else []
         return {
             "row": row,
             "health": health,
@@ -79,7 +78,6 @@ class Views:
             "left_out": left_out,
             "is_narrowed": has_own_scope and left_out > 0,
             "failed": report.get("failed_count", 0) + report.get("dead_count", 0),
-            "done": sum(page.fetched_at >= row.started_at for page in pages),
             "command": command_line(["docspider", "crawl", row.source]),
         }
 
