@@ -176,6 +176,28 @@ def test_one_lie_makes_the_same_crawl_and_later_ones_ask_about_all(site, home, w
     assert len(manual.crawl()) == 14
 
 
+def test_an_update_of_the_site_during_a_crawl_is_no_lie(site, home):
+    manual = Manual(site, home)
+
+    def just_before_an_update(_):
+        site["/docs/sitemap.xml"], before = manual.sitemap, manual.sitemap(None)
+        for name in manual.names:
+            manual.write(name, "second", "2024-06-01")
+        return before
+
+    site["/docs/sitemap.xml"] = just_before_an_update
+    assert len(manual.crawl()) == manual.report.changed == 14
+    assert not manual.report.warnings and manual.status()["state"] != "distrusted"
+
+
+@pytest.mark.parametrize(("date", "state"), [(None, "distrusted"), ("2024-06-01", "trusted")])
+def test_a_change_that_a_single_fetch_found_is_judged_by_the_next_sitemap(site, home, date, state):
+    manual = Manual(site, home)
+    manual.write("p03", "second", date)
+    assert manual.store.crawl(pages=(site.url(manual.path("p03")),)).changed == 1
+    assert len(manual.crawl()) == (3 if date else 14) and manual.status()["state"] == state
+
+
 def test_trust_comes_back_with_time_and_a_true_change_or_by_force(site, home):
     manual = Manual(site, home)
     for days, switches in ((31, {}), (0, {"force": True})):

@@ -10,7 +10,7 @@ from docspider.crawling.decision import AddressState, Answer
 from docspider.crawling.fetch import Fetcher
 from docspider.crawling.trust import DatedPage
 from docspider.store import lastmods
-from docspider.store.lastmods import Lie
+from docspider.store.lastmods import Doubt, Lie
 from docspider.store.rows import PageRow
 from docspider.store.visits import Visit
 
@@ -39,13 +39,17 @@ class SitemapDates:
                 recorded=recorded,
                 listed=listed.get(key),
             )
-            for key, recorded in ({} if job.pages else lastmods.load(connection, version_id)).items()
+            for key, recorded in lastmods.load(connection, version_id).items()
             if (page := stored.get(key)) and page.via == "crawl"
         }
         self._now, self._lie = time.time(), lastmods.last_lie(connection, version_id)
-        self._plan = trust.plan((page for key, page in self._pages.items() if key != start), self._now)
+        self._is_fetch = bool(job.pages)  # of single pages, which reads no sitemap
+        self._plan = trust.plan((it for key, it in self._pages.items() if key != start and not job.pages), self._now)
         self._is_checked = not self._plan.confirm  # or the site has served a page of the sample as it is stored
         self._true_changes = 0
+        self._doubts: dict[str, Doubt] = {}  # by key
+        earlier = lastmods.doubts(connection, version_id)  # from a fetch, or from a crawl that broke off
+        self._judge({key: doubt for key, doubt in earlier.items() if key in listed}, listed)
         is_told_to_ask = job.refresh or job.force or job.allow_removals or not job.source.trust_sitemap
         self.asks_all = bool(self._lie or is_told_to_ask)
         if self._lie and job.force and not job.pages:
@@ -54,7 +58,8 @@ class SitemapDates:
     def to_record(self, key: str, answer: Answer) -> float | None:
         """The date to store with what the site has just answered for a page, unless it is stored already."""
         dated = self._pages.get(key)
-        return None if dated and dated.listed == dated.recorded and not answer.content else self._listed.get(key)
+        is_stored = dated and dated.listed == dated.recorded and not answer.content
+        return None if is_stored or key in self._doubts else self._listed.get(key)
 
     @property
     def spares_pages(self) -> bool:
@@ -82,7 +87,7 @@ class SitemapDates:
         """When the sitemap confirms a page that has waited; None if that is not due."""
         return self._pages[key].confirmable_at(self._now) if key in self._plan.confirm else None
 
-    def doubt(self, key: str) -> None:
+    def note_suspect(self, key: str) -> None:
         """An answer has to wait for its verdict. If its date did not announce it, the other pages must be seen too."""
         self.asks_all |= key in self._pages and self._pages[key].is_unmoved
 
@@ -101,23 +106,38 @@ class SitemapDates:
         found = trust.finding(visit, differs=differs)
         if visit.outcome == "redirect" and urls.page_key(visit.detail) == key:
             return  # only the spelling of its address has changed
-        if not dated.is_unmoved:
+        if not (dated.is_unmoved or (self._is_fetch and dated.has_ended)):
             self._true_changes += found == "changed" and dated.listed not in (None, dated.recorded)
         elif found == "same":
             self._is_checked |= key in self._plan.sample
-        elif found and not (self._lie and self._lie.at >= self._now):
-            self._distrust(Lie(time.time(), page.url, found))
+        elif found:
+            self._doubts[key], self.asks_all = Doubt(page.id, page.url, dated.recorded, found), True
+            self._run.write(functools.partial(lastmods.put_doubt, self._run.writer.connection, self._doubts[key]))
+
+    @property
+    def has_doubts(self) -> bool:
+        """Whether a page has contradicted its date. The site may only have been updated since the sitemap was read."""
+        return bool(self._doubts)
+
+    def judge_doubts(self, listed_now: Mapping[str, float] | None) -> None:
+        """`listed_now` has the dates from reading the sitemaps again; None if that failed."""
+        self._judge(self._doubts, self._listed if listed_now is None else listed_now)
 
     def end(self) -> None:
         if self._lie and trust.is_forgiven(self._lie.at, self._now, true_changes=self._true_changes):
             self._forgive()
             self._report.notes.append("The sitemap's dates have been true for 30 days, so they are trusted again.")
 
-    def _distrust(self, lie: Lie) -> None:
-        if not self._lie:
-            self._report.warn(f"{lie}, so crawls now ask about every page.")
-        self._lie, self.asks_all = lie, True
-        self._run.write(functools.partial(lastmods.put_lie, self._run.writer.connection, self._version_id, lie))
+    def _judge(self, doubts: Mapping[str, Doubt], listed: Mapping[str, float]) -> None:
+        connection = self._run.writer.connection
+        if proof := next((doubt for key, doubt in doubts.items() if listed.get(key) == doubt.lastmod), None):
+            lie = Lie(time.time(), proof.url, proof.what)
+            if not self._lie:
+                self._report.warn(f"{lie}, so crawls now ask about every page.")
+            self._lie = lie
+            self._run.write(functools.partial(lastmods.put_lie, connection, self._version_id, lie))
+        for doubt in doubts.values():
+            self._run.write(functools.partial(lastmods.drop_doubt, connection, doubt))
 
     def _forgive(self) -> None:
         self._lie = None

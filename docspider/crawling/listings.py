@@ -65,6 +65,12 @@ class Listings:
         dated = [(urls.near_keys(url), date) for url, date in sorted(self._dates.items(), key=lambda pair: pair[1])]
         return {near: date for (_, near), date in dated} | {key: date for (key, _), date in dated}
 
+    async def dates_again(self) -> dict[str, float] | None:
+        """The dates that the site gives now. None if a sitemap cannot be read."""
+        again = Listings(self._fetcher, self._facts, {visit.url: visit for visit in self.visits})
+        await again.pages(self._facts.listings, site=self._facts.start, ask=False, ask_for_dates=True)
+        return None if again.problems or again.absent else again.dates()
+
     async def _read(self, url: str, site: str) -> Visit | None:
         known = self._inherited.get(url)
         try:

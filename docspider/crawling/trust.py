@@ -30,9 +30,13 @@ class DatedPage:
     listed: float | None  # its date now, if this crawl has read one
 
     @property
-    def is_unmoved(self) -> bool:
+    def has_ended(self) -> bool:
         """A page that was fetched before its date ended may have changed since, under the same date."""
-        return self.listed == self.recorded <= self.asked_at
+        return self.recorded <= self.asked_at
+
+    @property
+    def is_unmoved(self) -> bool:
+        return self.listed == self.recorded and self.has_ended
 
     def confirmable_at(self, now: float) -> float:
         """The time that a confirmation by the sitemap counts as, so that it cannot outlast the seventh TTL."""

@@ -156,7 +156,7 @@ class Walk:
             await self._record(entry, address, answer, step, asked=asked)
             return
         self._suspects.add(entry, address, answer, self.fetcher.run.writer.markdown)
-        self.dates.doubt(entry.key)
+        self.dates.note_suspect(entry.key)
         self._pages_left -= entry.key not in self.stored
         if not (answer.content and answer.content.text_hash == address.fallback):
             entry.visit = answer.visit  # for now, so that the pages behind it are seen before it is judged

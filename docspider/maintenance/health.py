@@ -46,7 +46,9 @@ class SitemapUse(NamedTuple):
             return cls("distrusted", f"every due page is asked about, because on {iso_time(lie.at)[:10]} {lie}")
         if dated := lastmods.count(queries.connection, version.id):
             covered = f"{dated:,} of {count(version.pages, 'page')}"
-            return cls("trusted", f"they cover {covered}, of which each due crawl still asks about a seventh")
+            return cls(
+                "trusted", f"they cover {covered}; a crawl asks about those that moved and a seventh of the rest"
+            )
         return cls("none", "every due page is asked about, because no sitemap has given the stored pages a date")
 
 

@@ -181,6 +181,8 @@ class WalkedKind(SourceKind):
             if stays and facts.key_now(page) not in frontier.entries:
                 frontier.add(url, 0, Tier.LISTING, via=page.via)
         await walk.run()
+        if walk.dates.has_doubts:
+            walk.dates.judge_doubts(await listings.dates_again())
         await walk.finish()
         if report.traffic.requests and await expiry.is_signed_out(self.fetcher, facts.start):
             self._is_signed_out, report.error, saw_all = True, expiry.explained(self.source, report.error), False

@@ -55,7 +55,8 @@ STATEMENTS = (
     """CREATE TABLE lastmods (                 -- see crawling/trust.py
         page_id INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
         lastmod REAL NOT NULL,                 -- the page's date in the sitemap,
-        body_hash TEXT NOT NULL                -- while the site served this body
+        body_hash TEXT NOT NULL,               -- while the site served this body
+        doubt TEXT NOT NULL                    -- empty, or that the page has since changed or vanished
     ) STRICT""",
     """CREATE TABLE sitemap_lies (             -- the last page that changed or vanished under an unmoved date
         version_id INTEGER PRIMARY KEY REFERENCES versions ON DELETE CASCADE,

@@ -20,10 +20,19 @@ class Lie(NamedTuple):
         return f"{self.url or 'a page'} {self.what} although its date in the sitemap did not move"
 
 
+class Doubt(NamedTuple):
+    """A page that has changed or vanished. That is a lie if a sitemap that is read afterwards has the same date."""
+
+    page_id: int
+    url: str
+    lastmod: float
+    what: str
+
+
 def load(connection: Connection, version_id: int) -> dict[str, float]:
     """The dates by page key. A date is void once a fetch, an import or an undo has given its page another body."""
     query = """SELECT key, lastmod FROM lastmods JOIN pages ON id = page_id AND pages.body_hash = lastmods.body_hash
-               WHERE page_id BETWEEN ? AND ?"""
+               WHERE page_id BETWEEN ? AND ? AND doubt = ''"""
     return dict(connection.execute(query, ids.page_range(version_id)).fetchall())
 
 
@@ -34,12 +43,28 @@ def count(connection: Connection, version_id: int) -> int:
 
 def put(connection: Connection, version_id: int, key: str, lastmod: float) -> None:
     """Record that the site served the page as it is now stored, while its sitemap gave this date."""
-    query = "REPLACE INTO lastmods SELECT id, ?, body_hash FROM pages WHERE key = ? AND version_id = ?"
+    query = "REPLACE INTO lastmods SELECT id, ?, body_hash, '' FROM pages WHERE key = ? AND version_id = ?"
     connection.execute(query, (lastmod, key, version_id))
 
 
 def forget(connection: Connection, version_id: int) -> None:
     connection.execute("DELETE FROM lastmods WHERE page_id BETWEEN ? AND ?", ids.page_range(version_id))
+
+
+def doubts(connection: Connection, version_id: int) -> dict[str, Doubt]:
+    """By page key."""
+    query = """SELECT key, id, url, lastmod, doubt FROM lastmods JOIN pages ON id = page_id
+               WHERE page_id BETWEEN ? AND ? AND doubt != ''"""
+    return {key: Doubt(*row) for key, *row in connection.execute(query, ids.page_range(version_id))}
+
+
+def put_doubt(connection: Connection, doubt: Doubt) -> None:
+    connection.execute("UPDATE lastmods SET doubt = ? WHERE page_id = ?", (doubt.what, doubt.page_id))
+
+
+def drop_doubt(connection: Connection, doubt: Doubt) -> None:
+    """The page's date goes with it."""
+    connection.execute("DELETE FROM lastmods WHERE page_id = ?", (doubt.page_id,))
 
 
 def last_lie(connection: Connection, version_id: int) -> Lie | None:
