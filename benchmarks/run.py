@@ -6,12 +6,13 @@ import api
 import crawling
 import pdfs
 import plot
+import refresh
 import scale
 import serving
 import static_sites
 from harness import HERE
 
-PARTS = ("crawling", "static", "pdf", "embedding", "serving", "api", "scale")
+PARTS = ("crawling", "static", "refresh", "pdf", "embedding", "serving", "api", "scale")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="default: all")
@@ -25,6 +26,8 @@ if "crawling" in parts:
     plot.draw(crawling.run(options.runs), HERE.parent / "docs/crawl-cpu.svg")
 if "static" in parts:
     static_sites.run(options.runs)
+if "refresh" in parts:
+    refresh.run()
 if "pdf" in parts:
     pdfs.run()
 if "embedding" in parts:
