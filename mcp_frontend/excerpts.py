@@ -42,9 +42,15 @@ def query_knowledge(
     room = max_tokens * CHARACTERS_PER_TOKEN
     notes = "\n".join(wording.lines_that_fit(_notes(results, searched), room // 2))
     start = cursors.place("query_knowledge", cursor, _stamp(results.hits), len(results.hits))
-    if not (hits := results.hits[start:]):
+    if not results.hits[start:]:
         return notes
-    answer = functools.partial(_answer, notes, results.hits, can_read=can_read)
+    last = f"\n\nWithout `also`, the best hit is {quoting.address(results.displaced)}" if results.displaced else ""
+    return _fitted(notes, results.hits, start, room - len(last), can_read=can_read) + last
+
+
+def _fitted(notes: str, all_hits: Sequence[Hit], start: int, room: int, *, can_read: bool) -> str:
+    """The answer from the hit at `start` on, in at most `room` characters."""
+    hits, answer = all_hits[start:], functools.partial(_answer, notes, all_hits, can_read=can_read)
 
     # An agent that follows a cursor has asked for the unlikely excerpts.
     full = len(hits) if start else _likely(hits)
@@ -58,7 +64,7 @@ def query_knowledge(
     if excess > 0:
         text, _ = Chunker(hits[0].text).take(0, max(len(hits[0].text) - excess - _CUT_NOTICE, 20))
         cut = dataclasses.replace(hits[0], text=text, truncated=True)
-        return _answer(notes, [*results.hits[:start], cut, *hits[1:]], start, [_block(cut)], [], can_read=can_read)
+        return _answer(notes, [*all_hits[:start], cut, *hits[1:]], start, [_block(cut)], [], can_read=can_read)
     return answer(start, blocks, lines)
 
 

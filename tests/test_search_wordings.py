@@ -57,6 +57,16 @@ def test_guesses_that_agree_only_with_each_other_do_not_take_first_place(query, 
     assert found(query, also=also, limit=limit)[0] == found(query)[0]
 
 
+def test_an_answer_with_one_place_names_the_hit_that_a_guess_displaced():
+    put(MANUAL)
+    query, also = "kill a query", ["terminate backend", "end_backend"]
+    own, results = search(query, limit=1), search(query, also=also, limit=1)
+    assert (len(results.hits), results.displaced, results.notes) == (1, own.hits[0].url, ())
+    assert not own.displaced and not search(query, also=also, limit=2).displaced
+    assert not search("terminate a backend", also=also, limit=1).displaced
+    assert ask("query_knowledge", query=query, also=also, limit=1).endswith(f"the best hit is {own.hits[0].url}")
+
+
 def test_a_guess_does_not_escape_the_filters_or_silence_a_warning():
     put(MANUAL)
     results = search("Kubernetes query", also=["end_backend"], url_prefix="plans")

@@ -86,6 +86,8 @@ def _remarks(results: Results) -> list[str]:
     ]
     if results.unknown_words:
         remarks.append(f"These docs never use: {', '.join(results.unknown_words)}. They may not cover the subject.")
+    if results.displaced:
+        remarks.append(f"Without --also, the best hit is {results.displaced}")
     if results.suggestions:
         remarks.append(f"The nearest terms in these docs: {'; '.join(results.suggestions)}.")
     return remarks if results.hits else [*remarks, "No results. Try other words, or fewer filters."]

@@ -37,3 +37,4 @@ class Results:
     corrections: Mapping[str, str] = field(default_factory=dict)  # a misspelt word → what was searched for
     notes: tuple[str, ...] = ()
     suggestions: tuple[str, ...] = ()  # the docs' own terms near the query, if the hits are weak
+    displaced: str = ""  # the address of the query's own best hit, if other wordings left no place for it

@@ -153,7 +153,9 @@ class Searcher:
         if unknown_words or mention or is_weak:
             terms = suggestions.nearest_terms(analysed, unknown, ranked, matcher, among)
         found = hits.hits(ranked, asked, matcher, self._stemmer, versions=versions, limit=limit, max_tokens=max_tokens)
-        return Results(found, own.mode, unknown_words, corrections, (*notes, *filter(None, [mention])), terms)
+        notes += filter(None, [mention])
+        displaced = wordings.displaced(alone, found)
+        return Results(found, own.mode, unknown_words, corrections, tuple(notes), terms, displaced)
 
     def warm(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
         """Load the model and the vectors. If that fails, the first search says why."""

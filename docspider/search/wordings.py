@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from docspider import urls
 from docspider.errors import ConfigError
 from docspider.search import query as queries
 from docspider.search import ranking
 from docspider.search.candidates import Wording
+from docspider.search.results import Hit
 from docspider.search.signals import Candidate
 
 MOST = 3
@@ -55,6 +57,14 @@ def vote(
             support = trust * math.log1p(math.exp(odds + MOST_SUPPORT))
             candidate.parts["other wordings"] = candidate.parts.get("other wordings", 0) + support
     return _keeping_places(ranking.spread(ranked), own, PLACES if any_related else (1, *PLACES[1:]))
+
+
+def displaced(own: Sequence[Candidate], found: Sequence[Hit]) -> str:
+    """The address of the query's own best hit, if the guesses took the only place in the answer."""
+    if not own or len(found) != 1 or PARTS[0] not in found[0].explanation:
+        return ""
+    url = urls.cite(own[0].row.url, own[0].row.anchor)
+    return "" if url == found[0].url else url
 
 
 def _is_related(query: Wording, guess: Wording, overlap: float, *, is_found: bool) -> bool:
