@@ -84,7 +84,7 @@ class Listings:
             listing = await self._run.worker.call(
                 "read_listing", download.body, download.url, max_size=limit, start=site
             )
-            if not (listing.sitemaps or listing.pages):
+            if not (listing.sitemaps or listing.pages or listing.names):
                 raise FetchError("it is no sitemap or llms.txt, or it lists no page", "status")
         except (FetchError, ConversionError) as error:
             is_index = url.endswith((".js", ".json", ".inv")) and url != self._fetcher.job.source.url  # only a help

@@ -40,22 +40,21 @@ async def read_name_indexes(walk: Walk, listings: Sequence[Visit]) -> None:
         changed_at = math.inf
     has_inventory = any(listing.detail == INDEX for listing in listings)
     waiting = deque([] if has_inventory else _first_parts(walk)[:MOST_PAGES])
-    seen, has_news = set(waiting), False
+    seen = set(waiting)
     while waiting:
         # The walk would forget a known visit that it has not used itself.
         visit = walk.known.pop(url := waiting.popleft(), None)
+        if visit and visit.outcome != "listing":  # an earlier scope took it for a page, whose links are no parts
+            visit = None
         if may_ask and (not visit or visit.visited_at < changed_at) and (answer := await _ask(walk, url, visit)):
-            visit, has_news = answer, True
-            walk.update.note(visit)
+            walk.update.note(visit := answer)
         for part in visit.unpack_links()[0] if visit else ():
             if part not in seen and len(seen) < MOST_PAGES:
                 seen.add(part)
                 waiting.append(part)
     indexes = {it.url for it in walk.known.values() if it.outcome == "listing" and it.detail == INDEX}
     if unused := may_ask and walk.report.ok and indexes - {listing.url for listing in listings}:
-        run.write(functools.partial(visits.forget, run.writer.connection, version_id, unused))
-    if has_news or unused:
-        await run.write(functools.partial(run.writer.touch, version_id))
+        await run.write(functools.partial(visits.forget, run.writer.connection, version_id, unused))
 
 
 def _first_parts(walk: Walk) -> list[str]:
@@ -85,4 +84,7 @@ async def _ask(walk: Walk, url: str, known: Visit | None) -> Visit | None:
     rejects = walk.facts.profile.scope.rejects
     parts = [it for it in index.sitemaps if _OF_NAMES.search(it) and rejects(it) in ("", INDEX)]
     parts = [it for it in parts if urls.page_key(it) not in walk.frontier.entries]
+    names_a_page = any(urls.page_key(page) in walk.frontier.entries for _, page, _ in index.names)
+    if not (parts or names_a_page) and known and known.unpack_names():
+        return None  # an index does not run empty, so this is a page about maintenance or signing in
     return dataclasses.replace(empty, detail=INDEX, links=pack_links(parts, (), index.names))

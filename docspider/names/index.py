@@ -65,6 +65,7 @@ class NameIndex:
 
     def __init__(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
         self._snapshot = snapshot
+        self._versions = versions
         self._sources = {version.id: set(tokens.words(version.source.casefold())) for version in versions}
         self._sections = SectionFinder(snapshot, versions)
 
@@ -117,10 +118,10 @@ class NameIndex:
         anchored = (section for section in self._sections.anchoring(words) if section.other_anchors)
         found += (it for section in anchored for it in definitions.in_anchored_text(section))
         known = {key(it.written[-1]) for it in found}
-        for version_id in self._sources:
-            stated = StatedNames(self._snapshot.connection, version_id).containing(words)
+        for version in self._versions:
+            stated = self._snapshot.derived(StatedNames, version).containing(words)
             new = (it for it in stated if " " not in it[0] and key(steps(it[0])[-1]) not in known)
-            found += (it for it in self._placed(version_id, itertools.islice(new, _MOST_ADDED)) if it.is_code)
+            found += (it for it in self._placed(version.id, itertools.islice(new, _MOST_ADDED)) if it.is_code)
         return patterns.fitting(found, pattern)
 
     def _shows(self, words: set[str], section: NamedSection) -> bool:
@@ -176,13 +177,13 @@ class NameIndex:
 
     def _stated(self, names: Iterable[str], qualifiers: Sequence[str]) -> Iterator[Definition]:
         """The stored places that the sites' own indexes give for these names, with most of the qualifiers."""
-        for version_id in self._sources:
-            stated = StatedNames(self._snapshot.connection, version_id)
+        for version in self._versions:
+            stated = self._snapshot.derived(StatedNames, version)
             found = {it for name in names for it in stated.named(name)}
             fit = {it: sum(step in " ".join(it) for step in qualifiers) for it in found}
             most = max(fit.values(), default=0)
             fitting = sorted((it for it in found if fit[it] == most), key=lambda it: (len(it[0]), it))
-            yield from self._placed(version_id, fitting[:_MOST_STATED])
+            yield from self._placed(version.id, fitting[:_MOST_STATED])
 
     def _placed(self, version_id: int, statements: Iterable[Statement]) -> Iterator[Definition]:
         @functools.cache

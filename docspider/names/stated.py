@@ -1,7 +1,7 @@
 """The names that a version's own indexes state, which the crawl has kept in the link graph."""
 
-import functools
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from docspider.names import definitions
@@ -12,14 +12,16 @@ from docspider.store import visits
 from docspider.store.connection import Connection
 from docspider.store.naming import NamedSection
 
-_FILES_KEPT = 256
-
 
 class StatedNames:
-    """Finds a version's statements by name."""
+    """Finds a version's statements by name. Building it takes a while, so readers keep it until the version changes."""
 
     def __init__(self, connection: Connection, version_id: int) -> None:
-        self._files = list(map(_unpacked, visits.links_with_detail(connection, version_id, GENERATED_INDEX)))
+        files = visits.links_with_detail(connection, version_id, GENERATED_INDEX)
+        stated = (it for links in files for it in visits.Visit("", "listing", links=links).unpack_names())
+        self._statements = list(dict.fromkeys((name, sys.intern(url), anchor) for name, url, anchor in stated))
+        # The names as the lines of one text, which is far quicker to search than a list.
+        self._names = "".join(name.replace("\n", " ") + "\n" for name, _, _ in self._statements).casefold()
 
     def named(self, step: str) -> list[Statement]:
         """Those whose name has this as its last step, or is this as a whole."""
@@ -30,12 +32,11 @@ class StatedNames:
         return list(self._having(max(words, key=len, default="\n").casefold()))
 
     def _having(self, part: str) -> Iterator[Statement]:
-        for names, statements in self._files:
-            line, start = 0, 0
-            while (at := names.find(part, start)) >= 0:
-                line += names.count("\n", start, at)
-                yield statements[line]
-                line, start = line + 1, names.index("\n", at) + 1
+        line, start = 0, 0
+        while (at := self._names.find(part, start)) >= 0:
+            line += self._names.count("\n", start, at)
+            yield self._statements[line]
+            line, start = line + 1, self._names.index("\n", at) + 1
 
 
 def as_stated(name: str, anchor: str, page: Sequence[NamedSection]) -> Definition | None:
@@ -78,10 +79,3 @@ def _shown(name: str, section: NamedSection) -> Definition | None:
     if not any(it.evidence <= Evidence.TITLE for it in shown):
         shown += named((*definitions.in_text(section, own), *definitions.in_anchors(section, own)))
     return min(shown, key=lambda it: it.evidence, default=None)
-
-
-@functools.lru_cache(maxsize=_FILES_KEPT)
-def _unpacked(links: bytes) -> tuple[str, Sequence[Statement]]:
-    """A file's statements, and their names as the lines of one text, which is far quicker to search than a list."""
-    statements = visits.Visit("", "listing", links=links).unpack_names()
-    return "".join(name.replace("\n", " ") + "\n" for name, _, _ in statements).casefold(), statements

@@ -136,10 +136,15 @@ def _text_entries(text: str, url: str) -> Iterator[_Entry]:
 
 def _inventory(body: bytes, url: str, max_size: int) -> list[tuple[str, str, str]]:
     """Each object's name, role and address. An `objects.inv` is four lines of text, then a compressed line for each."""
+    stream = zlib.decompressobj()
     try:
-        lines = zlib.decompressobj().decompress(body.split(b"\n", 4)[-1], max_size)
+        lines = stream.decompress(body.split(b"\n", 4)[-1], max_size)
     except zlib.error as error:
         raise ConversionError(f"The inventory {url} is damaged ({error}). Try again later.") from None
+    if len(lines) == max_size and not stream.eof:
+        raise ConversionError(f"The inventory {url} is larger than {max_size:,} bytes. Raise max_page_size.")
+    if not stream.eof:
+        raise ConversionError(f"The inventory {url} is cut short. Try again later.")
     objects = re.findall(r"(?m)^(.{1,500}?) (\w+:\S+) -?\d+ (\S*) ", lines.decode(errors="replace"))
     return [(name, role, href[:-1] + name if href.endswith("$") else href) for name, role, href in objects]
 

@@ -4,11 +4,12 @@ A crawl walks this graph and asks the site only about what is due or unknown. Th
 and lets a killed crawl continue.
 """
 
-from collections.abc import Collection
+import time
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from docspider.records import MenuEntry, Statement
+from docspider.records import GENERATED_INDEX, MenuEntry, Statement
 from docspider.store import bodies
 from docspider.store.connection import Connection
 from docspider.store.rows import PageRow
@@ -94,6 +95,8 @@ def menu(connection: Connection, version_id: int, digest: str) -> bytes:
 
 
 def put(connection: Connection, version_id: int, visit: Visit, packed_menu: bytes = b"") -> None:
+    if (is_index := visit.detail == GENERATED_INDEX) or visit.outcome == "listing":
+        _touch_if_names_change(connection, version_id, [visit.url], visit.links if is_index else b"")
     row = version_id, visit.url, visit.outcome, visit.detail, visit.visited_at, visit.menu, visit.links
     connection.execute("REPLACE INTO visits VALUES (?, ?, ?, ?, ?, ?, ?)", row)
     if packed_menu:
@@ -102,10 +105,20 @@ def put(connection: Connection, version_id: int, visit: Visit, packed_menu: byte
 
 def forget(connection: Connection, version_id: int, addresses: Collection[str]) -> None:
     """Drop those visits, and the menus that no visit shows."""
+    _touch_if_names_change(connection, version_id, addresses, b"")
     connection.executemany(
         "DELETE FROM visits WHERE version_id = ? AND url = ?", ((version_id, url) for url in addresses)
     )
     connection.execute(
         "DELETE FROM menus WHERE version_id = ?1 AND digest NOT IN (SELECT menu FROM visits WHERE version_id = ?1)",
         (version_id,),
+    )
+
+
+def _touch_if_names_change(connection: Connection, version_id: int, addresses: Iterable[str], links: bytes) -> None:
+    """A site's index of names can change while no page does, and readers cache by the version's revision."""
+    connection.executemany(
+        """UPDATE versions SET revision = max(revision + 1, ?1) WHERE id = ?2
+           AND ?3 != coalesce((SELECT links FROM visits WHERE version_id = ?2 AND url = ?4 AND detail = ?5), x'')""",
+        ((time.time_ns(), version_id, links, url, GENERATED_INDEX) for url in addresses),
     )
