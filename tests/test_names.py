@@ -178,10 +178,56 @@ def test_folders_and_file_names_qualify_a_name_but_a_settings_file_does_not():
             "org.acme.fill": "Fills anything.",
             "OilCan.fill": "Fills the can.",
             "org.acme.OilCan": "Holds oil.",
+            "OilCan": "Holds oil.",
+            "OilCan.OilCan": "Makes a can.",
             "MaxHeat": "Caps the heat.",
             "Acme::Group::Load": "Loads a group.",
         }.items():
             assert text in knowledge.read(name).text, name
+
+
+def test_a_name_is_found_whatever_signs_keywords_or_numbers_stand_around_it():
+    ruby = '<div id="method-i-{}"><div class="method-heading">{}</div><div><p>{}</p></div></div>'
+    generic = (
+        "<li><pre>proc {0}[T](wick: T)</pre><p>Does {0}.</p><pre>let lit = wick_cut(one)\nvoid wick_use(int)</pre>"
+    )
+    store_html(
+        {
+            "Shelf.html": (
+                "Class Shelf",
+                ruby.format("empty-3F", "empty?()", "Has no lamp.") + ruby.format("5B-5D", "[](place)", "Picks one."),
+            ),
+            "oil.html": (
+                "Fuel",
+                '<dl><dt id="oil.Can"><code>class Can (size)</code><dd>Holds oil.'
+                '<dt id="oil.warm"><code>async def warm(can)</code><dd>Warms oil.</dl>'
+                '<p><a id="spill,Can,int"></a><b>spill</b></p><p>Wastes oil.</p>',
+            ),
+            "wick.html": ("Wicks", f"<ul>{''.join(map(generic.format, ('wick_cut', 'wick_wet', 'wick_dry')))}</ul>"),
+            "script.html": (
+                "Scripts",
+                "<h2>5.1 !light</h2><p>Lights at build time.</p><h2>5.2 LightAll</h2><p>Can light, light, light.</p>",
+            ),
+            "func.pour.html": (
+                "Oil.pour_out",
+                "<h2>Declaration</h2><pre>char*\noil_pour_out (\n  Can* can\n)</pre><h2>Description</h2><p>Empties it.",
+            ),
+        }
+    )
+    with Knowledge(offline=True) as knowledge:
+        for name, text in {
+            "Shelf#empty?": "Has no lamp.",
+            "Shelf#[]": "Picks one.",
+            "oil.Can": "Holds oil.",
+            "oil.warm": "Warms oil.",
+            "spill": "Wastes oil.",
+            "wick_wet": "Does wick_wet.",
+            "!light": "Lights at build time.",
+            "oil_pour_out": "Empties it.",
+        }.items():
+            page = knowledge.read(name)
+            assert text in page.text.replace("\\_", "_") and knowledge.search(name)[0].url == page.url, name
+        assert "wick_dry" not in knowledge.read("wick_wet").text
 
 
 def test_a_terse_definition_leads_however_many_sections_of_its_page_mention_it():

@@ -11,6 +11,7 @@ from inprocess import Store
 from loopback import Reply, page
 
 from docspider import Knowledge, NotStoredError
+from docspider.errors import ConversionError
 from docspider.navigation import read_listing, read_name_index
 from docspider.records import Fetched
 
@@ -29,6 +30,7 @@ def inventory(*lines):
         f"<ul><li>{LINK.format('dim_all() (in module lamp)')}</li></ul>",
         f"<dl><dt>dim_all configuration parameter, {LINK.format('Dimming')}</dt></dl>",
         f"<dl><dt>dim_all</dt><dd><p>{LINK.format('Dimming')}</p></dd></dl>",
+        f"<dl><dt><a name='d' href='#d'>dim_all</a></dt><dd><ul><li>{LINK.format('Lamp: dim_all')}</ul></dd></dl>",
         f"<table><tr><td>dim_all</td><td>{LINK.format('Lamp')}</td></tr></table>",
         f"<div>A<br><code>dim_all</code> {LINK.format('3.2')}<br></div>",
     ],
@@ -67,6 +69,14 @@ def test_an_inventory_states_its_objects_but_not_its_labels():
     body = inventory("lamp.dim py:function 1 lamp.html#$ -", "intro std:label -1 a.html#$ A", "a std:doc -1 a.html A")
     listing = read_listing(body, f"{SITE}objects.inv")
     assert (listing.names, listing.pages) == ((("lamp.dim", f"{SITE}lamp.html", "lamp.dim"),), (f"{SITE}a.html",))
+
+
+def test_an_inventory_that_is_cut_short_or_too_large_is_an_error_and_not_a_shorter_list():
+    body = inventory(*(f"lamp{n} py:function 1 lamp.html#$ -" for n in range(500)))
+    with pytest.raises(ConversionError, match="cut short"):
+        read_listing(body[:-100], f"{SITE}objects.inv")
+    with pytest.raises(ConversionError, match="larger than 5,000 bytes"):
+        read_listing(body, f"{SITE}objects.inv", max_size=5000)
 
 
 @settings(max_examples=40)
@@ -155,13 +165,15 @@ def test_an_index_that_failed_is_asked_for_only_along_with_pages(site, home, sta
     assert bool(asked_for_indexes(site, store)) == is_asked_again
 
 
-def test_an_index_that_missed_a_change_catches_up(site, home):
+@pytest.mark.parametrize("failure", [Reply(status=503), page("Down for maintenance", "<p>Back soon.</p>")])
+def test_an_index_that_missed_a_change_keeps_its_names_and_catches_up(site, home, failure):
     publish(site)
     store = Store(home, site.url("/m/index.html"))
     store.crawl()
     publish(site, word="Lowers")
-    site["/m/genindex-S.html"] = Reply(status=503)
+    site["/m/genindex-S.html"] = failure
     store.crawl()
+    assert place("soften_all") == "lamp.html#x1"
     publish(site, "x2", word="Lowers")
     assert asked_for_indexes(site, store) == ["/m/genindex-S.html"]
     assert place("soften_all") == "lamp.html#x2"
@@ -184,3 +196,33 @@ def test_names_go_with_the_part_of_the_index_that_stated_them(site, home):
     store.crawl()
     with pytest.raises(NotStoredError):
         place("soften_all")
+
+
+def test_an_open_reader_follows_an_inventory_that_lists_no_page_and_changes_alone(site, home):
+    publish(site)
+    site["/m/index.html"] = page("Lamps", "<p>Made with mkdocstrings.</p>", ["index.html", "lamp.html"])
+    store = Store(home, site.url("/m/index.html"))
+    with Knowledge(offline=True) as knowledge:
+        for anchor in ("", "x1", "x2", ""):
+            listed = inventory(f"lamp.lower py:function 1 lamp.html#{anchor} -")
+            site["/m/objects.inv"] = Reply(listed) if anchor else Reply(status=404)
+            assert store.crawl().ok
+            assert [it.url.partition("#")[2] for it in knowledge.names("lamp.low*")] == [anchor] * bool(anchor)
+
+
+def test_an_index_of_variables_and_plain_options_leads_to_their_definitions(site, home):
+    rows = "".join(
+        f"<table><tr><td>{name}<td>Type: number</table><p>Sets the {use}.</p>"
+        for name, use in (("max_size", "bulk"), ("glow", "shine"), ("min_size", "floor"))
+    )
+    menu = ["index.html", "lamp.html", "vars.html"]
+    site["/m/index.html"] = page("Lamps", f"<h2>A warm glow</h2><p>{'Lamps glow. ' * 9}</p>", menu)
+    site["/m/lamp.html"] = page("Some settings", f'<h2 id="x1">All of them</h2>{rows}', menu)
+    entries = (f"<dt>{name}<dd>{LINK.format('Settings')}</dd>" for name in ("$age", "$bulk", "$coil", "$dust", "glow"))
+    site["/m/vars.html"] = page("Variable Index", f"<dl>{''.join(entries)}</dl>", menu)
+    store = Store(home, site.url("/m/index.html"))
+    store.crawl()
+    assert "/m/vars.html" not in store.pages()
+    assert place("$coil") == place("glow") == "lamp.html#x1"
+    text = Knowledge(offline=True).read("glow").text
+    assert "shine" in text and "bulk" not in text and "floor" not in text

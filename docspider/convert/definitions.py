@@ -15,6 +15,7 @@ from docspider.convert.symbols import defined_by_term
 from docspider.convert.syntax import code_span, escape_line_starts, plain
 from docspider.convert.walker import Walker
 
+_AFTER_KEYWORD = re.compile(r"(?:[a-z]+ ){1,2}(\w+)")  # the name in `class Lamp (size)` or `async def dim()`
 _MAX_TERMS = 160  # characters; longer terms stand in the section's text, under the name that they define
 _TOPIC_WORDS = 40
 _SIGNATURE_NAMES = frozenset({"sig-prename", "sig-name", "descclassname", "descname"})
@@ -107,7 +108,9 @@ def _term(walker: Walker, term: HtmlElement, *, defined: bool) -> tuple[str, str
     title, is_code = plain(text), text[:1] == "`"
     if not title or not defined:
         return text, title, ()
-    if not title.endswith(":") and (is_code or title[0] == "-" or not title.istitle()):
+    if is_code and (named := _AFTER_KEYWORD.match(title)) and (full := term.get("id", "")).endswith(f".{named[1]}"):
+        names = full, named[1]
+    elif not title.endswith(":") and (is_code or title[0] == "-" or not title.istitle()):
         names = defined_by_term(title, code=is_code)
     return text if is_code else f"**{text}**", title, names
 

@@ -11,6 +11,7 @@ from docspider.convert.dom import HEADINGS, children, first, own_id, raw_text, t
 
 _NAME = re.compile(r"[^\W\d][\w$]*[?!']?")
 _QUALIFIED = re.compile(r"[^\W\d][\w$]*(?:(?:\.|::)[^\W\d][\w$]*)+")
+_ESCAPED_SIGNS = re.compile(r"\b(\w+)((?:-(?:2[1-9A-F]|[357][A-F])){1,3})$")
 _SIGNATURE_WORDS = frozenset({"signature", "sig", "def", "decl", "declaration", "proto", "prototype", "src", "spec"})
 _SIGNATURE_WORDS |= {"method", "function", "func", "member", "attr", "property"}
 _BLOCKS = ("div", "p", "pre", "section", "header", "ul", "ol", "dl", "table", "details", "summary", *HEADINGS)
@@ -35,12 +36,22 @@ def signature_in(block: HtmlElement, is_marked: bool) -> tuple[HtmlElement, str,
         return None
     # An id may have a kind before the name and the parameters after it: `v:dim`, `method-i-dim`, `dim(int)`, `dim/1`.
     path = re.split(r"[(/]", unquote(anchor))[0]
+    if (name := _name_with_signs(path, line)) and _is_signature(line, block, text_of(line), name):
+        return line, anchor, (name,)
     name = "".join(_NAME.findall(path)[-1:])
     text = " ".join(code_of(line).split()) if name and name in raw_text(line) else ""
     if name not in _NAME.findall(text)[: _LEAD + 1] or not _is_signature(line, block, text, name):
         return None
     full = "".join(_QUALIFIED.findall(path)[-1:])
     return line, anchor, (full, name) if full.endswith(name) else (name,)
+
+
+def _name_with_signs(path: str, line: HtmlElement) -> str:
+    """The name that a line opens with, if the id escapes its last characters: `empty-3F` is `empty?`, `5B-5D` `[]`."""
+    if not (found := _ESCAPED_SIGNS.search(path)):
+        return ""
+    signs = bytes.fromhex(found[2].replace("-", "")).decode()
+    return next((name for name in (found[1] + signs, signs) if text_of(line).startswith(name)), "")
 
 
 def _mark_before(block: HtmlElement) -> str:

@@ -18,7 +18,9 @@ _NAMES = re.compile(rf"--?\w[\w-]*|{NAME}")
 _USAGE = re.compile(r"usage|synopsis|syntax|declaration|signature|prototype", re.IGNORECASE)
 _WITH_PLACEHOLDERS = re.compile(r"(\w*[a-z]\w*) [^a-z]+")  # `SetName VALUE`
 _SETTINGS_FILES = (".conf", ".cfg", ".ini", ".toml", ".yaml", ".yml")  # their names qualify no setting
-_CALLED = re.compile(rf"(?m)^({NAME})\(")
+_FOLDER_PAGES = ("", "index.html")
+_CALLED = re.compile(rf"(?m)^({NAME}) ?\(")
+_NUMBER_OF_NAME = re.compile(r"^\d+(?:\.\d+)+ (?=[^\s(\d]\S*$)")  # as in `5.1.9 !execute`
 _NAMESPACE = re.compile(rf"(?mi)^\W*(?:namespace|package|module)\W+({NAME})")
 _LISTED_CODE = re.compile(r"(?m)^- `([^`\n]+)`")
 
@@ -74,8 +76,10 @@ class Definition:
         """
         *folders, file = self.section.url.split("/")[3:] or [""]
         folders = [step for folder in folders for step in folder.split(".")]
-        yield *folders, *self.path
-        if file in ("", "index.html") and folders and letters(folders[-1]) == letters(self.path[0]):
+        is_own_folder = file in _FOLDER_PAGES and folders and letters(folders[-1]) == letters(self.path[0])
+        if not (is_own_folder and self.is_page):  # or `Lamp.Lamp`, the constructor, would lead to the class
+            yield *folders, *self.path
+        if is_own_folder:
             yield *folders[:-1], *self.path
         elif not self.is_page and len(self.written) == 1:
             yield *folders, *file.split(".")[:-1], *self.written
@@ -115,8 +119,12 @@ class Definition:
 
     @property
     def is_constructor(self) -> bool:
-        is_repeated = len(self.path) > 1 and self.path[-1] == self.path[-2]
-        return is_repeated and not self.is_page and not self.path[-1].islower()  # `time.time` is a function
+        if self.is_page:  # it lies in the folder of its class
+            *_, folder, file = "", *self.section.url.split("/")
+            is_repeated = file not in _FOLDER_PAGES and letters(folder) == letters(self.path[-1])
+        else:
+            is_repeated = len(self.path) > 1 and self.path[-1] == self.path[-2]
+        return is_repeated and not self.path[-1].islower()  # `time.time` is a function
 
     @property
     def in_changelog(self) -> bool:
@@ -199,14 +207,21 @@ def in_text(section: NamedSection, name: str) -> Iterator[Definition]:
     code = "\n".join([*text.split("```")[1::2], *_LISTED_CODE.findall(text)])
     code = "\n".join(line for line in code.split("\n") if own in line.casefold())
     listed = lines.declared(code)
-    listed += _CALLED.findall(code) if _USAGE.fullmatch(section.heading) else ()
+    if _USAGE.fullmatch(section.heading):
+        listed += _CALLED.findall(code)
+        yield from (Definition(it, Evidence.TITLE, section, "", True) for it in listed if _is_titled(section, it))
     listed += (term.name for term in lines.terms(text, own))
     yield from (Definition(name, Evidence.LISTED, section, section.anchor) for name in dict.fromkeys(listed))
 
 
 def plain(heading: str) -> str:
     """A heading as someone would type it: without its number, backticks or empty parentheses."""
-    return unnumbered(" ".join(heading.split())).strip("`").removesuffix("()")
+    return _NUMBER_OF_NAME.sub("", unnumbered(" ".join(heading.split()))).strip("`").removesuffix("()")
+
+
+def _is_titled(section: NamedSection, name: str) -> bool:
+    """Whether the page's title is the name in another spelling, as `Json.to_string` is `json_to_string`."""
+    return letters(section.title) == letters(name)
 
 
 def _anchor_of(name: str, section: NamedSection) -> str:

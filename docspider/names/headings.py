@@ -72,8 +72,8 @@ def is_group(heading: str) -> bool:
 
 
 def anchor_names(anchor: str) -> set[str]:
-    """The `letters` of each name that an anchor may spell. It may have a kind before or after the name."""
-    parts = re.split(r"([-.:/]+)", decoded(anchor).partition("(")[0].strip("-.:/"))
+    """The `letters` of each name that an anchor may spell. It may have a kind around it, and parameters."""
+    parts = re.split(r"([-.:/]+)", re.split("[(,]", decoded(anchor))[0].strip("-.:/"))
     if len(parts) > 2 and (parts[-1].isdecimal() or parts[-1].rpartition("_")[2] in KINDS or parts[-1] == "CAPS"):
         ends = [len(parts), len(parts) - 2]
     else:

@@ -12,10 +12,11 @@ _OPENING = re.compile(
     rf"(?:(?:this|self)\.)?(?P<name>--?\w[\w-]*|{NAME})(?P<rest>.{{0,4}})"
 )
 _ENDS_TERM = re.compile(r"\*\*|`| ?[(|:=—–]| - |$")
+_ROW_OF_NAME = re.compile(r"(?m)^\| [a-z\d]+(?:\\?_\w+)+ \|")
 _NOT_A_TYPE = r"(?!(?:return|new|await|else|throw|raise|yield|print|if|while|assert|not|call|select|echo)\b)"
 _DECLARED = re.compile(
     rf"(?m)^ *(?:(?:#define|exception|struct|enum|type(?: '\w+)?) +({NAME})|val +({NAME}) *:"
-    rf"|(?i:{_NOT_A_TYPE})(?:[\w:<>]+[ *&]+){{1,5}}({NAME}) ?\()"
+    rf"|(?i:{_NOT_A_TYPE})(?:[\w:<>]+[ *&]+){{1,5}}({NAME})(?:\[[^()\n]{{1,80}}\]|<[^()\n]{{1,80}}>)? ?\()"
 )
 
 
@@ -30,6 +31,7 @@ class Term(NamedTuple):
 def terms(markdown: str, having: str = "") -> Iterator[Term]:
     """The terms outside code blocks. `having` is a case-folded word, without which a line is skipped."""
     code = [range(opening.start(), end) for opening, end in fences(markdown)] if "```" in markdown else []
+    has_rows_of_names = "| " in markdown and _ROW_OF_NAME.search(markdown)
     for line in re.finditer(r".+", markdown):
         if having not in (text := line[0][:600]).casefold():
             continue
@@ -38,7 +40,10 @@ def terms(markdown: str, having: str = "") -> Iterator[Term]:
             continue
         marker, name = found["marker"], found["name"]
         is_sentence = not marker.strip("` ") and re.match(r"`? [a-z]", found["rest"])
-        if not is_sentence and ("`" in marker or "*" in marker or (marker.strip() and looks_like_code(name))):
+        is_marked = "`" in marker or "*" in marker or (marker.strip() and looks_like_code(name))
+        # Among rows that open with names such as `max_size`, a plain word is a name too.
+        is_cell = marker.strip() == "|" and found["rest"].startswith(" |") and name.islower()
+        if not is_sentence and (is_marked or (is_cell and has_rows_of_names)):
             yield Term(name, marker, line.start())
 
 
@@ -71,7 +76,10 @@ def passage(markdown: str, name: str, within: int) -> str:
 
 def _declaration(markdown: str, own: str, within: int) -> str:
     """Where code blocks serve as headings: from the one that opens by declaring a name, up to the next such block."""
-    blocks = ((opening.start(), markdown[opening.start() : end].split("\n")[1:2]) for opening, end in fences(markdown))
+    found = list(fences(markdown))
+    # If some blocks open the items of a list, the others are the examples within those items.
+    found = [(opening, end) for opening, end in found if opening["indent"].strip()] or found
+    blocks = ((opening.start(), markdown[opening.start() : end].split("\n")[1:2]) for opening, end in found)
     names = [(start, key(steps(name)[-1])) for start, first in blocks for name in declared("".join(first))]
     start = next((start for start, name in names if name == own and start < within), None)
     if start is None or len({name for _, name in names}) < 3:  # the others are then only examples

@@ -10,6 +10,8 @@ NAME = r"[$@\\.:#%~]?[^\W\d][\w$]*(?:(?:::[~$]?|->|[-.:#/\\~])\w[\w$]*)*[?!']?"
 
 _SEPARATOR = re.compile(r"(?<=[\w>*])(?:::|->|[.#:/\\~$])(?=[\w<*~$])")
 _OBJECTIVE_C = re.compile(r"[-+]?\[(\w+) (\w+)[\w:]*\]")
+# As in `List#[]`, `Base.:+` and `Stdlib.(>>=)`.
+_QUALIFIED_OPERATOR = re.compile(r"(.*\w)(?:::|[.#]):?\(?([-+/<>=!~%^&|@\[\]]+)\)?")
 _GO_RECEIVER = re.compile(r"\((?:\w+ )?\*?(\w+)\)[. ]")
 _TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)(?:(?:::)?<[^<>]*>|\[[^\[\]]+\])")
 _PARAMETERS = re.compile(r"(?<=[\w?!])(?: ?\(.*\)|/\d+)$")
@@ -28,6 +30,8 @@ def steps(name: str) -> tuple[str, ...]:
         return (element[1],)
     if name.startswith("-"):
         return (name,)
+    if operator := _QUALIFIED_OPERATOR.fullmatch(name):
+        return *steps(operator[1]), operator[2]
     name = without_type_arguments(_PARAMETERS.sub("", _GO_RECEIVER.sub(r"\1.", name)))
     *qualifiers, own = _SEPARATOR.split(name)
     return *(step for step in qualifiers if step != "prototype"), own

@@ -168,10 +168,14 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
     # A table of contents may be called "Index" too, but it leads to whole pages, and is the front page.
     if heading.lower() == "index" and may_describe and not urls.page_key(page.url).endswith("/"):
         return True
-    rows = outermost(row for block in content for row in block.iter("li", "dt", "tr") if has(row, "a"))
-    if not (is_titled and rows) or sum(not to_places.isdisjoint(row.iter("a")) for row in rows) < 0.6 * len(rows):
+    if not is_titled:
         return False
-    initials = [text_of(row)[:1].upper() for row in rows]
+    rows = outermost(row for block in content for row in block.iter("li", "dt", "tr") if has(row, "a"))
+    rows = rows or [row for block in content for row in block.iter("dd") if has(row, "a")]
+    if not rows or sum(not to_places.isdisjoint(row.iter("a")) for row in rows) < 0.6 * len(rows):
+        return False
+    terms = (next(row.itersiblings("dt", preceding=True), row) if row.tag == "dd" else row for row in rows)
+    initials = [text_of(term).lstrip("$@%-\\")[:1].upper() for term in terms]
     is_sorted = len(set(initials)) > 3 and sum(a <= b for a, b in pairwise(initials)) >= 0.95 * (len(rows) - 1)
     return of_members or is_sorted
 

@@ -54,22 +54,29 @@ def in_index_page(page: Page) -> tuple[Statement, ...]:
 
 
 def _lines(body: Element) -> Iterator[tuple[str, list[Element]]]:
-    """Each line's text before its first link, and its links. Those to the next or previous page do not count."""
+    """Each line's text before its first link, and its links."""
     lead: list[str] = []
     links: list[Element] = []
-    term = ""  # of a definition list, whose links follow in the next line
+    term = ""  # of a definition list, whose links follow in the next lines
     for event, element in etree.iterwalk(body, events=("start", "end")):
         if element.tag in _LINE_BREAKS or element is body:
             text = " ".join("".join(lead).split()).strip(",: ")
             if links:
                 yield text or term, links
-            if links or text or element.tag == "dt":
+            if text or element.tag == "dt" or (element.tag == "dd" and event == "end"):
                 term = text if element.tag == "dt" and not links else ""
             lead, links = [], []
-        if event == "start" and element.tag == "a" and element.get("href"):
-            links += [element] * (element.get("rel") not in ("next", "prev", "up") and not element.get("accesskey"))
+        if event == "start" and element.tag == "a" and _leads_to_a_topic(element):
+            links.append(element)
         if not links and element.tag not in ("script", "style"):
             lead.append((element.text if event == "start" else element.tail) or "")
+
+
+def _leads_to_a_topic(link: Element) -> bool:
+    """Links to the next or previous page do not, nor does a term's link to itself."""
+    href = link.get("href", "")
+    is_own = href in ("", f"#{link.get('id') or link.get('name')}")
+    return not (is_own or link.get("rel") in ("next", "prev", "up") or link.get("accesskey"))
 
 
 def _name_in(term: str) -> str:

@@ -76,8 +76,10 @@ def _leads(definition: Definition, name: str) -> bool:
     """A plain word such as `cache` may mean a topic, so a member or a mere heading with that name does not lead."""
     if definition.in_changelog:
         return False
-    is_sure = definition.evidence <= Evidence.ANCHOR and not definition.is_member
-    return is_sure or looks_like_code(name) or len(steps(name)) > 1 or (definition.name == name and not name.islower())
+    is_confirmed = definition.is_stated and definition.evidence == Evidence.LISTED
+    is_sure = (definition.evidence <= Evidence.ANCHOR or is_confirmed) and not definition.is_member
+    is_plain_word = name.islower() and name[0].isalpha()
+    return is_sure or looks_like_code(name) or len(steps(name)) > 1 or (definition.name == name and not is_plain_word)
 
 
 def _section_to_show(definition: Definition, matcher: Matcher) -> int:
