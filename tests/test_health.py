@@ -79,7 +79,7 @@ def test_single_fetches_neither_raise_nor_clear_an_alert():
         writer.begin_crawl(row.id)
     assert not alerts()
     with writing() as writer:
-        failures.record(writer, [Report("demo", URL, "site", error="It broke.")])
+        failures.record(writer, [Report("demo", URL, "site", error="It broke.")], ())
         writer.end_crawl(writer.begin_crawl(row.id), Report("demo", URL, "site", full=False).as_json())
     assert "It broke." in alerts()["crawl_failed", "demo"]
 

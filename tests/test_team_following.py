@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from commands import ask, crawl, found, run, sql, stored, write_seeds
+from commands import ask, crawl, found, manual, run, sql, stored, write_seeds
 from inprocess import Store
 from loopback import Reply, redirect
 from stored import store
@@ -94,6 +94,16 @@ def test_a_failed_or_damaged_download_loses_nothing(fault, site, home, packed):
     assert (stored(), alerts()) == (before, ["crawl_failed"])
     site["/demo.pack"] = first
     assert (laptop.crawl().cached, alerts()) == (2, [])
+
+
+@pytest.mark.parametrize("path", ["/demo.pack", "/manual/"])
+def test_an_address_that_was_edited_to_a_failing_one_raises_an_alert(path, site, home, packed):
+    site["/demo.pack"] = packed(FIRST)
+    manual(site, 1)
+    for address, code, expected in ((path, 0, []), (f"/typo{path}", 1, ["crawl_failed"]), (path, 0, [])):
+        write_seeds(f"[[source]]\nname = 'docs'\nurl = '{site.url(address)}'\ndelay = 0\n")
+        run("crawl", code=code)
+        assert alerts() == expected
 
 
 def test_a_pack_may_be_larger_than_a_page_and_the_refusal_says_what_to_raise(site, home, packed):

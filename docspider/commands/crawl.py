@@ -87,7 +87,7 @@ def _refuse_if_none_can_run(config: Config, jobs: Sequence[Job]) -> None:
                 reports.append(Report(source.name, source.url, source.kind, source.version, error=str(error)))
     if config.settings.database.exists():
         with Writer(config.settings) as writer:
-            failures.record(writer, reports)
+            failures.record(writer, reports, config.sources)
     raise errors[0]
 
 

@@ -162,7 +162,8 @@ class Run:
         """Complete the reports, wait for the last vectors, and release everything."""
         try:
             self._complete_reports()
-            failures.record(self.writer, self.reports if self._crawls else ())
+            if self._crawls:
+                failures.record(self.writer, self.reports, config_of(self.crawler).sources)
             has_news = self._crawls or any(report.added or report.changed for report in self.reports)
             is_whole = self.reports and all(report.finished for report in self.reports)
             if has_news and is_whole and (note := self._vectors.finish()):
