@@ -255,6 +255,7 @@ def test_a_confirmation_keeps_a_page_fresh_but_is_no_answer_from_the_site(site, 
     with Knowledge(home=home, offline=True) as knowledge:
         url = site.url(manual.path(name))
         assert [knowledge.get(url, max_staleness=limit).fresh for limit in (None, 3600, 2 * DAY)] == [True, False, True]
+        assert knowledge.get(url).age < 3600 < knowledge.get(url, max_staleness=3600).age
     manual.store.source = dataclasses.replace(manual.store.source, trust_sitemap=False)
     assert len(manual.crawl(0)) == 12 and len(manual.crawl()) == 14
     assert manual.status()["state"] == "off"

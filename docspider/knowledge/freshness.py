@@ -134,9 +134,8 @@ class FreshReader:
 
     def _plan_stored(self, snapshot: Snapshot, read: ReadRequest, location: Location) -> FetchRequest | None:
         row, age = location.row, time.time() - location.row.fetched_at
-        too_old = age >= (row.ttl if read.max_staleness is None else read.max_staleness)
-        if read.max_staleness is not None and location.version.config.kind in SITEMAP_KINDS:  # only the site will do
-            too_old = time.time() - visits.asked_at(snapshot.connection, row) >= read.max_staleness
+        limit = row.ttl if read.max_staleness is None else read.max_staleness
+        too_old = time.time() - _confirmed_at(snapshot, read, location) >= limit
         if not too_old and age <= row.ttl / 2:
             return None
         sharing = {page.version_id for page in snapshot.find_pages(row.url)} - {row.version_id}
@@ -191,17 +190,24 @@ class FreshReader:
             title=row.title,
             headings=() if number is None else sections[0].headings,
             sections=sections,
-            fetched_at=row.fetched_at,
+            fetched_at=(confirmed_at := _confirmed_at(snapshot, read, location)),
             etag=row.etag,
             last_modified=row.last_modified,
             content_hash=row.content_hash,
             origin="fetch" if confirmed else "cache",
-            age=max(time.time() - row.fetched_at, 0.0),
+            age=max(time.time() - confirmed_at, 0.0),
             fresh=not error,
             error=error,
             also_at=location.also_at,
             deprecation=self._lookup.deprecation(snapshot, row, number) if number is not None else "",
         )
+
+
+def _confirmed_at(snapshot: Snapshot, read: ReadRequest, location: Location) -> float:
+    """For a caller who gives a `max_staleness`, only the site's own answer counts, and not its sitemap's."""
+    if read.max_staleness is not None and location.version.config.kind in SITEMAP_KINDS:
+        return visits.asked_at(snapshot.connection, location.row)
+    return location.row.fetched_at
 
 
 def _why_not_fetchable(read: ReadRequest, location: Location, others: Sequence[VersionRow]) -> str:
