@@ -71,6 +71,17 @@ def test_a_move_to_a_parked_page_loses_nothing(site, home):
     assert store.pages().items() >= before.items()
 
 
+@pytest.mark.parametrize("target", ["notice.html", "new{}.html"])
+def test_a_notice_behind_permanent_redirects_replaces_no_page(site, home, target):
+    (store := Store(home, manual(site, 4))).crawl()
+    before = store.pages()
+    for number in range(3):
+        site[f"/manual/p{number}.html"] = redirect(path := f"/manual/{target.format(number)}")
+        site[path] = page("Hinweis", f"<p>Wir sind bald wieder da. Vorgang 100{number}.</p>")
+    assert store.crawl().kept == 3 and store.pages() == before
+    assert store.crawl(allow_removals=True).removed == 3
+
+
 def test_the_pages_behind_a_hub_that_fails_at_its_new_address_move_too(site, home):
     def serve(folder, hub):
         move_to(site, folder)

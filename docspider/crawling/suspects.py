@@ -7,6 +7,8 @@ from docspider.crawling import notices
 from docspider.crawling.decision import AddressState, Answer
 from docspider.crawling.frontier import Entry, Frontier, Tier
 from docspider.crawling.notices import Change, Text
+from docspider.store.content import Content
+from docspider.store.rows import PageRow
 from docspider.store.visits import Visit
 from docspider.terminal import count
 
@@ -29,21 +31,40 @@ class Suspects:
     """Holds a walk's suspect answers, and finds the notices and the dead ends among them."""
 
     def __init__(
-        self, frontier: Frontier, stored: Set[str], homes: Set[str], targets: Callable[[Visit], Mapping[str, str]]
+        self,
+        frontier: Frontier,
+        stored: Mapping[str, PageRow],
+        homes: Set[str],
+        targets: Callable[[Visit], Mapping[str, str]],
+        markdown_of: Callable[[int], str],
     ) -> None:
-        """`stored` and `homes` are keys, and `targets` gives the addresses that a visit leads to, by key."""
+        """`stored` and `homes` go by keys, and `targets` gives the addresses that a visit leads to, by key."""
         self._frontier, self._stored, self._homes, self._targets = frontier, stored, homes, targets
+        self._markdown_of = markdown_of
+        self._redirected: set[str] = set()  # the stored pages that were compared with what they redirect to
         self._waiting: list[Suspect] = []
         self._changes: list[Change] = []  # also of those that are settled, as evidence for later ones
 
-    def add(self, entry: Entry, address: AddressState, answer: Answer, markdown_of: Callable[[int], str]) -> None:
+    def add(self, entry: Entry, address: AddressState, answer: Answer) -> None:
         self._waiting.append(suspect := Suspect(entry, address, answer))
         if content := answer.content:
-            page = address.page
-            old = Text.of(page.url, page.title, markdown_of(page.id)) if page else None
-            is_retitled = not page or page.title != content.title
-            suspect.change = Change(Text.of(address.url, content.title, answer.markdown), old, is_retitled)
-            self._changes.append(suspect.change)
+            suspect.change = self._compare(Text.of(address.url, content.title, answer.markdown), content, address.page)
+
+    def _compare(self, new: Text, content: Content, page: PageRow | None) -> Change:
+        old = Text.of(page.url, page.title, self._markdown_of(page.id)) if page else None
+        self._changes.append(change := Change(new, old, is_retitled=not page or page.title != content.title))
+        return change
+
+    def _compare_redirected_pages(self) -> None:
+        """The text at a new address takes the place of the stored pages that redirect there."""
+        entries = self._frontier.entries
+        if not (new := {it.entry.key: it for it in self._waiting if not it.address.page}):
+            return
+        for key in sorted((self._stored.keys() & entries.keys()) - self._redirected):
+            suspect = new.get(self._frontier.end_of(entries[key]).key)
+            if suspect and suspect.change and suspect.answer.content:
+                self._redirected.add(key)
+                self._compare(suspect.change.new, suspect.answer.content, self._stored[key])
 
     def judge(self, *, at_end: bool, follows_links: bool) -> list[Suspect] | None:
         """The suspects to settle next, which is none if the walk must first visit more. None if nothing is left to do.
@@ -53,6 +74,7 @@ class Suspects:
         """
         if not self._waiting:
             return None
+        self._compare_redirected_pages()
         replaced = set(in_order := notices.replacements(self._changes))
         shown = notices.notices(in_order)
         for suspect in self._waiting:

@@ -68,7 +68,7 @@ class Walk:
         self._redirect_targets: set[str] = set()  # the keys that stored pages moved to, which need no room of their own
         self._held: list[tuple[Entry, AddressState]] = []  # until the sample has shown whether the sitemap is true
         self._menu_depths: dict[str, int] = {}
-        self._suspects = Suspects(self.frontier, self._copies.keys(), self._homes, self._targets)
+        self._suspects = Suspects(self.frontier, self._copies, self._homes, self._targets, run.writer.markdown)
 
     async def run(self, *, more_to_come: bool = False) -> None:
         """Until the frontier is empty. With `more_to_come`, held pages and suspect answers wait for the next run."""
@@ -155,7 +155,7 @@ class Walk:
         if isinstance(step, Visit):
             await self._record(entry, address, answer, step, asked=asked)
             return
-        self._suspects.add(entry, address, answer, self.fetcher.run.writer.markdown)
+        self._suspects.add(entry, address, answer)
         self.dates.note_suspect(entry.key)
         self._pages_left -= entry.key not in self.stored
         if not (answer.content and answer.content.text_hash == address.fallback):
