@@ -12,11 +12,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from commands import let_hours_pass
 from inprocess import Store
 from loopback import Reply, Site, redirect
 
 WORDS = [a + b for a in ("ba", "ke", "lo", "mu", "ni", "po", "ra", "se") for b in ("lt", "nd", "rk", "st", "mp", "x")]
 STEPS = 3
+DATES = ("none", "none", "true", "true", "lying")  # a lying sitemap leaves some edits out, and keeps deleted pages
+ROUNDS = 7  # daily crawls, within which even a lie is found out
 _MENU = '<nav class="sidebar"><ul><li><a href="./">Home</a><li><a href="hub.html">More</a></ul></nav>'
 _numbers = itertools.count(1000)
 
@@ -74,12 +77,14 @@ class Topic:
 class Manual:
     """The site's true state, and a server's answers for it."""
 
-    def __init__(self, site, rng):
+    def __init__(self, site, rng, dates, dice):
+        """`dice` decides all about the `dates`, so that a seed has the same edits and faults with any of them."""
+        self.dates, self.dice, self.lastmods, self.deleted = dates, dice, {}, []
         self.site, self.rng, self.root, self.old_roots = site, rng, "/docs/", []
         self.topics, self.old_slugs, self.faults, self.log = [], {}, {}, []
         self.markdown = rng.choice(list(MARKDOWN_ANSWERS))
         self.habits = {it for it in ("cookie", "session ids", "stamps", "S3") if rng.random() < 0.25}
-        self.log.append(f"habits {sorted(self.habits)}, Markdown gets {self.markdown}")
+        self.log.append(f"habits {sorted(self.habits)}, Markdown gets {self.markdown}, dates are {dates}")
         for parent in ("menu", "menu", "menu", "hub", "hub", "sitemap", None, None):
             self.add(parent)
         site.fallback = self.answer
@@ -98,6 +103,7 @@ class Manual:
     def delete(self):
         if topic := self.rng.choice([*self.topics[3:], None]):
             self.topics.remove(topic)
+            self.deleted += [topic] * self._lies()
             for child in (it for it in self.topics if it.parent is topic):
                 child.parent = topic.parent
         return topic and topic.name
@@ -157,12 +163,29 @@ class Manual:
         if slug == "hub":
             return f"<html><body><ul>{self._links([*self._under('hub'), self.topics[0]], 'li')}</ul></body></html>"
         if slug == "sitemap.xml":
-            listed = [self.root, *(f"{self.root}{topic.slug}.html" for topic in self._under("sitemap"))]
-            return f"<urlset>{''.join(f'<url><loc>{self.site.url(it)}</loc></url>' for it in listed)}</urlset>"
+            return self._sitemap()
         if (topic := self.old_slugs.get(slug)) in self.topics:
             return redirect(f"{self.root}{topic.slug}.html")
         topic = next((it for it in self.topics if it.slug == slug), None)
         return topic and self._page(topic.name, topic.text, self._under(topic))
+
+    def _sitemap(self):
+        entries = [f"<loc>{self.site.url(self.root)}</loc>"]
+        most = [it for it in (*self.topics, *self.deleted) if it.parent == "sitemap" or it.name[-1] not in "abc"]
+        for topic in self._under("sitemap") if self.dates == "none" else most:
+            date = "" if self.dates == "none" else f"<lastmod>{self._lastmod(topic)}</lastmod>"
+            entries.append(f"<loc>{self.site.url(self.root)}{topic.slug}.html</loc>{date}")
+        return f"<urlset>{''.join(f'<url>{entry}</url>' for entry in entries)}</urlset>"
+
+    def _lastmod(self, topic):
+        """It moves with the topic's text and the links in that, and not with the menu."""
+        content = topic.text, [child.slug for child in self._under(topic)]
+        dated, year = self.lastmods.get(topic, (content, 2000))
+        self.lastmods[topic] = content, (year := year + (dated != content and not self._lies()))
+        return f"{year}-05-01"
+
+    def _lies(self):
+        return self.dates == "lying" and self.dice.random() < 0.5
 
     def _page(self, title, text, children):
         menu = f'<li><a href="./">Home</a></li>{self._links(self._under("menu"), "li")}'
@@ -189,16 +212,21 @@ class Manual:
         return " ".join(self.rng.choices(WORDS, k=self.rng.choice([12, 60, 700]))) + "."
 
 
-def play(seed, folder):
-    """Raises AssertionError, with the history so far, if a page is lost or spoilt."""
-    rng = random.Random(seed)
+def play(seed, folder, dates=None):
+    """Raises AssertionError, with the history so far, if a page is lost or spoilt.
+
+    A manual without dates is crawled with --refresh, and one with dates once a day.
+    """
+    rng, dice = random.Random(seed), random.Random(f"dates {seed}")
     with Site() as site:
-        manual = Manual(site, rng)
+        manual = Manual(site, rng, dates := dates or dice.choice(DATES), dice)
         store, fresh = (Store(folder / name, site.url(manual.root), max_depth=50) for name in ("kept", "fresh"))
 
         def crawl(of):
-            report, pages = of.crawl(), of.pages()
-            manual.log.append(f"crawl: {report.error} {report.failed} {report.warnings}")
+            if of.settings.database.exists():
+                let_hours_pass(24, of.settings.home)
+            report, pages = of.crawl(refresh=dates == "none"), of.pages()
+            manual.log.append(f"crawl: {report.error} {report.failed} {report.warnings} {report.confirmed} confirmed")
             return report, pages
 
         def held(pages):
@@ -215,15 +243,19 @@ def play(seed, folder):
             manual.break_down()
             report, pages = crawl(store)
             stale = [it.name for it in manual.topics if it.text not in " ".join(pages.values())]
-            check(
-                not stale or report.error or report.failed or report.dead or report.skipped or report.warnings,
-                "it kept quiet",
-            )
+            has_spoken = report.error or report.failed or report.dead or report.skipped or report.warnings
+            check(not stale or has_spoken or (dates == "lying" and report.confirmed), "it kept quiet")
             check(not (lost := (had & {topic.name for topic in manual.topics}) - held(pages)), f"lost {lost}")
             check(not (spoilt := [it for it, text in pages.items() if "FAULT" in text]), f"spoilt {spoilt}")
         manual.faults = {}
         (report, pages), (fresh_report, fresh_pages) = crawl(store), crawl(fresh)
         check(report.ok and fresh_report.ok, "a healthy crawl failed")
+        if dates == "true":
+            check(pages.items() >= fresh_pages.items(), "a true sitemap left a page stale")
+        for _ in range(ROUNDS * (dates != "none")):  # menus change without a date, and a lie must be found
+            if (pages, store.contents()) != (fresh_pages, fresh.contents()):
+                report, pages = crawl(store)
+                check(report.ok, "a healthy crawl failed")
         differing = {path for path, _ in pages.items() ^ fresh_pages.items()}
         check(not differing, f"unlike a fresh crawl in {differing}")
         check(store.contents() == fresh.contents(), "its contents are unlike a fresh crawl's")
