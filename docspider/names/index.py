@@ -88,7 +88,7 @@ class NameIndex:
         own, is_code = key(wanted[-1]), spelling.looks_like_code(name)
         is_word = " " not in own and "*" not in own
         qualifiers = set(tokens.words(" ".join(wanted[:-1]).casefold())).intersection(tokens.words(heading.casefold()))
-        may_fit = functools.partial(self._shows, qualifiers)
+        may_fit = functools.partial(self._shows, own, qualifiers)
         sections = filter(may_fit, self._sections.headed_by({wanted[-1], heading}))
         rank(definition for section in sections for definition in definitions.in_heading(section))
         rank(self._stated({spelt[-1] for spelt in spellings}, wanted[:-1]))
@@ -124,12 +124,16 @@ class NameIndex:
             found += (it for it in self._placed(version.id, itertools.islice(new, _MOST_ADDED)) if it.is_code)
         return patterns.fitting(found, pattern)
 
-    def _shows(self, words: set[str], section: NamedSection) -> bool:
-        """A quick test that spares `_rank` the sections that have a name's qualifiers nowhere in or above them."""
+    def _shows(self, own: str, words: set[str], section: NamedSection) -> bool:
+        """Spares `_rank` a section that has a name's qualifiers neither above it, nor in its opening or by `own`."""
         if not (wanted := words - self._sources[section.version_id]):
             return True
         above = section.url, section.title, *section.headings, *section.symbols, section.anchor, *section.other_anchors
-        return all(map(" ".join((*above, section.text)).casefold().replace("-", "").__contains__, wanted))
+        if not all(map(" ".join((*above, section.text)).casefold().replace("-", "").__contains__, wanted)):
+            return False
+        lines = (line for line in section.text.casefold().replace("\\_", "_").split("\n") if own in line)
+        near = " ".join((*above, spelling.decoded(section.url), section.text[:300], *lines)).casefold()
+        return wanted.issubset(tokens.words(f"{near} {near.replace('-', '')}"))
 
     def _rank(self, definition: Definition, wanted: tuple[str, ...]) -> _Rank | None:
         """How well a definition fits the steps of a name, lower being better; None if it does not."""

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from docspider.markup import FENCE_LINE, LIST_ITEM, TABLE_ROW, TABLE_RULE, closing_fence
 
 _SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[^a-z])|(?<=[。！？])|\n")
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     """A range of a section's text that an excerpt takes or leaves as a whole.
 
     `before` and `after` go around any run of pieces from the same block: a table's header, or code fences.
@@ -37,7 +36,7 @@ def pieces(text: str, room: int) -> list[Piece]:
         elif not text.startswith(" ", block.start):
             item = None
         for n, small in enumerate(_fitted(text, block, room)):
-            found.append(small if item is None or (opens and not n) else replace(small, item=item))
+            found.append(small if item is None or (opens and not n) else small._replace(item=item))
     return found
 
 

@@ -30,18 +30,23 @@ class Wording:
     vector_search: "VectorSearch | None"
     mode: Mode  # keyword if there is no vector
 
-    def propose(self, matcher: Matcher, count: int, among: set[int] | None) -> dict[int, float]:
-        """Map the ids of candidates to their BM25, which is 0 for those that only the vectors found."""
-        found = dict.fromkeys(self.vector_search.best(count, among, UNRELATED) if self.vector_search else (), 0.0)
-        if self.mode != "semantic":
-            query, terms = self.analysed.query, self.analysed.terms
-            found |= keyword.candidates(matcher, query, terms, count, among, effort=EFFORT[self.mode])
-        return found
+    def nearest(self, count: int, among: set[int] | None) -> dict[int, float]:
+        """The ids of the candidates that the vectors find, each with a BM25 of 0."""
+        return dict.fromkeys(self.vector_search.best(count, among, UNRELATED) if self.vector_search else (), 0.0)
 
     def view(self, candidates: Sequence[Candidate], bm25: dict[int, float]) -> list[Candidate]:
         """The same sections, unscored, with their BM25 and cosines for this wording."""
         cosines = self.vector_search.around([it.row.id for it in candidates]) if self.vector_search else {}
         return [Candidate(it.row, it.stemmed, bm25.get(it.row.id, 0.0), cosines.get(it.row.id)) for it in candidates]
+
+
+def by_words(
+    matcher: Matcher, analysed: AnalysedQuery, mode: Mode, count: int, among: set[int] | None
+) -> dict[int, float]:
+    """Map the ids of the candidates that the full-text index finds to their BM25."""
+    if mode == "semantic":
+        return {}
+    return keyword.candidates(matcher, analysed.query, analysed.terms, count, among, effort=EFFORT[mode])
 
 
 def how_many(mode: Mode, limit: int) -> int:

@@ -22,12 +22,12 @@ _page_key = functools.lru_cache(maxsize=4096)(urls.page_key)
 
 def may_be_list(row: SectionRow) -> bool:
     """A quick test that spares most sections the reading of their Markdown, since the index holds no links."""
-    if row.kind != "text" or "```" in row.text:
+    addresses = row.end - row.start - len(row.text) - len(row.heading or "")
+    shortest_address = len("/".join(row.url.split("/")[:3])) + len("[]()")
+    if row.kind != "text" or addresses < shortest_address or "```" in row.text:
         return False
     lines = [line for line in row.text.split("\n") if line.strip() and not TABLE_RULE.match(line)]
     least = max(LINKED_SHARE * (len(lines) - 1), 1)
-    addresses = row.end - row.start - len(row.text) - len(row.heading or "")
-    shortest_address = len("/".join(row.url.split("/")[:3])) + len("[]()")
     return addresses >= least * shortest_address and least <= sum(map(_may_be_link, lines))
 
 

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, get_args
 
 from docspider.config.model import Settings
@@ -95,6 +95,7 @@ class Searcher:
         if corrections := _corrections(analysed, names.undefined(unknown), matcher):
             for wrong, right in corrections.items():
                 text = re.sub(rf"(?<![^\W_]){wrong}(?![^\W_])", right, text)
+            started |= self._embed_ahead(snapshot, [text]) if started else {}
             analysed, unknown = self._analyse(text, named, matcher, state)
 
         among = candidates.filtered(matcher, url_prefix, heading)
@@ -104,22 +105,25 @@ class Searcher:
             else:
                 notes.append("No section has the quoted words in that order, so they were searched for one by one.")
 
-        def prepare(analysed: AnalysedQuery, notes: list[str] | None) -> Wording:
+        def propose(
+            analysed: AnalysedQuery, count: Callable[[Mode], int], notes: list[str] | None
+        ) -> tuple[Wording, dict[int, float]]:
+            by_words = functools.cache(lambda mode: candidates.by_words(matcher, analysed, mode, count(mode), among))
             vector_search = None
             if mode != "keyword" and analysed.query.terms:
                 required, text = mode == "semantic" or min_similarity is not None, analysed.query.text
+                if text in started:
+                    by_words(mode)  # while the model works
                 vector_search = self._vector_search(snapshot, versions, text, started, notes, required=required)
-            return Wording(analysed, vector_search, mode if vector_search else "keyword")
+            wording = Wording(analysed, vector_search, mode if vector_search else "keyword")
+            return wording, wording.nearest(count(wording.mode), among) | by_words(wording.mode)
 
         # The other wordings are guesses, so they are not corrected, filter nothing and give no warnings.
         parsed = [self._analyse(other, named, matcher, state) for other in reworded]
-        own = prepare(analysed, notes)
+        own, proposed = propose(analysed, lambda mode: candidates.how_many(mode, limit), notes)
         by_name = rerank and own.mode != "semantic"
-        proposed = own.propose(matcher, candidates.how_many(own.mode, limit), among)
-        guesses, guessed = [], []
-        for wording, _ in parsed:  # one at a time, since the next one's vector may not be ready yet
-            guesses.append(guess := prepare(wording, None))
-            guessed.append(guess.propose(matcher, max(candidates.FOR_OTHER_WORDING, limit // 2), among))
+        proposals = [propose(it, lambda _: max(candidates.FOR_OTHER_WORDING, limit // 2), None) for it, _ in parsed]
+        guesses, guessed = [guess for guess, _ in proposals], [found for _, found in proposals]
         # The index of names is slower than the words, so it is asked only for a name that no page spells out.
         defined = [
             QueryNames(index, other).sections(matcher, among) if by_name and missing and " " not in other else set()

@@ -16,6 +16,7 @@ class SectionRow(NamedTuple):
     """A section together with the facts about its page that ranking needs."""
 
     id: int
+    page_id: int
     key: int
     kind: str
     anchor: str
@@ -31,10 +32,6 @@ class SectionRow(NamedTuple):
     page_sections: int
     start: int  # in the page's Markdown
     end: int
-
-    @property
-    def page_id(self) -> int:
-        return ids.page_of(self.id)
 
     @property
     def headings(self) -> tuple[str, ...]:
@@ -121,10 +118,10 @@ class Matcher:
 
     def words_in_use(self, words: Sequence[str]) -> list[str]:
         """Return those of the words whose stems occur in the index."""
-        matching = self._matching.replace(":query", "word.value")
+        matching = self._matching.replace(":query", """'"' || replace(word.value, '"', ' ') || '"'""")
         rows = self._execute(
-            f"SELECT word.key FROM json_each(?) word WHERE EXISTS (SELECT 1 {matching})",
-            (json.dumps({word: any_of([word]) for word in words}),),
+            f"SELECT word.value FROM json_each(?) word WHERE EXISTS (SELECT 1 {matching})",
+            (json.dumps(list(dict.fromkeys(words))),),
         )
         return [word for (word,) in rows]
 
@@ -152,7 +149,7 @@ class Matcher:
         if not (wanted := list(section_ids)):
             return []
         rows = self._execute(
-            f"""SELECT s.id, s.key, kind, anchor, s.title, parents, heading, marks, text,
+            f"""SELECT s.id, p.id, s.key, kind, anchor, s.title, parents, heading, marks, text,
                        url, inbound, fetched_at, ttl, sections, start, end
                 FROM json_each(?) wanted CROSS JOIN sections s ON s.id = wanted.value
                 CROSS JOIN pages p ON p.id = s.id >> {ids.SECTION_BITS} CROSS JOIN page_lengths l ON l.id = p.id""",

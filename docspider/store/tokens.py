@@ -1,6 +1,7 @@
 """Words as the full-text index sees them, and the tokens that make up for what its tokenizer cannot see."""
 
 import functools
+import itertools
 import json
 import re
 import sqlite3
@@ -86,29 +87,30 @@ class _Porter:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._scratch = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-        self._scratch.execute(f"CREATE VIRTUAL TABLE text USING fts5(word, content='', tokenize='{TOKENIZER}')")
+        options = f"content='', columnsize=0, tokenize='{TOKENIZER}'"
+        self._scratch.execute(f"CREATE VIRTUAL TABLE text USING fts5(word, {options})")
         self._scratch.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(text, instance)")
 
     def __del__(self) -> None:
         self._scratch.close()
 
-    def stems(self, single_words: Sequence[str]) -> list[str]:
-        plain = [word if word.isascii() else "x" for word in single_words]  # one token each, so one row serves all
-        others = [(n, word) for n, word in enumerate(single_words) if not (word.isascii() or word[-1] in _MARKS)]
-        stems = [word.lower() for word in single_words]
+    def stems(self, single_words: Collection[str]) -> dict[str, str]:
+        plain = list(filter(str.isascii, single_words))  # one token each, so one row serves all
+        others = list(itertools.filterfalse(str.isascii, single_words))
+        rows = [(n, word) for n, word in enumerate(others, len(plain)) if word[-1] not in _MARKS]
         with self._lock:
             self._scratch.execute("BEGIN")
             try:
                 self._scratch.executemany(
-                    "INSERT INTO text (rowid, word) VALUES (?, ?)", [(-1, " ".join(plain)), *others]
+                    "INSERT INTO text (rowid, word) VALUES (?, ?)", [(-1, " ".join(plain)), *rows]
                 )
-                [(rows,)] = self._scratch.execute("SELECT json_group_array(json_array(doc, offset, term)) FROM stems")
+                [(places, stems)] = self._scratch.execute(
+                    "SELECT json_group_array(iif(doc < 0, offset, doc)), json_group_array(term) FROM stems"
+                )
             finally:
                 self._scratch.execute("ROLLBACK")
-        for row, offset, stem in json.loads(rows):
-            if row >= 0 or single_words[offset].isascii():
-                stems[offset if row < 0 else row] = stem
-        return stems
+        found = zip(map((plain + others).__getitem__, json.loads(places)), json.loads(stems), strict=True)
+        return {word: word.lower() for word in others} | dict(found)
 
 
 class Stemmer:
@@ -133,21 +135,19 @@ class Stemmer:
         try:
             return ["".join(map(known.__getitem__, chunks)) for chunks in split]
         except KeyError:
-            known.update(self._learn(set().union(*split).difference(known)))
+            known.update(self._learn(set(itertools.filterfalse(known.__contains__, itertools.chain(*split)))))
             return ["".join(map(known.__getitem__, chunks)) for chunks in split]
 
-    def _learn(self, chunks: Collection[bytes]) -> dict[bytes, str]:
-        forms = {chunk: [form for word in words(chunk.decode()) for form in _forms(word)] for chunk in chunks}
-        distinct = list({word for found in forms.values() for word in found})
-        letters = {word: _letter(stem) for word, stem in zip(distinct, self._porter.stems(distinct), strict=True)}
-        return {chunk: "".join(map(letters.__getitem__, found)) for chunk, found in forms.items()}
+    def _learn(self, chunks: set[bytes]) -> dict[bytes, str]:
+        plain = {chunk: chunk.decode() for chunk in chunks if chunk.isalnum() and chunk[1:].islower()}  # most are
+        forms = {it: [form for word in words(it.decode()) for form in _forms(word)] for it in chunks.difference(plain)}
+        stems = self._porter.stems(set(plain.values()).union(*forms.values()))
+        letters = {word: chr(zlib.crc32(stem.encode()) % sys.maxunicode) for word, stem in stems.items()}
+        learnt = {chunk: letters[word] for chunk, word in plain.items()}
+        return learnt | {chunk: "".join(map(letters.__getitem__, found)) for chunk, found in forms.items()}
 
 
 def _forms(word: str) -> list[str]:
     """A compound stands for its parts and then for itself, so that it is found in any spelling."""
     split = parts(word)
     return [*split, word] if len(split) > 1 and word.isascii() else split
-
-
-def _letter(stem: str) -> str:
-    return chr(zlib.crc32(stem.encode()) % sys.maxunicode)
