@@ -1,9 +1,12 @@
 """The server's background work: loading the model, crawling on a schedule, and warning of a low hit rate."""
 
+import contextlib
+import importlib
 import logging
 import threading
 import time
 
+from docspider.embeddings import models
 from docspider.errors import DocspiderError, NoIndexError
 from docspider.knowledge import Knowledge
 from docspider.knowledge.refreshing import crawl
@@ -33,6 +36,7 @@ class BackgroundTasks:
 
     def start(self, *, scheduled: bool) -> None:
         self.crawling = scheduled
+        self._import_runtime()
         for job in (self._warm, self._crawl_on_schedule) if scheduled else (self._warm,):
             self._threads.append(thread := threading.Thread(target=job, daemon=True))
             thread.start()
@@ -59,6 +63,13 @@ class BackgroundTasks:
                 100 * rate,
                 reads,
             )
+
+    def _import_runtime(self) -> None:
+        """Two threads cannot import at once, but one can load the model while the other imports the SDK."""
+        settings = self._knowledge.settings
+        if models.enabled(settings) and not settings.embeddings_url:
+            with contextlib.suppress(ImportError):  # the first search says why
+                importlib.import_module("docspider.embeddings.local")
 
     def _warm(self) -> None:
         try:

@@ -91,6 +91,7 @@ def serve(
     signal.signal(signal.SIGTERM, leave)
     background.start(scheduled=switched_on("INIT_ON_START"))  # first, so that the model loads while the SDK does
     try:
+        _build_models_on_use()
         from mcp_frontend import transports
         from mcp_frontend.server import DocsServer
 
@@ -117,6 +118,13 @@ def _refuse_options_without_effect(context: click.Context) -> None:
             and not context.params[needed]
         ):
             context.fail(f"--{option} needs --{needed}.".replace("_", "-"))
+
+
+def _build_models_on_use() -> None:
+    """The SDK defines hundreds of pydantic models. Building them is half of its import, and a session uses few."""
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
 
 
 def _claim_stdout() -> IO[str]:
