@@ -255,6 +255,6 @@ def test_thousands_of_vectors_load_intact_and_the_nearest_is_found():
     assert len(matrix.ids) == len(keys)
     for n in (0, 4095, 4096, 4199):
         vector_search = VectorSearch({version.id: matrix}, random[n].astype(np.float32))
-        [nearest] = vector_search.best(1, None, 0)
+        [nearest] = vector_search.best(1, None)
         assert nearest == matrix.ids[n]
         assert vector_search.around([nearest])[nearest].section == pytest.approx(1)

@@ -88,12 +88,12 @@ class NameIndex:
         own, is_code = key(wanted[-1]), spelling.looks_like_code(name)
         is_word = " " not in own and "*" not in own
         qualifiers = set(tokens.words(" ".join(wanted[:-1]).casefold())).intersection(tokens.words(heading.casefold()))
-        may_fit = functools.partial(self._shows, own, qualifiers)
-        sections = filter(may_fit, self._sections.headed_by({wanted[-1], heading}))
+        may_fit, near = functools.partial(self._shows, own, qualifiers), qualifiers.difference(*self._sources.values())
+        sections = filter(may_fit, self._sections.headed_by({wanted[-1], heading}, near))
         rank(definition for section in sections for definition in definitions.in_heading(section))
         rank(self._stated({spelt[-1] for spelt in spellings}, wanted[:-1]))
         if is_word and not any(it.is_exact and it.is_sure for it in ranks.values()):
-            sections = filter(may_fit, self._sections.mentioning(wanted[-1], _MOST_MENTIONS))
+            sections = filter(may_fit, self._sections.mentioning(wanted[-1], _MOST_MENTIONS, near))
             rank(it for section in sections for it in definitions.in_text(section, wanted[-1]) if not it.in_changelog)
             if not any(it.evidence <= Evidence.HEADING and not it.in_changelog for it in ranks.values()):
                 rank(self._linked(wanted[-1]))
@@ -129,8 +129,6 @@ class NameIndex:
         if not (wanted := words - self._sources[section.version_id]):
             return True
         above = section.url, section.title, *section.headings, *section.symbols, section.anchor, *section.other_anchors
-        if not all(map(" ".join((*above, section.text)).casefold().replace("-", "").__contains__, wanted)):
-            return False
         lines = (line for line in section.text.casefold().replace("\\_", "_").split("\n") if own in line)
         near = " ".join((*above, spelling.decoded(section.url), section.text[:300], *lines)).casefold()
         return wanted.issubset(tokens.words(f"{near} {near.replace('-', '')}"))

@@ -19,7 +19,6 @@ CANDIDATES = {"keyword": 45, "hybrid": 30, "semantic": 45}
 EFFORT = {"keyword": 5000, "hybrid": 2000}
 MOST_CANDIDATES = 3000
 FOR_OTHER_WORDING = 9  # from each method
-UNRELATED = 0.15  # a cosine below this makes no section a candidate
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +31,7 @@ class Wording:
 
     def nearest(self, count: int, among: set[int] | None) -> dict[int, float]:
         """The ids of the candidates that the vectors find, each with a BM25 of 0."""
-        return dict.fromkeys(self.vector_search.best(count, among, UNRELATED) if self.vector_search else (), 0.0)
+        return dict.fromkeys(self.vector_search.best(count, among) if self.vector_search else (), 0.0)
 
     def view(self, candidates: Sequence[Candidate], bm25: dict[int, float]) -> list[Candidate]:
         """The same sections, unscored, with their BM25 and cosines for this wording."""
@@ -51,6 +50,11 @@ def by_words(
 
 def how_many(mode: Mode, limit: int) -> int:
     return min(max(CANDIDATES[mode], 3 * limit), MOST_CANDIDATES)
+
+
+def how_many_guessed(limit: int) -> int:
+    """For another wording."""
+    return max(FOR_OTHER_WORDING, limit // 2)
 
 
 def filtered(matcher: Matcher, url_prefix: str, heading: str) -> set[int] | None:

@@ -1,5 +1,6 @@
 """Finds candidates in the full-text index, and weights each term by its rarity in the searched versions."""
 
+import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from docspider.store import matching, tokens
 from docspider.store.matching import Matcher, Size
 
 COUNTED = 8000  # a term in more sections than this says little about a page
+HEADINGS_EFFORT = 15  # times the effort: a match that is passed over costs that much less than one that is scored
+FEW_HEADINGS = 100  # too few matches to leave out the sections' text
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +64,9 @@ def candidates(
     Sections that define a name in the query are included. FTS5 takes a microsecond or two to score a match, so it is
     given only the terms that stay within `effort` matches; the reranker scores the rest.
     """
-    found = (
-        matcher.best(_rarest_terms_query(terms, matcher, effort) if among is None else _any(terms), limit, among)
-        if terms
-        else []
-    )
+    found = []
+    if terms:
+        found = _best(matcher, terms, limit, effort) if among is None else matcher.best(_any(terms), limit, among)
     scores = {id_: score / found[0][1] for id_, score in found}
     if marks := [mark for name in query.names for mark in tokens.name_marks(name)]:
         defining = matching.all_of([matching.any_of(marks), _any(terms)]) if terms else matching.any_of(marks)
@@ -81,14 +82,18 @@ def _any(terms: Sequence[WeightedTerm]) -> str:
     return matching.any_of(spelling for weighted in terms for spelling in weighted.term.spellings)
 
 
-def _rarest_terms_query(terms: Sequence[WeightedTerm], matcher: Matcher, effort: int) -> str:
-    """An FTS5 query for the rarest terms. If all are common, it looks in titles and headings only."""
-    rare, matches = [], 0
-    for weighted in sorted(terms, key=lambda weighted: weighted.frequency.sections):
-        matches += weighted.frequency.sections
-        if matches <= effort:
-            rare.append(weighted)
-    if rare:
-        return _any(rare)
-    narrow = matching.in_headings(_any(terms))
-    return narrow if matcher.count(narrow) > 100 else _any(terms)
+def _best(matcher: Matcher, terms: Sequence[WeightedTerm], limit: int, effort: int) -> list[tuple[int, float]]:
+    """The best matches of the rarest terms. If all are common, it looks in titles and headings only."""
+    if rare := _rarest(terms, effort):
+        return matcher.best(_any(rare), limit)
+    kept = _rarest(terms, HEADINGS_EFFORT * effort, least=2)
+    query = _any([weighted for weighted in terms if weighted in kept])
+    found = matcher.best(matching.in_headings(query), max(limit, FEW_HEADINGS + 1))
+    return found[:limit] if len(found) > FEW_HEADINGS else matcher.best(query, limit)
+
+
+def _rarest(terms: Sequence[WeightedTerm], matches: int, least: int = 0) -> list[WeightedTerm]:
+    """As many of the rarest terms as have at most so many matches together, and at least `least`."""
+    ordered = sorted(terms, key=lambda weighted: weighted.frequency.sections)
+    totals = itertools.accumulate(weighted.frequency.sections for weighted in ordered)
+    return ordered[: max(least, sum(total <= matches for total in totals))]

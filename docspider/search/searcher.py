@@ -4,7 +4,7 @@ import contextlib
 import functools
 import re
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, get_args
 
 from docspider.config.model import Settings
@@ -33,7 +33,6 @@ from docspider.store.tokens import Stemmer
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from docspider.search.semantic import Vector
     from docspider.search.similarity import VectorSearch
 
 CONTENDERS = 20  # of the query's own candidates, those on which the other wordings vote
@@ -88,14 +87,17 @@ class Searcher:
         state = snapshot.file_id, *((version.id, version.revision) for version in versions)
         text, named = split_product(text, versions)
         reworded = [split_product(other, versions)[0] for other in others]
-        started = self._embed_ahead(snapshot, [text, *reworded]) if mode != "keyword" else {}
+        # Under a filter the nearest sections are others, so only the embedding can be done ahead.
+        nearest = 0 if url_prefix or heading else candidates.how_many(mode, limit)
+        counts = {text: nearest} | {it: nearest and candidates.how_many_guessed(limit) for it in reworded if it != text}
+        started = self._search_ahead(snapshot, versions, counts) if mode != "keyword" else {}
         analysed, unknown = self._analyse(text, named, matcher, state)
         index = NameIndex(snapshot, versions)
         names = QueryNames(index, queries.clean(query)[: queries.LONGEST])
         if corrections := _corrections(analysed, names.undefined(unknown), matcher):
             for wrong, right in corrections.items():
                 text = re.sub(rf"(?<![^\W_]){wrong}(?![^\W_])", right, text)
-            started |= self._embed_ahead(snapshot, [text]) if started else {}
+            started |= self._search_ahead(snapshot, versions, {text: nearest}) if started else {}
             analysed, unknown = self._analyse(text, named, matcher, state)
 
         among = candidates.filtered(matcher, url_prefix, heading)
@@ -122,7 +124,7 @@ class Searcher:
         parsed = [self._analyse(other, named, matcher, state) for other in reworded]
         own, proposed = propose(analysed, lambda mode: candidates.how_many(mode, limit), notes)
         by_name = rerank and own.mode != "semantic"
-        proposals = [propose(it, lambda _: max(candidates.FOR_OTHER_WORDING, limit // 2), None) for it, _ in parsed]
+        proposals = [propose(it, lambda _: candidates.how_many_guessed(limit), None) for it, _ in parsed]
         guesses, guessed = [guess for guess, _ in proposals], [found for _, found in proposals]
         # The index of names is slower than the words, so it is asked only for a name that no page spells out.
         defined = [
@@ -188,10 +190,12 @@ class Searcher:
                 unknown.append(term)
         return AnalysedQuery(query, known, size, named if len(named) < len(matcher.version_ids) else set()), unknown
 
-    def _embed_ahead(self, snapshot: Snapshot, texts: Sequence[str]) -> "dict[str, Future[Vector]]":
+    def _search_ahead(
+        self, snapshot: Snapshot, versions: Sequence[VersionRow], counts: Mapping[str, int]
+    ) -> "dict[str, Future[VectorSearch]]":
         if models.enabled(self._settings):
             with contextlib.suppress(EmbeddingError):  # `_vector_search` meets the error again, and reports it
-                return self._semantic.embed_ahead(snapshot, texts)
+                return self._semantic.search_ahead(snapshot, versions, counts)
         return {}
 
     def _vector_search(
@@ -199,7 +203,7 @@ class Searcher:
         snapshot: Snapshot,
         versions: Sequence[VersionRow],
         text: str,
-        started: "dict[str, Future[Vector]]",
+        started: "dict[str, Future[VectorSearch]]",
         notes: list[str] | None,
         *,
         required: bool,

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -45,40 +45,56 @@ class SemanticIndex:
         for version in versions:
             self._matrix(snapshot, version)
 
-    def embed_ahead(self, snapshot: Snapshot, texts: Sequence[str]) -> "dict[str, Future[Vector]]":
-        """Start to embed texts in another thread. The model frees the interpreter, so the search goes on meanwhile."""
+    def search_ahead(
+        self, snapshot: Snapshot, versions: Sequence[VersionRow], counts: Mapping[str, int]
+    ) -> "dict[str, Future[VectorSearch]]":
+        """Start to embed texts in another thread, and to find so many sections nearest to each.
+
+        The model and NumPy free the interpreter, so the search goes on meanwhile.
+        """
         embedder, recorded = self._model(snapshot), vectors.model(snapshot.connection)
+        matrices = self._matrices_of(snapshot, versions)
+
+        def search(text: str) -> "VectorSearch":
+            found = self._search(embedder, recorded, matrices, text)
+            if counts[text] and recorded and found.dimension == recorded[1]:
+                found.best(counts[text], None)
+            return found
+
         thread = ThreadPoolExecutor(1)
-        started = {
-            it: thread.submit(self._embed, embedder, recorded, it) for it in texts if embedder.supports_script(it)
-        }
+        started = {text: thread.submit(search, text) for text in counts if embedder.supports_script(text)}
         thread.shutdown(wait=False)
         return started
 
     def vector_search(
-        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, started: "Future[Vector] | None"
+        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, started: "Future[VectorSearch] | None"
     ) -> "VectorSearch":
-        """`started` is what `embed_ahead` returned for this text, if it was given it."""
-        embedder = self._model(snapshot)
+        """`started` is what `search_ahead` returned for this text, if it was given it."""
+        embedder, recorded = self._model(snapshot), vectors.model(snapshot.connection)
         if not embedder.supports_script(text):
             raise EmbeddingError(
                 "The model reads only the Latin script. DOCSPIDER_EMBEDDINGS can name a multilingual one."
             )
+        matrices = self._matrices_of(snapshot, versions)
+        found = started.result() if started else self._search(embedder, recorded, matrices, text)
+        with self._remembering_failure(recorded):
+            models.check_model(snapshot.connection, embedder.name, found.dimension)
+        return found
+
+    def _search(
+        self, embedder: Embedder, recorded: object, matrices: "Mapping[int, VectorMatrix]", text: str
+    ) -> "VectorSearch":
         from docspider.search.similarity import VectorSearch
 
+        self._check_failure(recorded)
+        with self._remembering_failure(recorded):
+            return VectorSearch(matrices, self.queries.get((recorded, text), lambda: embedder.query(text)))
+
+    def _matrices_of(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> "dict[int, VectorMatrix]":
         matrices = {version.id: self._matrix(snapshot, version) for version in versions}
         if not any(len(matrix.ids) for matrix in matrices.values()):
             raise self._no_vectors()
-        recorded = vectors.model(snapshot.connection)
-        vector = started.result() if started else self._embed(embedder, recorded, text)
-        with self._remembering_failure(recorded):
-            models.check_model(snapshot.connection, embedder.name, len(vector))
-        return VectorSearch(matrices, vector)
-
-    def _embed(self, embedder: Embedder, recorded: object, text: str) -> "Vector":
-        self._check_failure(recorded)
-        with self._remembering_failure(recorded):
-            return self.queries.get((recorded, text), lambda: embedder.query(text))
+        return matrices
 
     def _model(self, snapshot: Snapshot) -> Embedder:
         if not (recorded := vectors.model(snapshot.connection)):

@@ -14,6 +14,7 @@ from docspider.store import ids
 # Comparing sign bits picks a shortlist, and only that gets exact cosines. This is its share of the rows, and its
 # bounds.
 SHORTLIST_SHARE, LEAST_SHORTLIST, MOST_SHORTLIST = 0.03, 300, 1000
+UNRELATED = 0.15  # a cosine below this makes no section a candidate
 ROWS_AT_ONCE = 4096
 PAGE_MEANS_KEPT = 512  # for each version
 
@@ -78,10 +79,12 @@ class VectorMatrix:
 
         `signs` holds the query's bits, then a mask of the dimensions to compare.
         """
-        ours, mask = signs[:, :, np.newaxis]
-        differing = self._signs ^ ours
-        differing &= mask
-        counts: NDArray[np.uint16] = np.bitwise_count(differing).sum(axis=0, dtype=np.uint16)
+        counts = np.zeros(len(self.ids), np.uint16)
+        differing = np.empty(len(self.ids), np.uint64)  # 64 dimensions at a time stay in the processor's cache
+        for theirs, ours, mask in zip(self._signs, *signs, strict=True):
+            np.bitwise_xor(theirs, ours, out=differing)
+            differing &= mask
+            counts += np.bitwise_count(differing)
         return counts
 
 
@@ -93,7 +96,8 @@ def _mean(vectors: NDArray[np.int8], lengths: NDArray[np.float32], start: int, e
 
 def _bits(rows: NDArray[np.bool]) -> NDArray[np.uint64]:
     packed = np.packbits(rows, axis=1)
-    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view(np.uint64)
+    spare = -packed.shape[1] % 8
+    return (np.pad(packed, ((0, 0), (0, spare))) if spare else packed).view(np.uint64)
 
 
 class VectorSearch:
@@ -103,13 +107,18 @@ class VectorSearch:
         """`matrices` is by version id."""
         self._matrices = matrices
         self._unit = vector / max(float(np.linalg.norm(vector)), 1e-12)
+        self._unfiltered: dict[int, list[int]] = {}  # by limit
+        self.dimension = len(vector)
 
-    def best(self, limit: int, among: Collection[int] | None, least: float) -> list[int]:
+    def best(self, limit: int, among: Collection[int] | None) -> list[int]:
+        if among is None and limit in self._unfiltered:
+            return self._unfiltered[limit]
         unit, strength = self._unit, abs(self._unit)
         # only the larger half of the query's dimensions is compared
         signs = _bits(np.stack([unit > 0, strength >= np.sort(strength)[len(unit) // 2]]))
         found = (pair for matrix in self._matrices.values() for pair in matrix.best(unit, signs, limit, among))
-        return [section_id for cosine, section_id in heapq.nlargest(limit, found) if cosine >= least]
+        best = [section_id for cosine, section_id in heapq.nlargest(limit, found) if cosine >= UNRELATED]
+        return self._unfiltered.setdefault(limit, best) if among is None else best
 
     def cosine(self, other: "VectorSearch") -> float:
         return float(np.einsum("i,i->", self._unit, other._unit))

@@ -13,6 +13,8 @@ from docspider.store.rows import VersionRow
 
 _MATCHING = "SELECT rowid FROM sections_fts WHERE sections_fts MATCH ? AND rowid BETWEEN ? AND ?"
 _OPENING = "substr(s.text, 1, 300)"  # enough to tell two sections apart
+_ABOVE = "url || s.title || parents || ifnull(heading, '') || symbols"
+_EVERYTHING = f"replace({_ABOVE} || anchor || other_anchors || s.text, '-', '')"  # a folder may be in kebab case
 
 
 class NamedSection(NamedTuple):
@@ -81,16 +83,20 @@ class SectionFinder:
         self._versions = versions
         self._ranges = [ids.section_range(*ids.page_range(version.id)) for version in versions]
 
-    def headed_by(self, names: Collection[str]) -> list[NamedSection]:
-        """The sections with one of the names in their heading or symbols, and the first of each page so titled."""
+    def headed_by(self, names: Collection[str], near: Collection[str]) -> list[NamedSection]:
+        """The sections with one of the names in their heading or symbols, and the first of each page so titled.
+
+        Each has the words `near` somewhere in or above it.
+        """
         phrases = any_of(" ".join(tokens.words(name)) for name in names)
         within = f"heading: {phrases} OR marks: {any_of(map(tokens.mark, names))}"
+        having, likes = _having(_EVERYTHING, list(near))
         return self._select(
-            f"s.id IN ({_MATCHING} UNION SELECT rowid FROM ({_MATCHING}) WHERE rowid & ? = 0)",
-            lambda bounds: (within, *bounds, f"title: {phrases}", *bounds, (1 << ids.SECTION_BITS) - 1),
+            f"s.id IN ({_MATCHING} UNION SELECT rowid FROM ({_MATCHING}) WHERE rowid & ? = 0){having}",
+            lambda bounds: (within, *bounds, f"title: {phrases}", *bounds, (1 << ids.SECTION_BITS) - 1, *likes),
         )
 
-    def mentioning(self, name: str, most: int) -> list[NamedSection]:
+    def mentioning(self, name: str, most: int, near: Collection[str]) -> list[NamedSection]:
         """Up to `most` sections of each version whose text has a name. Those with an anchor like it are preferred."""
         words, found = tokens.words(name), []
         for version, bounds in zip(self._versions, self._ranges, strict=True):
@@ -99,7 +105,7 @@ class SectionFinder:
             if len(matches) > most:
                 matches.sort(key=set(self._anchors(version).having(words[-1:])).__contains__, reverse=True)
             found += matches[:most]
-        return self._listed(found)
+        return self._listed(found, near)
 
     def pages_mentioning(self, name: str, most: int) -> list[int]:
         query = f"SELECT DISTINCT rowid >> {ids.SECTION_BITS} FROM ({_MATCHING}) LIMIT ?"
@@ -108,9 +114,8 @@ class SectionFinder:
 
     def containing(self, parts: Sequence[str]) -> list[NamedSection]:
         """The sections that have each of these parts of words in their address, title, headings or symbols."""
-        likes = [f"%{part}%" for part in _plain_parts(parts)]
-        above = "url || s.title || parents || ifnull(heading, '') || symbols"
-        return self._select("s.id BETWEEN ? AND ?" + f" AND {above} LIKE ?" * len(likes), lambda it: (*it, *likes))
+        having, likes = _having(_ABOVE, parts)
+        return self._select(f"s.id BETWEEN ? AND ?{having}", lambda bounds: (*bounds, *likes))
 
     def anchoring(self, parts: Sequence[str]) -> list[NamedSection]:
         """The sections that have each of these parts of words in their anchors."""
@@ -122,8 +127,10 @@ class SectionFinder:
     def _anchors(self, version: VersionRow) -> _Anchors:
         return self._snapshot.derived(_Anchors, version)
 
-    def _listed(self, section_ids: list[int]) -> list[NamedSection]:
-        return self._rows("s.id IN (SELECT value FROM json_each(?))", [json.dumps(section_ids)], "s.text")
+    def _listed(self, section_ids: list[int], near: Collection[str] = ()) -> list[NamedSection]:
+        having, likes = _having(_EVERYTHING, list(near))
+        where = f"s.id IN (SELECT value FROM json_each(?)){having}"
+        return self._rows(where, [json.dumps(section_ids), *likes], "s.text")
 
     def _select(self, where: str, parameters: Callable[[tuple[int, int]], Sequence[object]]) -> list[NamedSection]:
         return [row for bounds in self._ranges for row in self._rows(where, parameters(bounds), _OPENING)]
@@ -139,6 +146,12 @@ class SectionFinder:
             NamedSection._make((*row, fulltext.headings(parents, heading), *map(fulltext.names, (symbols, anchors))))
             for *row, parents, heading, symbols, anchors in rows
         ]
+
+
+def _having(text: str, parts: Sequence[str]) -> tuple[str, list[str]]:
+    """The conditions that an SQL expression has each of these parts of words, and their parameters."""
+    likes = [f"%{part}%" for part in _plain_parts(parts)]
+    return f" AND {text} LIKE ?" * len(likes), likes
 
 
 def _plain_parts(parts: Sequence[str]) -> list[str]:
