@@ -87,6 +87,10 @@ def _best(matcher: Matcher, terms: Sequence[WeightedTerm], limit: int, effort: i
     if rare := _rarest(terms, effort):
         return matcher.best(_any(rare), limit)
     kept = _rarest(terms, HEADINGS_EFFORT * effort, least=2)
+    if len(kept) > 1 and sum(weighted.frequency.sections for weighted in kept) > HEADINGS_EFFORT * effort:
+        both = matcher.best(matching.in_headings(matching.all_of(_any([weighted]) for weighted in kept)), limit)
+        if len(both) == limit:
+            return both
     query = _any([weighted for weighted in terms if weighted in kept])
     found = matcher.best(matching.in_headings(query), max(limit, FEW_HEADINGS + 1))
     return found[:limit] if len(found) > FEW_HEADINGS else matcher.best(query, limit)

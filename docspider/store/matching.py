@@ -72,7 +72,11 @@ class Matcher:
         self.version_ids = version_ids
         self.has_letters = format_of(connection) > 1  # format 1 did not split Thai and its like into letters
         first, last = ids.section_range(ids.page_range(min(version_ids))[0], ids.page_range(max(version_ids))[1])
-        self._matching = f"FROM sections_fts WHERE sections_fts MATCH :query AND rowid BETWEEN {first} AND {last}"
+        self._matching = "FROM sections_fts WHERE sections_fts MATCH :query"
+        # Checking the bounds of each match doubles the cost of counting, so one that excludes nothing is left out.
+        [(lowest, highest)] = self._execute("SELECT (SELECT min(id) FROM sections), (SELECT max(id) FROM sections)")
+        if lowest is not None:
+            self._matching += f" AND rowid >= {first}" * (lowest < first) + f" AND rowid <= {last}" * (highest > last)
         if len(version_ids) <= max(version_ids) - min(version_ids):
             self._matching += f" AND {_VERSION} IN ({', '.join(str(int(id_)) for id_ in version_ids)})"
 
