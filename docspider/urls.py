@@ -10,7 +10,8 @@ _INDEX_FILE = re.compile(r"(^|/)index\.(?:html?|xhtml|php|md|html\.md)$")
 _PAGE_SUFFIX = re.compile(r"\.(?:html?|xhtml|md|html\.md)$")
 _TRACKING = re.compile(r"(?:utm_\w+|gclid|fbclid|highlight)(?:=|$)")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
-_PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)  # of a file beside the page, which needs no parsing
+# Of such a link only the folder needs resolving, and many links share it.
+PLAIN_PATH = re.compile(r"(?P<folder>(?:[\w.-]+/)*+)(?P<name>\w[\w.-]*)", re.ASCII)
 _URL_SAFE = "%/:=&?~#+!$,;'@()*[]|"
 _HOST_NOISE = frozenset({"www", "docs", "doc", "documentation", "developer", "developers", "dev", "help", "manual"})
 _SHARED_HOSTS = ("github.io", "gitlab.io", "readthedocs.io", "netlify.app", "vercel.app", "pages.dev", "gitbook.io")
@@ -61,8 +62,8 @@ def _resolve(base: str, href: str) -> str | None:
     # Most links are relative to the folder, so pages in one folder share cache entries.
     if href and href[0] not in "?;" and "?" not in base and base.count("/") > 2:
         base = base[: base.rindex("/") + 1]
-        if _PLAIN_NAME.fullmatch(href):
-            return (folder := _join(base, ".")) and folder + href
+        if plain := PLAIN_PATH.fullmatch(href):
+            return (folder := _join(base, plain["folder"] or ".")) and folder + plain["name"]
     return _join(base, href)
 
 

@@ -9,6 +9,7 @@ from lxml.html import HtmlComment, HtmlElement
 
 from docspider.convert.decoding import decode
 from docspider.convert.restoring import restore
+from docspider.convert.syntax import collapsed
 from docspider.errors import ConversionError
 
 MAX_NESTING = 2048  # libxml2's own limit for huge trees
@@ -64,7 +65,7 @@ def raw_text(element: HtmlElement) -> str:
 
 
 def text_of(element: HtmlElement) -> str:
-    return " ".join(raw_text(element).split())
+    return collapsed(raw_text(element))
 
 
 def classes(element: HtmlElement) -> list[str]:

@@ -156,7 +156,8 @@ class Outline:
 
     def add_prose(self, block: str) -> None:
         """Append a paragraph, which is cut between sentences if it is longer than a section."""
-        block = _without_base64(block)
+        if len(block) >= 2 * self._limit:
+            block = _without_base64(block)
         if len(block) < 2 * self._limit or (len(block) < 20 * self._limit and _count(block) <= self._limit):
             self.add(block)
             return

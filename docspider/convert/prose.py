@@ -1,24 +1,27 @@
-"""Running text to Markdown: links, emphasis, quotations and line breaks. The only module that uses html2text.
+"""Running text to Markdown: emphasis, quotations and line breaks. The only module that uses html2text.
 
 html2text is fed events from the tree that is already parsed, one paragraph at a time.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple, cast
 
 from html2text import HTML2Text
 
+from docspider.convert.syntax import collapsed
+
 
 class Tag(NamedTuple):
-    """The start or end of a link, an emphasis or a line break within a paragraph."""
+    """The start or end of an emphasis, a quotation or a line break within a paragraph."""
 
     name: str
     opens: bool
-    href: str | None = None
 
 
 EMPHASES = ("em", "strong", "del")
 
-Run = list[str | Tag]  # strings are escaped text or finished Markdown, such as a code span
+Run = list[str | Tag]  # strings are escaped text or finished Markdown, such as a code span or a link
 
 
 class Prose:
@@ -28,35 +31,20 @@ class Prose:
         self._writer = writer = HTML2Text(bodywidth=0)
         writer.emphasis_mark = "*"  # an underscore does not work inside a word
         writer.include_sup_sub = True
-        writer.use_automatic_links = False
         writer.open_quote, writer.close_quote = "“", "”"
 
     def write(self, run: Run) -> str:
         """One paragraph, with a newline for each line break."""
         writer = self._writer
         writer.start = True
-        text: list[str] = []
-        for piece in _without_false_emphasis(run):
-            if isinstance(piece, str):
-                text.append(piece)
+        for is_text, pieces in groupby(_without_false_emphasis(run), lambda piece: isinstance(piece, str)):
+            if is_text:  # `handle_data` would escape it again
+                writer.o("".join(cast("Iterable[str]", pieces)).replace("\n", " "))
                 continue
-            if text:
-                self._text(text)
             # Knowing nothing of its neighbours, html2text does not pad emphasis with spaces that the page lacks.
-            writer.preceding_data = ""
-            writer.handle_tag(piece.name, {"href": piece.href}, piece.opens)
-            writer.stressed = False
-        self._text(text)
-        lines = (" ".join(line.split()) for line in writer.finish().split("\n"))
-        return "\n".join(filter(None, lines))
-
-    def _text(self, pieces: list[str]) -> None:
-        text = "".join(pieces).replace("\n", " ")
-        if self._writer.maybe_automatic_link is None:
-            self._writer.o(text)  # without its slow pass over white space, which `write` collapses anyway
-        else:  # it has yet to write a link's opening bracket
-            self._writer.handle_data(text, entity_char=True)  # the flag stops it from escaping again
-        pieces.clear()
+            for name, opens in cast("Iterable[Tag]", pieces):
+                writer.handle_tag(name, {}, opens)
+        return "\n".join(filter(None, map(collapsed, writer.finish().split("\n"))))
 
 
 def _without_false_emphasis(run: Run) -> Run:

@@ -9,6 +9,8 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote, urljoin
 
+from docspider.urls import PLAIN_PATH
+
 MARK = "\0"
 LINK = re.compile(r"\[\0([^\0]*)\0\]\([^)]*\)")
 
@@ -36,13 +38,21 @@ _UNSAFE = re.compile(r"[^-./:#A-Za-z0-9_]")
 _URL_SAFE = "%/:=&?~#+!$,;'@*"
 
 
+def collapsed(text: str) -> str:
+    """The text with single spaces between its words. Most texts need no splitting into words for that."""
+    text = text.replace("\n", " ").strip()
+    while "  " in text:
+        text = text.replace("    ", " ").replace("  ", " ")
+    return text if text.isprintable() else " ".join(text.split())
+
+
 def escape(text: str) -> str:
     """Text that a renderer shows as it is. Only what could be markup is escaped, so `max_size` stays searchable."""
     return _SPECIAL.sub(lambda mark: "\\" + mark[0], text) if _SUSPECT(text) else text
 
 
 def escape_line_starts(paragraph: str) -> str:
-    if paragraph[0].isalpha() and "\n" not in paragraph:
+    if "\n" not in paragraph and not _BLOCK_START.match(paragraph):
         return paragraph
     return _BLOCK_START.sub(lambda start: start[0] + "\\", paragraph)
 
@@ -81,12 +91,16 @@ def without_links(marked: str) -> str:
     return "".join(LINK.split(marked)).replace(MARK, "") if MARK in marked else marked
 
 
+@functools.lru_cache(maxsize=1 << 10)
 def absolute(base: str, href: str) -> str:
     """A link's full address, with its anchor, safe between brackets; empty if a reader could not follow it."""
     path, mark, anchor = href.strip().partition("#")
     address = base.partition("#")[0]
     if path and path[0] != "?" and "?" not in address and address.count("/") > 2:
         address = address[: address.rindex("/") + 1]  # pages in one folder share cache entries
+        if (plain := PLAIN_PATH.fullmatch(path)) and address.startswith(("http://", "https://")):
+            folder = _join(address, plain["folder"] or ".")
+            return folder and folder + plain["name"] + mark + _quoted(anchor)
     address = _join(address, path)
     return address and address + mark + _quoted(anchor)
 
@@ -113,4 +127,4 @@ def plain(marked: str) -> str:
     text = without_links(marked)
     if _MARKUP_SIGN.search(text):
         text = _INLINE_MARKUP.sub(lambda found: found[1] or (found[3] or "").strip() or " " * bool(found[4]), text)
-    return " ".join(text.split())
+    return collapsed(text)

@@ -13,7 +13,7 @@ from docspider.convert.dom import first, own_id, raw_text, text_of
 from docspider.convert.outline import Outline
 from docspider.convert.prose import EMPHASES, Prose, Run, Tag
 from docspider.convert.roles import is_furniture, role_by_markup, role_of
-from docspider.convert.syntax import MARK, absolute, code_span, escape, escape_line_starts
+from docspider.convert.syntax import MARK, absolute, code_span, collapsed, escape, escape_line_starts
 
 Handler = Callable[["Walker", HtmlElement], None]
 
@@ -23,6 +23,7 @@ _SAME_AS = {"i": "em", "var": "em", "dfn": "em", "cite": "em", "b": "strong", "s
 _TO_TOP = re.compile(r"\W*((back|go|return) )?(to )?(the )?top( of (the )?page)?\W*", re.IGNORECASE)
 _TO_SOURCE = re.compile(r"\[(source|src)\]|view source", re.IGNORECASE)
 _CHORE = re.compile(r"copy( code| to clipboard| link)?|print|(show|hide) all|(expand|collapse)( all)?", re.IGNORECASE)
+_CARD_PARTS = ("div", "p", "h2", "h3", "h4")
 _PERMALINK_TEXT = frozenset({"", "#", "¶", "§", "🔗", "⚓", "◆", "↩", "↩︎", "\uf0c1"})
 
 
@@ -89,9 +90,9 @@ class Walker:
             return
         self._run = []
         if self._card and any(isinstance(piece, str) and piece.strip() for piece in run):
-            self._wrap(run, 0, Tag("a", True, self._card))
+            _link(run, 0, self._card)
             self._card = ""
-        text = self._prose.write(run) if self._marked_up else " ".join("".join(run).split())  # type: ignore[arg-type]
+        text = self._prose.write(run) if self._marked_up else collapsed("".join(run))  # type: ignore[arg-type]
         self._marked_up = False
         if not text:
             return
@@ -137,7 +138,7 @@ class Walker:
         if label:
             self._run.append(" " if _is_handle(element) else f" {escape(label)} ")
         if address and "a" not in self.styles:
-            self._wrap(self._run, len(self._run) - 1, Tag("a", True, address))
+            _link(self._run, len(self._run) - 1, address)
 
     def math(self, element: HtmlElement) -> None:
         is_wrapper = element.tag in ("span", "div", "p") and first(element, "math", "script", "img", "svg") is None
@@ -167,11 +168,11 @@ class Walker:
             text = code_of(element) if has_structure(element) else raw_text(element)
         self.write_code(text)
         if href and "a" not in self.styles and (address := absolute(self.base, href)):
-            self._wrap(self._run, start, Tag("a", True, address))
+            _link(self._run, start, address)
 
     def write_code(self, text: str) -> None:
         run = self._run
-        code = " ".join(text.split())
+        code = collapsed(text)
         if text[:1].isspace():
             run.append(" ")
         if not code:
@@ -196,20 +197,15 @@ class Walker:
             self.content(element)
         elif self._styled_content(element, name) and run is self._run:
             is_all_code = len(run) == start + 1 and run[start] is self._last_code[0]
-            if not (is_stress and is_all_code):
-                self._wrap(run, start, Tag(name, True))
+            if not (is_stress and is_all_code) and (core := _core(run, start)):
+                run[core] = [Tag(name, True), *run[core], Tag(name, False)]
+                self._marked_up = True
 
     def link(self, element: HtmlElement) -> None:
         href = element.get("href")
         if name := element.get("name"):
             self.outline.anchors.append(name)
-        if href and "#" in href and len(element) < 3 and text_of(element) in _PERMALINK_TEXT:
-            image = first(element, "img", "code")
-            if image is None and (href[0] == "#" or "#" in self.styles or not text_of(element)):
-                return
-        if href and href[0] == "#" and _leads_to_top(element):
-            return
-        if href and len(element) < 3 and not (element.tail or "").strip() and _is_chore(element, href):
+        if href and _is_furniture_link(element, href, in_heading="#" in self.styles):
             return
         is_idle = href == "#" or (href and href[0] == "#" and "#" in self.styles)
         address = href and not is_idle and absolute(self.base, href)
@@ -217,12 +213,12 @@ class Walker:
             self.content(element)
             return
         run, start = self._run, len(self._run)
-        if len(element) and first(element, "div", "p", "h2", "h3", "h4") is not None:
+        if _holds_blocks(element):
             self.flush()
             self._card, run = address, []
         self._styled_content(element, "a")
         if run is self._run:
-            self._wrap(run, start, Tag("a", True, address))
+            _link(run, start, address)
         elif self._card:
             self.flush()
             self._card = ""
@@ -237,27 +233,30 @@ class Walker:
         self.styles.discard(name)
         return True
 
-    def _wrap(self, run: Run, start: int, tag: Tag) -> None:
-        """Put a tag around the end of a run, leaving white space outside it, where Markdown needs it."""
-        inside = run[start:]
-        filled = [
-            at for at, piece in enumerate(inside) if (piece.strip() if isinstance(piece, str) else piece[0] != "br")
-        ]
-        if not filled:
-            return
-        before, core, after = inside[: filled[0]], inside[filled[0] : filled[-1] + 1], inside[filled[-1] + 1 :]
-        if isinstance(core[0], str) and core[0][0].isspace():
-            core[0] = core[0].lstrip()
-            before.append(" ")
-        if isinstance(core[-1], str) and core[-1][-1].isspace():
-            core[-1] = core[-1].rstrip()
-            after.insert(0, " ")
-        if tag.href:
-            core = [MARK, *map(_in_label, core), MARK]
-            if not before and start and isinstance(last := run[start - 1], str) and last.endswith("!"):
-                run[start - 1] = last[:-1] + "\\!"  # or the link would be an image
-        run[start:] = [*before, tag, *core, Tag(tag.name, False), *after]
-        self._marked_up = True
+
+def _core(run: Run, start: int) -> slice | None:
+    """The end of a run without the white space around it, which Markdown needs outside its marks; None if blank."""
+    end = len(run)
+    while start < end and (not piece.strip() if isinstance(piece := run[start], str) else piece.name == "br"):
+        start += 1
+    if start == end:
+        return None
+    while not last.strip() if isinstance(last := run[end - 1], str) else last.name == "br":
+        end -= 1
+    if isinstance(last, str) and last[-1].isspace():
+        run[end - 1 : end] = last.rstrip(), " "
+    if isinstance(piece := run[start], str) and piece[0].isspace():
+        run[start : start + 1] = " ", piece.lstrip()
+        return slice(start + 1, end + 1)
+    return slice(start, end)
+
+
+def _link(run: Run, start: int, address: str) -> None:
+    """Make the end of a run a link's label."""
+    if core := _core(run, start):
+        if core.start and isinstance(last := run[core.start - 1], str) and last.endswith("!"):
+            run[core.start - 1] = last[:-1] + "\\!"  # or the link would be an image
+        run[core] = [f"[{MARK}", *map(_in_label, run[core]), f"{MARK}]({address})"]
 
 
 def _is_button(href: str) -> bool:
@@ -270,9 +269,24 @@ def _is_handle(image: HtmlElement) -> bool:
     return link is not None and _is_button(link.get("href", "")) and bool(text_of(link))
 
 
-def _is_chore(link: HtmlElement, href: str) -> bool:
-    """Whether a link leads to source code, or is a button in all but its tag."""
-    return (_CHORE if _is_button(href) else _TO_SOURCE).fullmatch(raw_text(link).strip()) is not None
+def _is_furniture_link(link: HtmlElement, href: str, *, in_heading: bool) -> bool:
+    """Whether a link is a permalink, leads to the top or to source code, or is a button in all but its tag."""
+    if len(link) < 3:
+        label = raw_text(link).strip()
+        is_permalink = "#" in href and label in _PERMALINK_TEXT and (href[0] == "#" or in_heading or not label)
+        if is_permalink and first(link, "img", "code") is None:
+            return True
+        if (_CHORE if _is_button(href) else _TO_SOURCE).fullmatch(label) and not (link.tail or "").strip():
+            return True
+    return href[0] == "#" and _leads_to_top(link)
+
+
+def _holds_blocks(element: HtmlElement) -> bool:
+    while len(element) == 1:  # stepping down is much quicker than a search
+        element = element[0]
+        if element.tag in _CARD_PARTS:
+            return True
+    return first(element, *_CARD_PARTS) is not None
 
 
 def _leads_to_top(link: HtmlElement) -> bool:

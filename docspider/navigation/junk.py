@@ -128,13 +128,15 @@ def _is_search_page(page: Page, content: list[Element], heading: str, *, in_menu
     """A form or a place for results, on a short page that is called "Search" or the like."""
     if not has(page.root, "script", "form"):
         return False
+    is_titled = _SEARCH_TITLE.search(heading or page.title)
+    if not is_titled and "search" not in f"{heading} {page.url.rpartition('/')[2]}".lower():
+        return False
     has_field = any(select(block, _FIELDS) for block in content)
     awaits_results = any(not text_of(box) for block in content for box in select(block, _RESULTS))
     if in_menu and (_has_prose(content) or (_is_introduced(content) and not (has_field or awaits_results))):
         return False  # a topic about searching
-    if not _SEARCH_TITLE.search(heading or page.title):
-        is_named = "search" in f"{heading} {page.url.rpartition('/')[2]}".lower()
-        if not is_named or _says_more(page, content, _SHORT):
+    if not is_titled:
+        if _says_more(page, content, _SHORT):
             return False
         is_bare_form = not hrefs_in(page.body) and bool(select(page.body, "input, script[src*=search]"))
         return is_bare_form or any(select(block, _RESULTS) for block in content)
