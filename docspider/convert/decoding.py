@@ -1,6 +1,7 @@
 """Bytes to text, whatever the server or the file claims."""
 
 import codecs
+import contextlib
 import re
 
 _BOMS = (
@@ -11,6 +12,7 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _SAMPLE = 8192
+_CHUNK = 1 << 20
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE)
 _DECLARATION = re.compile(
     r"""<(?:meta\b[^<>]*?charset|\?xml\b[^<>]*?encoding)\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE
@@ -44,6 +46,16 @@ def decode(body: bytes, content_type: str = "") -> str:
     if guess := _guess(body):
         return body.decode(guess, "replace")
     return codecs.charmap_decode(body, "strict", _WINDOWS_1252)[0]
+
+
+def as_utf8(body: bytes, content_type: str = "") -> bytes:
+    """What `decode` gives, in UTF-8. Most bodies are that already, and need no copy."""
+    if not _wide_or_marked(body) and b"\x1b" not in body:
+        with contextlib.suppress(UnicodeDecodeError):
+            for _ in codecs.iterdecode((body[at : at + _CHUNK] for at in range(0, len(body), _CHUNK)), "utf-8"):
+                pass
+            return body
+    return decode(body, content_type).encode(errors="replace")
 
 
 def is_binary(body: bytes) -> bool:

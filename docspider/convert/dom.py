@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from lxml import etree
 from lxml.html import HtmlComment, HtmlElement
 
-from docspider.convert.decoding import decode
+from docspider.convert.decoding import as_utf8
 from docspider.convert.restoring import restore
 from docspider.convert.syntax import collapsed
 from docspider.errors import ConversionError
@@ -34,7 +34,7 @@ _FACTORY = _parser()
 
 def parse_html(body: bytes, content_type: str = "") -> HtmlElement:
     """The root of a page, which always has a body. Raises ConversionError past MAX_NESTING levels of elements."""
-    data = _EARLY_END.sub(b"", decode(body, content_type).encode(errors="replace").translate(None, _CONTROL_BYTES))
+    data = _EARLY_END.sub(b"", as_utf8(body, content_type).translate(None, _CONTROL_BYTES))
     parser = _parser()
     root: HtmlElement | None = etree.fromstring(data or b" ", parser)
     if any("depth" in error.message for error in parser.error_log.filter_from_fatals()):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lxml.html import HtmlElement
 
+from docspider import memory
 from docspider.convert import blocks, controls, definitions, disguises, pictures, styles, tables
 from docspider.convert.layouts import REWRITES
 from docspider.convert.outline import Outline
@@ -34,6 +35,10 @@ def convert_html(
         disguises.unmask(element)
         walker.visit(element)
         walker.flush()
+    if outline.size > memory.HUGE:  # the tree makes room for the whole text
+        for element in content:
+            element.clear(keep_tail=True)
+        memory.give_back()
     return outline.document()
 
 

@@ -1,6 +1,7 @@
 """Assembling blocks of Markdown into a document and its sections. Every converter writes through this."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -67,7 +68,7 @@ class Outline:
         self._title = " ".join(title.split())
         self._has_heading = self._is_named = False
         self._parts: list[str] = []
-        self._size = 0
+        self.size = 0  # characters so far
         self._markers: list[str] = []  # per open container: what its first line starts with
         self._indents: list[str] = []  # and its later lines
         self._begun = 0  # containers that already hold a block
@@ -168,11 +169,12 @@ class Outline:
         title = self._title or untitled
         lead = f"# {escape(title)}\n\n" if self._title and self._parts and not self._is_named else ""
         top = (title,) if title else ()
-        drafts = [draft for draft in self._drafts if draft.end]
+        drafts, self._drafts = deque(draft for draft in self._drafts if draft.end), []
         if drafts:
             drafts[-1].anchors += self.anchors
         sections = []
-        for draft in drafts:
+        while drafts:
+            draft = drafts.popleft()  # its section takes over its memory
             heading, path = draft.scope.heading, draft.scope.path
             others = dict.fromkeys(draft.anchors)
             others.pop(heading.anchor, None)
@@ -209,11 +211,11 @@ class Outline:
         self._after_item = opened.endswith(("- ", ". "))
         if self._parts:
             self._parts.append(gap)
-            self._size += len(gap)
+            self.size += len(gap)
         if not draft.end:
-            draft.start = self._size
+            draft.start = self.size
         self._parts.append(block)
-        self._size = draft.end = self._size + len(block)
+        self.size = draft.end = self.size + len(block)
         if text:
             draft.text.append(text_gap + text if draft.text else text)
         if self.anchors:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from docspider import urls
+from docspider.crawling.analysis import Analysis
 from docspider.crawling.downloads import GONE, Downloads, refusal
 from docspider.crawling.report import Report
 from docspider.crawling.run import Run
-from docspider.crawling.worker_client import Analysis
 from docspider.errors import ConversionError, FetchError, NotStoredError, StoreError
 from docspider.middlewares.client import Download
 from docspider.navigation import Profile, Reading

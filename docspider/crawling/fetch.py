@@ -227,7 +227,7 @@ def answer_of(page: Assembled) -> Answer:
             return _answer(url, "failed", _LACKS_FILES)
     why = reading.reason if reading.reason in JUNK or reading.reason in (NO_CONTENT, DOCUMENT) else ""
     visit = Visit(url, "page" if analysis.content else "hub", why, time.time(), reading.menu.digest, analysis.links)
-    return Answer(visit, analysis.content, analysis.markdown)
+    return Answer(visit, analysis.content, analysis.markdown.decode())
 
 
 def _answer(url: str, outcome: Outcome, detail: str) -> Answer:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from docspider import convert, navigation
-from docspider.crawling.worker_client import Analysis
+from docspider.crawling.analysis import Analysis
 from docspider.errors import ConversionError, DocspiderError
 from docspider.navigation.scope import INDEX
 from docspider.records import Fetched, Menu
@@ -33,11 +33,16 @@ def analyse(fetched: Fetched, site: bytes, **options: Any) -> Analysis:
     _menus_sent.add(menu.digest)
     is_index = reading.kind == "hub" and reading.reason == INDEX
     names = navigation.read_name_index(fetched).names if is_index else ()
+    document = reading.document
+    markdown = document.markdown.encode(errors="replace") if document else b""
+    document = document and dataclasses.replace(document, markdown="")  # a huge page's text is held only once
+    links = visits.pack_links(reading.sequence, reading.links, names)
+    reading = dataclasses.replace(reading, document=None, menu=Menu(menu.digest), sequence=(), links=())
     return Analysis(
-        reading=dataclasses.replace(reading, document=None, menu=Menu(menu.digest), sequence=(), links=()),
-        content=Content.of(fetched, reading.document) if reading.document else None,
-        markdown=reading.document.markdown if reading.document else "",
-        links=visits.pack_links(reading.sequence, reading.links, names),
+        reading=reading,
+        content=document and Content.of(fetched, document, markdown),
+        markdown=markdown,
+        links=links,
         menu=visits.pack_menu(menu.entries) if is_new else b"",
     )
 
@@ -82,7 +87,8 @@ def main() -> None:
     gc.set_threshold(50_000, 20, 20)
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
-            pickle.dump(_result_of(*pickle.load(sys.stdin.buffer)), results, pickle.HIGHEST_PROTOCOL)
+            answer = pickle.dumps(_result_of(*pickle.load(sys.stdin.buffer)), pickle.HIGHEST_PROTOCOL)
+            pickle.dump(answer, results, pickle.HIGHEST_PROTOCOL)  # as bytes, so that the crawler knows its size
             results.flush()
     os._exit(0)
 

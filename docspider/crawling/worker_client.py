@@ -13,12 +13,12 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import IO, Any
 
+from docspider.crawling.analysis import Analysis
 from docspider.errors import ConversionError
-from docspider.navigation import Reading
-from docspider.store.content import Content
+from docspider.memory import HUGE
 
 logger = logging.getLogger(__name__)
 
@@ -28,16 +28,7 @@ LONGEST_HOLD = 0.1  # seconds
 # glibc is to keep one page's memory for the next, in large blocks, but to give that of a huge text back at once.
 _MALLOC = "glibc.malloc.trim_threshold=16000000:glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=2000000"
 
-
-@dataclass(frozen=True)
-class Analysis:
-    """The worker's reading of a body, with the bulky parts taken out and packed as they will be stored."""
-
-    reading: Reading
-    content: Content | None = None
-    markdown: str = ""
-    links: bytes = b""
-    menu: bytes = b""  # empty if the same menu was sent before
+Message = list[bytes]  # a pickled call, in which a large body is a piece of its own and not a copy
 
 
 class Worker:
@@ -46,15 +37,16 @@ class Worker:
     def __init__(self) -> None:
         self.menus: dict[str, bytes] = {}  # by digest
         self._process: subprocess.Popen[bytes] | None = None
-        self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._waiting: deque[tuple[bytes, asyncio.Future[Any]]] = deque()
+        self._outbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._waiting: deque[tuple[Message, asyncio.Future[Any]]] = deque()
         self._answered: deque[tuple[asyncio.Future[Any], object]] = deque()
         self._deadline: asyncio.TimerHandle | None = None
 
     async def call(self, task: str, *arguments: object, **options: object) -> Any:
         """The result of a function in `worker.py`. Raises what that raises, and ConversionError if it never returns."""
         self.start()
-        message = pickle.dumps((task, arguments, options), pickle.HIGHEST_PROTOCOL)
+        message: Message = []
+        pickle.dump((task, arguments, options), SimpleNamespace(write=message.append), pickle.HIGHEST_PROTOCOL)
         answer = asyncio.get_running_loop().create_future()
         self._waiting.append((message, answer))
         self._outbox.put(message)
@@ -84,24 +76,27 @@ class Worker:
     def _stop(self) -> None:
         process, self._process = self._process, None
         if process:
-            self._outbox.put(b"")
+            self._outbox.put([])
             process.kill()
             process.wait()
 
     def _receive(self, process: "subprocess.Popen[bytes]", loop: asyncio.AbstractEventLoop) -> None:
         assert process.stdout
+        is_retired = False
         try:
-            with (
-                process.stdout as stream,
-                contextlib.suppress(EOFError, pickle.UnpicklingError),
-            ):  # the process has ended
-                while True:
-                    loop.call_soon_threadsafe(self._answer, pickle.load(stream))
+            with process.stdout as stream, contextlib.suppress(EOFError, pickle.UnpicklingError):  # it has ended
+                while not is_retired:
+                    answer = pickle.load(stream)
+                    if is_huge := len(answer) > HUGE:  # only a new process is rid of all the memory that this took
+                        process.kill()
+                        process.wait()
+                    answer, is_retired = pickle.loads(answer), is_huge
+                    loop.call_soon_threadsafe(self._answer, answer)
         except Exception:
             if not loop.is_closed():
                 logger.exception("An answer of the worker process could not be read")
         if self._process is process:  # else it was closed on purpose
-            loop.call_soon_threadsafe(self._restart)
+            loop.call_soon_threadsafe(self._restart, not is_retired)
 
     def _answer(self, result: object) -> None:
         if isinstance(result, Analysis) and result.menu:
@@ -123,10 +118,11 @@ class Worker:
             if not answer.done():
                 answer.set_result(result)
 
-    def _restart(self) -> None:
+    def _restart(self, has_crashed: bool) -> None:
         self._stop()
-        if self._waiting:
+        if self._waiting and has_crashed:
             self._answer(ConversionError("converting it took too long or too much memory"))
+        if self._waiting:
             self.start()
 
     def _watch(self) -> None:
@@ -140,8 +136,8 @@ class Worker:
             self._process.kill()
 
 
-def _send(outbox: queue.SimpleQueue[bytes], stream: IO[bytes]) -> None:
+def _send(outbox: queue.SimpleQueue[Message], stream: IO[bytes]) -> None:
     with contextlib.suppress(OSError), stream:
         while message := outbox.get():
-            stream.write(message)
+            stream.writelines(message)
             stream.flush()

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from docspider import navigation
+from docspider.crawling.analysis import Analysis
 from docspider.crawling.start_page import SiteFacts
-from docspider.crawling.worker_client import Analysis, Worker
+from docspider.crawling.worker_client import Worker
 from docspider.errors import ConversionError, NotStoredError, StoreError
 from docspider.navigation import template
 from docspider.records import Fetched

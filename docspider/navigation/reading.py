@@ -128,7 +128,7 @@ def _read_page(anatomy: Anatomy, section_words: int, convert: bool) -> Reading:
     if not convert:
         return reading
     document = anatomy.text.convert(section_words)
-    if not document.markdown.strip():
+    if not document.markdown or document.markdown.isspace():
         return replace(reading, kind="hub", reason=NO_CONTENT)
     variant = _variant(anatomy, document, section_words)
     return replace(reading, document=variant or document, from_markdown=variant is not None)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from docspider.errors import StoreError
@@ -45,7 +46,11 @@ def unpack_json(blob: bytes) -> Any:
     return json.loads(decompress(blob))
 
 
-def sha256(*parts: bytes) -> str:
+def sha256(data: bytes) -> str:
+    return sha256_of_parts([data])
+
+
+def sha256_of_parts(parts: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part)

@@ -21,12 +21,13 @@ class Content:
     traits: bytes | None = None  # None for a page that was stored in format 1
 
     @classmethod
-    def of(cls, fetched: Fetched, document: Document) -> "Content":
+    def of(cls, fetched: Fetched, document: Document, markdown: bytes = b"") -> "Content":
+        """`markdown` takes the place of the document's, if the caller has encoded that already."""
         body = bodies.serialise(fetched)
         body, body_hash = bodies.compress(body), bodies.sha256(body)
         texts = ("\n".join((*section.headings, section.text, "")) for section in document.sections)
-        text_hash = bodies.sha256(*(text.encode(errors="replace") for text in texts))
-        markdown, sections = document.markdown.encode(errors="replace"), fulltext.prepare(document)
+        text_hash = bodies.sha256_of_parts(text.encode(errors="replace") for text in texts)
+        markdown, sections = markdown or document.markdown.encode(errors="replace"), fulltext.prepare(document)
         return cls(
             title=document.title,
             body=body,

@@ -1,8 +1,9 @@
 """Sections and their FTS5 index."""
 
 import hashlib
+import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
@@ -62,21 +63,23 @@ def prepare(document: Document) -> Prepared:
 
 
 def _row(title: str, section: Section) -> tuple[int | str | None, ...]:
-    parents = "".join(heading.replace(_END, " ") + _END for heading in section.headings[:-1])
+    parents = "".join([heading.replace(_END, " ") + _END for heading in section.headings[:-1]])
     heading = section.headings[-1] if section.headings else None
     whole = f"{title}\n{parents}\n{heading or ''}\n{section.text}"
     key = hashlib.blake2b(whole.encode(errors="replace"), digest_size=8).digest()
     marks = [mark for symbol in section.symbols for mark in tokens.name_marks(symbol)]
     marks += map(tokens.operator_mark, tokens.operators(f"{heading or ''} {section.text}"))
-    lists = (json.dumps(names) if names else "" for names in (section.symbols, section.other_anchors))
-    texts = (section.anchor, *lists, title, parents, heading, " ".join(dict.fromkeys(marks)))
-    texts += tokens.hidden_words(whole), section.text
-    return int.from_bytes(key, signed=True), section.kind, section.start, section.end, *map(_storable, texts)
+    texts = (section.anchor, _as_json(section.symbols), _as_json(section.other_anchors), title, parents, heading)
+    texts += " ".join(dict.fromkeys(marks)), tokens.hidden_words(whole), section.text
+    try:
+        (whole + section.anchor).encode()
+    except UnicodeEncodeError:  # SQLite refuses lone surrogates
+        texts = tuple(text and text.encode(errors="replace").decode() for text in texts)  # type: ignore[assignment]
+    return int.from_bytes(key, signed=True), section.kind, section.start, section.end, *texts
 
 
-def _storable(text: str | None) -> str | None:
-    """Replace lone surrogates, which SQLite refuses."""
-    return text if text is None or text.isascii() else text.encode(errors="replace").decode()
+def _as_json(names: tuple[str, ...]) -> str:
+    return f"[{', '.join(map(json.encoder.encode_basestring_ascii, names))}]" if names else ""
 
 
 def insert(connection: Connection, pages: Mapping[int, Prepared]) -> None:
@@ -102,13 +105,20 @@ def delete(connection: Connection, first_page_id: int, last_page_id: int) -> Non
 
 def prepared_text(prepared: Prepared) -> bytes:
     """The text that `stored_text` will return once these rows are inserted."""
-    return b"".join(str(row[-1]).encode() for row in prepared[: 1 << ids.SECTION_BITS])
+    return _joined(str(row[-1]).encode() for row in prepared[: 1 << ids.SECTION_BITS])
 
 
 def stored_text(connection: Connection, page_id: int) -> bytes:
     """The texts of a page's sections, joined. The page's Markdown is compressed with this as its dictionary."""
     query = "SELECT CAST(text AS BLOB) FROM sections WHERE id BETWEEN ? AND ? ORDER BY id"
-    return b"".join(text for (text,) in connection.execute(query, ids.section_range(page_id, page_id)))
+    return _joined(text for (text,) in connection.execute(query, ids.section_range(page_id, page_id)))
+
+
+def _joined(texts: Iterable[bytes]) -> bytes:
+    """Unlike `join`, this does not hold all the parts beside the whole."""
+    whole = io.BytesIO()
+    whole.writelines(texts)
+    return whole.getvalue()
 
 
 def headings(parents: str, heading: str | None) -> tuple[str, ...]:
