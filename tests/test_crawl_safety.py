@@ -14,6 +14,7 @@ from commands import SCRIPTS, ask, crawl, found, manual, run, sql, start, stored
 from loopback import Reply, page
 
 from docspider import Knowledge
+from docspider.crawling import worker_client
 from docspider.crawling.worker_client import Worker
 from docspider.errors import ConversionError
 
@@ -156,6 +157,23 @@ def test_a_converter_that_dies_costs_only_the_page_that_it_was_on():
     lost, *others = asyncio.run(convert_three())
     assert isinstance(lost, ConversionError)
     assert others == [True, True]
+
+
+def test_a_converter_is_replaced_after_a_huge_answer_and_no_call_is_lost(monkeypatch):
+    monkeypatch.setattr(worker_client, "HUGE", 100)  # an error's text is longer, and True is shorter
+
+    async def convert_three():
+        converter, earlier = Worker(), set(psutil.Process().children())
+        with contextlib.closing(converter):
+            bodies = (b"# Title\n\nText.\n", None, b"# Title\n\nText.\n")
+            calls = [asyncio.create_task(converter.call("is_markdown", body, "")) for body in bodies]
+            await asyncio.sleep(0)
+            [first] = set(psutil.Process().children()) - earlier
+            return await asyncio.gather(*calls, return_exceptions=True), first.is_running()
+
+    (before, huge, after), is_running = asyncio.run(convert_three())
+    assert (before, after, is_running) == (True, True, False)
+    assert "AttributeError" in str(huge)
 
 
 def test_an_unexpected_error_in_the_converter_leaves_its_traceback_in_the_debug_log(caplog):

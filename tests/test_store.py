@@ -51,6 +51,17 @@ def test_a_page_that_is_new_in_a_batch_can_be_replaced_or_removed_within_it():
     assert sql("SELECT text FROM sections WHERE length(title) = 1") == [("second",), ("kept",)]
 
 
+@pytest.mark.parametrize("stored_as_huge", [True, False])
+def test_a_huge_page_comes_back_with_or_without_a_dictionary(monkeypatch, stored_as_huge):
+    text = "# Walrus\n\n" + " ".join(f"The walrus has {number} whiskers." for number in range(20)) + "\n"
+    monkeypatch.setattr("docspider.store.content.HUGE", 10 if stored_as_huge else 10_000)
+    monkeypatch.setattr(bodies, "HUGE", 10)
+    store({"https://x.example/walrus": text})
+    with Writer(load_config().settings) as writer:
+        [page] = writer.pages(writer.versions()[0].id)
+        assert writer.markdown(page.id) == text
+
+
 def test_the_format_counts_the_migrations_and_a_newer_one_is_refused():
     store(PAGES)
     assert sql("PRAGMA user_version") == sql("SELECT count(*) FROM _sqlite_migrations") == [(FORMAT,)]

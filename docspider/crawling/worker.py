@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from docspider import convert, navigation
+from docspider import convert, memory, navigation
 from docspider.crawling.analysis import Analysis
 from docspider.errors import ConversionError, DocspiderError
 from docspider.navigation.scope import INDEX
@@ -80,6 +80,12 @@ def _result_of(task: str, arguments: tuple[object, ...], options: dict[str, obje
         return failure
 
 
+def _pickled(result: object) -> bytes:
+    if isinstance(result, Analysis) and len(result.markdown) > memory.HUGE:
+        memory.give_back()
+    return pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the crawler's to handle
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
@@ -87,7 +93,9 @@ def main() -> None:
     gc.set_threshold(50_000, 20, 20)
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
-            answer = pickle.dumps(_result_of(*pickle.load(sys.stdin.buffer)), pickle.HIGHEST_PROTOCOL)
+            answer = _pickled(_result_of(*pickle.load(sys.stdin.buffer)))
+            if len(answer) > memory.HUGE:
+                memory.give_back()
             pickle.dump(answer, results, pickle.HIGHEST_PROTOCOL)  # as bytes, so that the crawler knows its size
             results.flush()
     os._exit(0)

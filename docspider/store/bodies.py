@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from docspider.errors import StoreError
+from docspider.memory import HUGE
 from docspider.records import Fetched
 
 if sys.version_info >= (3, 14):
@@ -36,6 +37,14 @@ def decompress(blob: bytes, *, like: bytes = b"") -> bytes:
         return zstd.decompress(blob, _prefix(like))
     except zstd.ZstdError as error:
         raise StoreError(f"A stored page is damaged ({error}). Run `docspider doctor --repair`.") from None
+
+
+def is_huge(blob: bytes) -> bool:
+    """Whether decompressing would give a huge text."""
+    try:
+        return (zstd.get_frame_info(blob).decompressed_size or 0) > HUGE
+    except zstd.ZstdError:
+        return False
 
 
 def pack_json(value: object) -> bytes:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from docspider.memory import HUGE
 from docspider.records import Document, Fetched
 from docspider.store import bodies, fulltext
 
@@ -28,10 +29,12 @@ class Content:
         texts = ("\n".join((*section.headings, section.text, "")) for section in document.sections)
         text_hash = bodies.sha256_of_parts(text.encode(errors="replace") for text in texts)
         markdown, sections = markdown or document.markdown.encode(errors="replace"), fulltext.prepare(document)
+        # zstd looks back only 2 MB, so a huge dictionary would cost memory and save nothing.
+        like = fulltext.prepared_text(sections) if len(markdown) <= HUGE else b""
         return cls(
             title=document.title,
             body=body,
-            markdown=bodies.compress(markdown, like=fulltext.prepared_text(sections)),
+            markdown=bodies.compress(markdown, like=like),
             body_hash=body_hash,
             content_hash=bodies.sha256(markdown),
             text_hash=text_hash,

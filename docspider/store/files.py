@@ -83,7 +83,7 @@ def _sync_page_files(writer: Writer, versions: dict[int, VersionRow], path: str,
         return
     file = f"{root}/{page.path}"
     if markdown or page.path != path or not _exists(file):
-        write_atomically(file, writer.markdown(page.id).encode())
+        write_atomically(file, writer.encoded_markdown(page.id))
     write_atomically(names.sidecar_of(file), sidecar(page, versions[page.version_id]))
 
 

@@ -85,17 +85,24 @@ class Queries:
 
     def markdown(self, page_id: int) -> str:
         """A page as in its .md file. Its sections' `start` and `end` index this."""
-        return self._blob("markdown", page_id, like=fulltext.stored_text(self.connection, page_id)).decode()
+        return self.encoded_markdown(page_id).decode()
+
+    def encoded_markdown(self, page_id: int) -> bytes:
+        blob = self._blob("markdown", page_id)
+        if bodies.is_huge(blob):
+            with contextlib.suppress(StoreError):  # it has no dictionary, unless an earlier release stored it
+                return bodies.decompress(blob)
+        return bodies.decompress(blob, like=fulltext.stored_text(self.connection, page_id))
 
     def fetched(self, page: PageRow) -> Fetched:
         """What was downloaded for a page."""
-        return bodies.deserialise(page.url, self._blob("body", page.id))
+        return bodies.deserialise(page.url, bodies.decompress(self._blob("body", page.id)))
 
-    def _blob(self, column: str, page_id: int, *, like: bytes = b"") -> bytes:
+    def _blob(self, column: str, page_id: int) -> bytes:
         row = self.connection.execute(f"SELECT {column} FROM bodies WHERE page_id = ?", (page_id,)).fetchone()
         if row is None:
             raise NotStoredError("The page is no longer in the index. Crawl its source again.")
-        return bodies.decompress(row[0], like=like)
+        return bytes(row[0])
 
     def sections(self, page_id: int) -> list[Section]:
         """A page's sections, in reading order."""
