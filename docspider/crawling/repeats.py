@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import combinations
 
@@ -95,6 +95,10 @@ def find_compilations(
     suspects = [page for page in pages if page.size >= LEAST_SHARE * total]
     if not suspects or len(pages) <= FEWEST_PARTS:
         return {}
+    titles = Counter(next(_headings(markdown_of(page)), None) for page in pages)
+    suspects = [it for it in suspects if sum(map(titles.__getitem__, set(_headings(markdown_of(it))))) >= FEWEST_PARTS]
+    if not suspects:  # a long page that shows no other page's title needs no comparing of lines
+        return {}
     texts = {page: _LINK_TARGET.sub("", markdown_of(page)) for page in pages}
     lines = {page: _lines(text) for page, text in texts.items()}
     found: dict[PageRow, PageRow] = {}
@@ -161,7 +165,7 @@ def _code(markdown: str) -> set[str]:
 
 
 def _headings(markdown: str) -> Iterator[tuple[str, ...]]:
-    return (tuple(_WORD.findall(heading[0])) for heading in _HEADING.finditer(markdown))
+    return (tuple(_WORD.findall(_LINK_TARGET.sub("", heading[0]))) for heading in _HEADING.finditer(markdown))
 
 
 def _lines(markdown: str) -> set[int]:
