@@ -16,9 +16,10 @@ MAX_NESTING = 2048  # libxml2's own limit for huge trees
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 # libxml2 drops what follows </html> and puts what follows </body> beside the body. Browsers ignore both tags.
-_EARLY_END = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
+_EARLY_END = re.compile(rb"</(?:[bB](?i:ody)|[hH](?i:tml))\s*>")
 _IN_HEAD = frozenset({"title", "meta", "link", "base", "style", "script", "noscript", "template", "object"})
 _CONTROL_BYTES = bytes([*range(9), 11, 12, *range(14, 32)])
+_PLAIN_BYTES = bytes(range(128)).translate(None, _CONTROL_BYTES)
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LOOKUP = etree.ElementDefaultClassLookup(element=HtmlElement, comment=HtmlComment)  # lxml.html's own runs in Python
 
@@ -34,7 +35,11 @@ _FACTORY = _parser()
 
 def parse_html(body: bytes, content_type: str = "") -> HtmlElement:
     """The root of a page, which always has a body. Raises ConversionError past MAX_NESTING levels of elements."""
-    data = _EARLY_END.sub(b"", as_utf8(body, content_type).translate(None, _CONTROL_BYTES))
+    data = as_utf8(body, content_type)
+    unusual = data.translate(None, _PLAIN_BYTES)  # most pages have few, which saves further passes over the whole
+    if len(beyond_ascii := unusual.translate(None, _CONTROL_BYTES)) < len(unusual):
+        data = data.translate(None, _CONTROL_BYTES)
+    data = _EARLY_END.sub(b"", data)
     parser = _parser()
     root: HtmlElement | None = etree.fromstring(data or b" ", parser)
     if any("depth" in error.message for error in parser.error_log.filter_from_fatals()):
@@ -47,7 +52,7 @@ def parse_html(body: bytes, content_type: str = "") -> HtmlElement:
     if strays := [it for it in root.iterfind("head/*") if it.tag not in _IN_HEAD]:
         strays[-1].tail, shown.text = (strays[-1].tail or "") + (shown.text or ""), None
         shown[:0] = strays
-    restore(root, data)
+    restore(root, data, beyond_ascii)
     return root
 
 
@@ -66,6 +71,10 @@ def raw_text(element: HtmlElement) -> str:
 
 def text_of(element: HtmlElement) -> str:
     return collapsed(raw_text(element))
+
+
+def has_text(element: HtmlElement) -> bool:
+    return bool((element.text or "").strip() or raw_text(element).strip())
 
 
 def classes(element: HtmlElement) -> list[str]:
@@ -91,7 +100,10 @@ def first(element: HtmlElement, *tags: str) -> HtmlElement | None:
 def leading(element: HtmlElement, *tags: str) -> HtmlElement | None:
     """The descendant with one of the tags that the element's text begins with."""
     found = first(element, *tags)
-    return found if found is not None and text_of(element).startswith(text_of(found) or "\0") else None
+    if found is None or not (opening := text_of(found)):
+        return None
+    words = raw_text(element).split(maxsplit=opening.count(" ") + 1)
+    return found if " ".join(words).startswith(opening) else None
 
 
 def own_id(element: HtmlElement) -> str:

@@ -200,11 +200,14 @@ class Outline:
 
     def _write(self, draft: _Draft, block: str, text: str, gap: str) -> None:
         block, text_gap = block.replace(MARK, ""), gap
-        opened = "".join(self._markers[self._begun :])
+        opened = ""
         if self._markers:
+            opened = "".join(self._markers[self._begun :])
             if self._after_item and self._follows_item(opened):
                 gap = text_gap = "\n"
-            block, text = self._indented(block, 0), text and self._indented(text, draft.depth)
+            block = self._indented(block, 0)
+            if text and draft.depth < len(self._markers):
+                text = self._indented(text, draft.depth)
             if gap != "\n" and QUOTE in self._indents:
                 gap, text_gap = self._blank_line(0), self._blank_line(draft.depth)
             self._begun = len(self._markers)

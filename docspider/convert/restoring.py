@@ -13,15 +13,16 @@ _PAIR = re.compile(r"""\(\s*["']([^"'\s]{1,40})["']\s*,\s*["']([^"'\s]{1,40})["'
 _LANGUAGE_MARK = re.compile(r'LanguageSpecificTextSet\("(\w+)\?([^"]*)"')
 _PROTECTED = "/cdn-cgi/l/email-protection#"
 _CONTROL = re.compile(rb"&#(?:0*(?:[1-8]|1[124-9]|2\d|3[01])|[xX]0*(?:[1-8bcefBCEF]|1[\da-fA-F]))\b")
-_REFERENCE = re.compile(rb"&(?![lg]t;|amp;|quot;)#?\w{1,32}")
-_ASCII = bytes(range(128))
+_REFERENCE = re.compile(rb"&(?![lg]t;|amp;|quot;)#?\w{1,1000}")
 _BETWEEN_SIGNS = re.compile(r"(?<=[-+=,])\u200b(?=[-+=\s])")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def restore(root: HtmlElement, data: bytes) -> None:
-    """`data` is the page's source. Searching it is quicker than searching the tree."""
-    if _CONTROL.search(data) or has_invisible(_beyond_ascii(data)):
+def restore(root: HtmlElement, data: bytes, beyond_ascii: bytes) -> None:
+    """`data` is the page's source, and `beyond_ascii` those of its bytes. They are quicker to search than the tree."""
+    references = b"; ".join(set(_REFERENCE.findall(data))) + b";"
+    characters = beyond_ascii.decode(errors="replace") + html.unescape(references.decode())
+    if _CONTROL.search(references) or has_invisible(characters):
         _drop_invisible(root)  # first, because lxml refuses to move text that has a control character
     if b"<template" in data:
         _place_streamed_segments(root)
@@ -30,12 +31,6 @@ def restore(root: HtmlElement, data: bytes) -> None:
         _decode_addresses(root)
     if b"anguageSpecificText" in data:
         _fill_language_marks(root)
-
-
-def _beyond_ascii(data: bytes) -> str:
-    """The characters outside ASCII that a page's source has, as they are or as references."""
-    references = b"; ".join(set(_REFERENCE.findall(data))) + b";"
-    return data.translate(None, _ASCII).decode(errors="replace") + html.unescape(references.decode())
 
 
 def _place_streamed_segments(root: HtmlElement) -> None:

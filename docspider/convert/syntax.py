@@ -39,11 +39,8 @@ _URL_SAFE = "%/:=&?~#+!$,;'@*"
 
 
 def collapsed(text: str) -> str:
-    """The text with single spaces between its words. Most texts need no splitting into words for that."""
-    text = text.replace("\n", " ").strip()
-    while "  " in text:
-        text = text.replace("    ", " ").replace("  ", " ")
-    return text if text.isprintable() else " ".join(text.split())
+    """The text with single spaces between its words."""
+    return " ".join(text.split())
 
 
 def escape(text: str) -> str:
@@ -52,7 +49,7 @@ def escape(text: str) -> str:
 
 
 def escape_line_starts(paragraph: str) -> str:
-    if "\n" not in paragraph and not _BLOCK_START.match(paragraph):
+    if "\n" not in paragraph and (paragraph[0].isalpha() or not _BLOCK_START.match(paragraph)):
         return paragraph
     return _BLOCK_START.sub(lambda start: start[0] + "\\", paragraph)
 

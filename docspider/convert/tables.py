@@ -7,7 +7,7 @@ from lxml.html import HtmlElement
 
 from docspider.convert.blocks import block, label
 from docspider.convert.disguises import state_of
-from docspider.convert.dom import HEADINGS, children, first, id_within, leading, raw_text, text_of
+from docspider.convert.dom import HEADINGS, first, has_text, id_within, leading, raw_text, text_of
 from docspider.convert.layouts import rows_of
 from docspider.convert.outline import Heading
 from docspider.convert.roles import is_furniture
@@ -58,7 +58,7 @@ def _is_layout(element: HtmlElement, body: Sequence[Row], *, headed: bool, has_b
         return has_blocks and sum(map(len, body)) < 2  # a listing under its file's name
     if max(map(len, body)) < 2:
         return True
-    if len(body) == 1 and sum(cell is not None and bool(text_of(cell)) for cell in body[0]) < 2:  # an icon and its text
+    if len(body) == 1 and sum(cell is not None and has_text(cell) for cell in body[0]) < 2:  # an icon and its text
         return True
     return has_blocks and (len(body) < 2 or first(element, "table", *HEADINGS) is not None)
 
@@ -128,9 +128,9 @@ def _name_of(row: Row) -> HtmlElement | None:
     """The code that a row opens with, unless it links to a definition elsewhere."""
     code = leading(row[0], "code", "tt") if row and row[0] is not None else None
     parent = None if code is None else code.getparent()
-    return (
-        None if code is None or parent is None or parent.get("href") or code.find(".//a[@href]") is not None else code
-    )
+    if code is None or parent is None or parent.get("href"):
+        return None
+    return None if len(code) and code.find(".//a[@href]") is not None else code
 
 
 def _is_reference(rows: Sequence[Row]) -> bool:
@@ -139,10 +139,10 @@ def _is_reference(rows: Sequence[Row]) -> bool:
 
 
 def _row_heading(element: HtmlElement, row: Row) -> Heading | None:
-    if not row or (cell := row[0]) is None or not text_of(cell):
+    if not row or (cell := row[0]) is None or not has_text(cell):
         return None
-    parts = children(cell)
-    title = text_of(parts[0] if parts and parts[0].tag == "p" and not (cell.text or "").strip() else cell)
+    opening = next(cell.iterchildren("*"), None)
+    title = text_of(opening if opening is not None and opening.tag == "p" and not (cell.text or "").strip() else cell)
     symbols = defined_by_term(title, code=True) if _name_of(row) is not None else ()
     return Heading(title, anchor=element.get("id") or id_within(cell), kind="row", symbols=symbols) if title else None
 
@@ -174,13 +174,13 @@ def _as_list(walker: Walker, header: list[str], body: list[tuple[HtmlElement, Ro
         if heading := is_reference and _row_heading(element, row):
             outline.begin(heading)
         for name, cell in zip(header, row, strict=False):
-            if cell is None or not (text_of(cell) or state_of(cell)):
+            if cell is None or not ((is_filled := has_text(cell)) or state_of(cell)):
                 continue
             if name and len(header) > 1 and (len(name) <= _MAX_REPEATED or name in unused):
                 walker.write(f"**{name.removesuffix(':')}:** ")
                 unused.pop(name, None)
             outline.anchors += filter(None, [cell.get("id")])
-            if text_of(cell):
+            if is_filled:
                 walker.content(cell)
             else:
                 walker.write_text(state_of(cell))

@@ -302,4 +302,5 @@ def _in_label(piece: str | Tag) -> str | Tag:
     """A link's label stays on one line, and no bracket in it may end it."""
     if isinstance(piece, Tag):
         return " " if piece.name == "br" else piece
-    return piece if piece[:1] == "`" or _BALANCED.fullmatch(piece) else re.sub(r"[][]", r"\\\g<0>", piece)
+    is_safe = piece[:1] == "`" or ("[" not in piece and "]" not in piece) or _BALANCED.fullmatch(piece)
+    return piece if is_safe else re.sub(r"[][]", r"\\\g<0>", piece)

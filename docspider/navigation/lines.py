@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 
-from lxml import etree
-
 from docspider.navigation.blocks import SHORT
-from docspider.navigation.page import Element, has, is_longer, pieces_of, remove, size_of
+from docspider.navigation.page import Element, has, is_longer, remove, size_of, visible_text
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
@@ -34,6 +32,7 @@ class Line:
     run: list[Element] | None = None  # the run's inline elements
     after: Element | None = None  # the block whose tail opens the run
     text: str = field(init=False)  # what a reader sees; code and long lines are not read
+    tag: str = field(init=False)  # empty for a run
     is_long: bool = field(init=False)
 
     def __post_init__(self) -> None:
@@ -42,6 +41,7 @@ class Line:
         else:
             opening = self.element.text if self.after is None else self.after.tail
             raw = (opening or "") + "".join(label_of(part) + (part.tail or "") for part in self.run)
+        self.tag = str(self.element.tag) if self.run is None else ""
         self.text = " ".join(raw[: 20 * _LONG].split(maxsplit=_LONG // 3))
         self.is_long = len(self.text) > _LONG or self.tag == "pre"
         if self.is_long:
@@ -50,10 +50,6 @@ class Line:
     @property
     def parts(self) -> list[Element]:
         return [self.element] if self.run is None else self.run
-
-    @property
-    def tag(self) -> str:
-        return str(self.element.tag) if self.run is None else ""
 
     @cached_property
     def links(self) -> list[Element]:
@@ -146,20 +142,10 @@ def _children(wrapper: Element, *, backwards: bool) -> Iterator[Element | Line]:
 
 def label_of(element: Element) -> str:
     """An element's text, or else what its pictures are called, as for a link that is an arrow or a logo."""
-    text = _text(element)
+    text = visible_text(element) if _is_seen(element) else ""
     if not isinstance(element.tag, str) or text.strip():
         return text
     return text + " ".join(picture.get("alt", "") for picture in element.iter("img"))
-
-
-def _text(element: Element) -> str:
-    if not _is_seen(element):
-        return ""
-    if not len(element):
-        return element.text or ""
-    if has(element, "script", "style", "noscript"):
-        return "".join(pieces_of(element))
-    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
 
 
 def _is_seen(element: Element) -> bool:

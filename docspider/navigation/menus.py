@@ -12,7 +12,7 @@ from lxml import etree
 
 from docspider import urls
 from docspider.navigation import addresses
-from docspider.navigation.page import Element, Page, has_many_links, text_of, words_in
+from docspider.navigation.page import Element, Page, has_many_links, text_of, without_anchor, words_in
 from docspider.records import Menu, MenuEntry, MenuRegion
 
 _LISTS = frozenset({"ul", "ol", "dl", "dd"})
@@ -69,7 +69,7 @@ def _anchored(page: Page, text: str) -> str:
 
 def under(page: Page, title: str, entries: Entries) -> Entries:
     """A table of contents as the children of the page that shows it."""
-    children = [replace(entry, level=entry.level + 1) for entry in entries if entry.url != page.url]
+    children = [MenuEntry(it.url, it.title, it.level + 1, it.region) for it in entries if it.url != page.url]
     return tidy([MenuEntry(page.url, title, 0), *children]) if children else ()
 
 
@@ -82,7 +82,7 @@ def tidy(rough: Iterable[MenuEntry]) -> Entries:
         if entry.url and entry.url == last.url and entry.level > last.level:  # a group that links to its first page
             kept[-1] = replace(last, url="")
         elif entry.url in seen:
-            entry = replace(entry, url="")
+            entry = MenuEntry("", entry.title, entry.level, entry.region)
         if not entry.url and entry.title == last.title:
             continue
         while kept and not kept[-1].url and kept[-1].level >= entry.level:
@@ -97,7 +97,8 @@ def tidy(rough: Iterable[MenuEntry]) -> Entries:
     for entry in kept:
         while above and above[-1] >= entry.level:
             above.pop()
-        entries.append(MenuEntry(entry.url, entry.title, len(above), entry.region))
+        level = len(above)
+        entries.append(entry if entry.level == level else MenuEntry(entry.url, entry.title, level, entry.region))
         above.append(entry.level)
     return tuple(entries)
 
@@ -128,7 +129,7 @@ def _walk(page: Page, container: Element, own: list[Element], region: MenuRegion
     listed = {page.url}
     for link in container.iter("a"):
         address, _, fragment = (href := link.get("href", "")).partition("#")
-        url = page.resolve(href) if address or urls.is_route(fragment) else ""
+        url = page.resolve(without_anchor(href)) if address or urls.is_route(fragment) else ""
         is_section = bool(fragment) and (not urls.is_route(fragment) or "?id=" in fragment)
         if url and not (is_section and url in listed) and (title := _title(link)) and not _STEP.fullmatch(title):
             if len(links) <= _LONGEST_PAGER and ARROW.fullmatch(title):

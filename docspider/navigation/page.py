@@ -18,6 +18,7 @@ from docspider.records import Fetched
 Element = HtmlElement
 MANY_LINKS = 100
 
+_CHUNK = 50_000  # characters that are split into words at a time
 _VISIBLE_TEXT = etree.XPath(
     "descendant::text()[not(parent::script or parent::style or parent::noscript)]", smart_strings=False
 )
@@ -56,6 +57,8 @@ class Page:
         self._head = self.root if head is None else head
         base = self._head.find("base[@href]")
         self.base = self.url if base is None else urls.resolve(self.url, base.get("href", "")) or self.url
+        is_plain = "?" not in self.base and "#" not in self.base and self.base.count("/") > 2
+        self._folder = self.base[: self.base.rindex("/") + 1] if is_plain else self.base
 
     def select(self, css: str) -> list[Element]:
         """The elements that a CSS selector matches, in order; none for an empty selector."""
@@ -85,19 +88,12 @@ class Page:
 
     def resolve(self, href: str) -> str:
         """The page that a link leads to; empty if it leads to none."""
-        base = self.base
-        # Climbing here lets pages in different folders share the cache behind `urls.resolve`.
-        while href.startswith("../") and href[3:4].isalnum() and base.count("/") > 3 and _is_plain(base, href):
-            base, href = base[: base.rindex("/", 0, base.rindex("/")) + 1], href[3:]
-        if href[:1] == "/" and href[1:2].isalnum() and base.count("/") > 2:
-            base = "/".join(base.split("/", 3)[:3]) + "/" if "?" not in base and "#" not in base else base
-        url = urls.resolve(base, href) or ""
-        framed = _FRAMED.fullmatch(url) if "?" in url else None
-        return (urls.resolve(framed[1], framed[2]) or "") if framed else url
+        has_path = href[:1].isalnum() or href.startswith((".", "/"))  # then the pages of a folder share the answer
+        return _resolve(self._folder if has_path else self.base, href)
 
     def resolve_all(self, hrefs: Iterable[str]) -> list[str]:
         """The distinct pages that links lead to, in order."""
-        return list(dict.fromkeys(filter(None, map(self.resolve, dict.fromkeys(map(_without_anchor, hrefs))))))
+        return list(dict.fromkeys(filter(None, map(self.resolve, dict.fromkeys(map(without_anchor, hrefs))))))
 
     def asset(self, marker: str) -> str:
         """The address of the first script or style sheet whose address holds `marker`."""
@@ -136,13 +132,25 @@ class Page:
         return metas
 
 
+@functools.lru_cache(maxsize=1 << 13)
+def _resolve(base: str, href: str) -> str:
+    # Climbing here lets pages in different folders share the cache behind `urls.resolve`.
+    while href.startswith("../") and href[3:4].isalnum() and base.count("/") > 3 and _is_plain(base, href):
+        base, href = base[: base.rindex("/", 0, base.rindex("/")) + 1], href[3:]
+    if href[:1] == "/" and href[1:2].isalnum() and base.count("/") > 2:
+        base = "/".join(base.split("/", 3)[:3]) + "/" if "?" not in base and "#" not in base else base
+    url = urls.resolve(base, href) or ""
+    framed = _FRAMED.fullmatch(url) if "?" in url else None
+    return (urls.resolve(framed[1], framed[2]) or "") if framed else url
+
+
 def _is_plain(base: str, href: str) -> bool:
     return "?" not in base and "#" not in base and ":" not in href
 
 
-def _without_anchor(href: str) -> str:
+def without_anchor(href: str) -> str:
     address, _, fragment = href.partition("#")
-    return href if urls.is_route(fragment) else address
+    return href if fragment and urls.is_route(fragment) else address
 
 
 class _Translator(HTMLTranslator):
@@ -192,14 +200,23 @@ def pieces_of(element: Element) -> list[str]:
     return cast("list[str]", _VISIBLE_TEXT(element))
 
 
+def visible_text(element: Element) -> str:
+    """Those runs joined. Most elements hide nothing, and then libxml2 can join them."""
+    if not len(element):
+        return "" if element.tag in _UNSHOWN else element.text or ""
+    if has(element, "script", "style", "noscript"):
+        return "".join(pieces_of(element))
+    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
 def text_of(element: Element) -> str:
-    return " ".join("".join(pieces_of(element)).split())
+    return " ".join(visible_text(element).split())
 
 
 def size_of(element: Element, *, linked: bool = False) -> int:
     """How many characters a reader would see, spaces aside; with `linked`, only those in links and controls."""
-    pieces = cast("list[str]", _LINKED_TEXT(element)) if linked else pieces_of(element)
-    return sum(len("".join("".join(pieces[at : at + 500]).split())) for at in range(0, len(pieces), 500))
+    text = "".join(cast("list[str]", _LINKED_TEXT(element))) if linked else visible_text(element)
+    return sum(len("".join(text[at : at + _CHUNK].split())) for at in range(0, len(text), _CHUNK))
 
 
 def is_longer(elements: Iterable[Element], size: int) -> bool:

@@ -15,6 +15,7 @@ from docspider.navigation.page import Element, Page, has, is_longer, select, tex
 from docspider.navigation.template import WITHIN_SITE, Kind, Trait, digest
 
 _IDENTIFIER = re.compile(r"(?<![\w@/.])(?!www)[a-z]+\.[a-z]\w+\.(?!com\b|org\b|net\b)\w{3}|\w::\w")
+_JOINED = re.compile(r"[.:][a-z:]")  # rules out most lines at a fraction of the cost
 _NOTICE = re.compile(r"\W*(note|warning|caution|important|danger|attention|tip|deprecated)\b", re.IGNORECASE)
 _BOX_NAMES = frozenset(
     {"feedback", "rating", "comments", "noprint", "print", "share", "social", "newsletter", "cookie"}
@@ -47,6 +48,7 @@ class Edges:
     last_of_top: Line | None  # the line after which the middle of the page was left out
     is_known: bool  # a selector gave the content
     _around: dict[Element | None, tuple[str, str, frozenset[str]]] = field(default_factory=dict)  # by a line's parent
+    _names: dict[Element, frozenset[str]] = field(default_factory=dict)
 
     def traits(self) -> Iterator[tuple[Trait, Line | None]]:
         """Each line with its trait, then each button with a plain label."""
@@ -76,27 +78,33 @@ class Edges:
         parent = line.element.getparent()
         if parent not in self._around:
             around = list(line.element.iterancestors())
-            names = frozenset().union(*map(names_of, around[:3]))
+            names = frozenset().union(*map(self._names_of, around[:3]))
             self._around[parent] = " ".join([str(it.tag) for it in around]), _nearest_name(around), names
         tags, name, names = self._around[parent]
         own = [it for it in (line.run or [])[:3] if isinstance(it.tag, str) and text_of(it) == line.text]
         own.append(line.element)
         slot = f"{[it.tag for it in own]} {tags} {_nearest_name(own) or name}"
-        return digest(slot), names | names_of(line.element)
+        return digest(slot), names | self._names_of(line.element)
+
+    def _names_of(self, element: Element) -> frozenset[str]:
+        """Neighbouring lines share most of their wrappers."""
+        if element not in self._names:
+            self._names[element] = names_of(element)
+        return self._names[element]
 
     def _kind(self, line: Line, names: frozenset[str]) -> Kind:
         if line is self.title_line:
             return Kind.TITLE
         if names & _BOX_NAMES and not line.is_long:
             return Kind.BOXED
-        is_code = line.holds("pre", "code") or _IDENTIFIER.search(line.text)
-        if line.is_long or is_code or line.holds("blockquote") or _is_notice(line, names):
+        is_own = line.is_long or line.holds("pre", "code", "blockquote") or _is_notice(line, names)
+        if is_own or (_JOINED.search(line.text) and _IDENTIFIER.search(line.text)):
             return Kind.OWN
         if (line.tag in ("ul", "ol", "dl") and not line.links) or (line.tag == "table" and line.unlinked):
             return Kind.TEXT if self._is_apart(line) else Kind.OWN
         if self._boxes and not self._boxes.isdisjoint(islice(line.lineage(), 4)):
             return Kind.BOXED
-        if line.tag in HEADINGS or (line.tag == "p" and not line.links and names_of(line.element) & _AS_HEADING):
+        if line.tag in HEADINGS or (line.tag == "p" and self._names_of(line.element) & _AS_HEADING and not line.links):
             return Kind.TEXT if self._is_apart(line) else Kind.HEADING
         if not line.links or line.unlinked:
             return Kind.BYLINE if self._header is not None and self._header in line.lineage() else Kind.TEXT

@@ -28,8 +28,12 @@ WORD = re.compile(f"[^\\W_]+(?:[{_MARKS}]+[^\\W_]*)*")
 _SEAM = re.compile(
     f"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{{2}})|(?:(?<=[{UNSPACED}])|(?=[{UNSPACED}]))(?![{_MARKS}])"
 )
-# Only a word with a capital or a byte outside ASCII after its first byte can have a seam, and few words do.
-_UNUSUAL_END = re.compile(rb"[A-Z\x80-\xff](?<=[^ ].)[^ ]*")
+# Few words can have a seam. They are found by their shape in UTF-8, where `maxSize` is `aaaAaaa` and `é` is `aA`.
+_SHAPES = bytes(
+    ord("A" if 65 <= code <= 90 or 128 <= code < 192 else "a" if code > 127 or chr(code).isalnum() else " ")
+    for code in range(256)
+)
+_UNUSUAL_END = re.compile(rb"A(?:(?<=aA)|(?<=AA)aa)[^ ]*")
 _NOT_WORD = str.maketrans({code: " " for code in range(128) if not chr(code).isalnum()})
 _BLANK_MARKS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 _NOT_OPERATOR = bytes(code if chr(code) in "-+*/%<>=!&|^~?:@#$." else 32 for code in range(256))
@@ -49,8 +53,11 @@ def parts(word: str) -> list[str]:
 
 def hidden_words(text: str) -> str:
     """The words within the words of a text, which the tokenizer would miss."""
-    spaced = text.encode(errors="replace").translate(_BLANK_MARKS)
-    unusual = {spaced[spaced.rfind(b" ", 0, it.start()) + 1 : it.end()]: None for it in _UNUSUAL_END.finditer(spaced)}
+    data = text.encode(errors="replace")
+    shapes = data.translate(_SHAPES)
+    unusual = {data[shapes.rfind(b" ", 0, it.start()) + 1 : it.end()]: None for it in _UNUSUAL_END.finditer(shapes)}
+    if not unusual:
+        return ""
     return " ".join(filter(None, map(_within, dict.fromkeys(words(b" ".join(unusual).decode())))))
 
 

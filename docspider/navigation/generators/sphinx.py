@@ -14,7 +14,7 @@ class SphinxNavigation(Generator):
 
     name = "sphinx"
     signature = r"\bsphinx\b"
-    marker = "script[src*='documentation_options.js'], script[src*='_static/doctools.js'], div.sphinxsidebar"
+    marker = "script[src*='_static/doctools.js'], div.sphinxsidebar"
     content = (
         "div[itemprop=articleBody]",  # Read the Docs
         "article[role=main], article.bd-article, article.md-content__inner",  # Furo, PyData, Immaterial
@@ -27,6 +27,11 @@ class SphinxNavigation(Generator):
     assets = "/_static/"
     listings = ("objects.inv",)
     skips = ((r"^search(\.html|/)$", SEARCH),)
+
+    def recognises(self, page: Page) -> bool:
+        """Sphinx does not sign its pages, so each is asked about. Most answer in their head, without a whole search."""
+        sources = (script.get("src", "") for script in page.root.iter("script"))
+        return any("documentation_options.js" in source for source in sources) or super().recognises(page)
 
     def version(self, page: Page) -> str:
         return self._project(page)[1]
