@@ -40,7 +40,7 @@ def analyse(fetched: Fetched, site: bytes, **options: Any) -> Analysis:
     reading = dataclasses.replace(reading, document=None, menu=Menu(menu.digest), sequence=(), links=())
     return Analysis(
         reading=reading,
-        content=document and Content.of(fetched, document, markdown),
+        content=Content.of(fetched, document, markdown) if document else None,
         markdown=markdown,
         links=links,
         menu=visits.pack_menu(menu.entries) if is_new else b"",

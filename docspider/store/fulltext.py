@@ -69,12 +69,12 @@ def _row(title: str, section: Section) -> tuple[int | str | None, ...]:
     key = hashlib.blake2b(whole.encode(errors="replace"), digest_size=8).digest()
     marks = [mark for symbol in section.symbols for mark in tokens.name_marks(symbol)]
     marks += map(tokens.operator_mark, tokens.operators(f"{heading or ''} {section.text}"))
-    texts = (section.anchor, _as_json(section.symbols), _as_json(section.other_anchors), title, parents, heading)
+    texts = [section.anchor, _as_json(section.symbols), _as_json(section.other_anchors), title, parents, heading]
     texts += " ".join(dict.fromkeys(marks)), tokens.hidden_words(whole), section.text
     try:
         (whole + section.anchor).encode()
     except UnicodeEncodeError:  # SQLite refuses lone surrogates
-        texts = tuple(text and text.encode(errors="replace").decode() for text in texts)  # type: ignore[assignment]
+        texts = [text and text.encode(errors="replace").decode() for text in texts]
     return int.from_bytes(key, signed=True), section.kind, section.start, section.end, *texts
 
 
