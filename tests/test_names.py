@@ -208,6 +208,11 @@ def test_a_name_is_found_whatever_signs_keywords_or_numbers_stand_around_it():
                 "Scripts",
                 "<h2>5.1 !light</h2><p>Lights at build time.</p><h2>5.2 LightAll</h2><p>Can light, light, light.</p>",
             ),
+            "conf.html": (
+                "LampD",
+                f"<h2>Contents</h2><p>{'See strict-limits. ' * 9}</p><h2>Keywords</h2><p>Each has a default.</p>"
+                '<p><a id="strict-limits"></a><b>strict-limits</b></p><p>Refuses more.</p>',
+            ),
             "func.pour.html": (
                 "Oil.pour_out",
                 "<h2>Declaration</h2><pre>char*\noil_pour_out (\n  Can* can\n)</pre><h2>Description</h2><p>Empties it.",
@@ -224,6 +229,7 @@ def test_a_name_is_found_whatever_signs_keywords_or_numbers_stand_around_it():
             "wick_wet": "Does wick_wet.",
             "!light": "Lights at build time.",
             "oil_pour_out": "Empties it.",
+            "strict-limits": "Refuses more.",
         }.items():
             page = knowledge.read(name)
             assert text in page.text.replace("\\_", "_") and knowledge.search(name)[0].url == page.url, name
@@ -242,6 +248,12 @@ def test_an_anchor_within_code_is_kept():
     rows = "".join(f'<tr><td><code><a id="{it}">this.{it}</a></code><td>The {it}.' for it in ("Size", "Age"))
     store_html({"lamp.html": ("Lamp Type", f"<table><tr><th>Member<th>Use{rows}</table>")})
     assert Knowledge(offline=True).read("Lamp.Age").url == f"{SITE}lamp.html#Age"
+
+
+def test_an_anchor_that_opens_a_listing_is_kept():
+    blocks = "".join(f'<pre><span id="VAL{it}"><b>val</b> {it}</span> : unit</pre>' for it in ("cut", "wet", "dry"))
+    store_html({"Wick.html": ("Module Wick", blocks)})
+    assert Knowledge(offline=True).read("Wick.wet").url == f"{SITE}Wick.html#VALwet"
 
 
 def test_only_an_undefined_name_among_other_words_is_warned_of(knowledge):

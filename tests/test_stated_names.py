@@ -226,3 +226,12 @@ def test_an_index_of_variables_and_plain_options_leads_to_their_definitions(site
     assert place("$coil") == place("glow") == "lamp.html#x1"
     text = Knowledge(offline=True).read("glow").text
     assert "shine" in text and "bulk" not in text and "floor" not in text
+
+
+def test_an_index_whose_names_share_a_prefix_is_no_definition_of_them(site, home):
+    publish(site)
+    site["/m/index.html"] = page("Lamps", '<p>See <a href="lamp.html">lamps</a> and <a href="routines.html">all</a>.')
+    rows = "".join(f"<tr><td>lamp_step{n}<td>{LINK.format(n)}" for n in range(10, 50))
+    site["/m/routines.html"] = page("Index of Routines", f"<table>{rows}</table>")
+    Store(home, site.url("/m/index.html")).crawl()
+    assert place("lamp_step12") == "lamp.html#x1"

@@ -124,6 +124,7 @@ def listing(walker: Walker, element: HtmlElement) -> None:
     if walker.lines is not None:
         walker.lines += (code_span(line.strip()) for line in text.split("\n") if line.strip())
     else:
+        walker.outline.anchors += members.anchors_opening(element)
         walker.outline.add(fence(text, language_of(element)))
 
 

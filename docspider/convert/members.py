@@ -46,6 +46,14 @@ def signature_in(block: HtmlElement, is_marked: bool) -> tuple[HtmlElement, str,
     return line, anchor, (full, name) if full.endswith(name) else (name,)
 
 
+def anchors_opening(listing: HtmlElement) -> list[str]:
+    """The id around a listing's first words, if it is named after the last of them: `VALdim` around `val dim`."""
+    if listing.text or not len(listing) or not (anchor := listing[0].get("id")):
+        return []
+    name = raw_text(listing[0]).rpartition(" ")[2]
+    return [anchor] if _NAME.fullmatch(name) and anchor.endswith(name) else []
+
+
 def _name_with_signs(path: str, line: HtmlElement) -> str:
     """The name that a line opens with, if the id escapes its last characters: `empty-3F` is `empty?`, `5B-5D` `[]`."""
     if not (found := _ESCAPED_SIGNS.search(path)):

@@ -185,11 +185,12 @@ def in_anchored_text(section: NamedSection) -> Iterator[Definition]:
     """The names in a section's text that one of its anchors spells."""
     anchors = {name: it for it in (*section.other_anchors[::-1], section.anchor) for name in headings.anchor_names(it)}
     text = f"{section.heading}\n{section.text}".replace("\\_", "_")
+    terms = functools.cache(lambda: {term.name for term in lines.terms(text)})
     for name in dict.fromkeys(_NAMES.findall(re.sub(r"\b(?:this|self)\.", "", text))):
         spelt = anchors.get(letters(name))
         if not (anchor := spelt or ("." in name and anchors.get(letters(name.rpartition(".")[2])))):
             continue
-        if (spelt and (looks_like_code(name) or f"`{name}" in text)) or name in (it.name for it in lines.terms(text)):
+        if (spelt and (looks_like_code(name) or f"`{name}" in text)) or name in terms():
             qualified = re.search(rf"(?:\w\w+\.)+{re.escape(name)}$", anchor)
             yield Definition(qualified[0] if qualified else name, Evidence.ANCHOR, section, anchor)
 
@@ -211,7 +212,8 @@ def in_text(section: NamedSection, name: str) -> Iterator[Definition]:
         listed += _CALLED.findall(code)
         yield from (Definition(it, Evidence.TITLE, section, "", True) for it in listed if _is_titled(section, it))
     listed += (term.name for term in lines.terms(text, own))
-    yield from (Definition(name, Evidence.LISTED, section, section.anchor) for name in dict.fromkeys(listed))
+    for found in dict.fromkeys(listed):
+        yield Definition(found, Evidence.LISTED, section, _anchor_of(found, section) or section.anchor)
 
 
 def plain(heading: str) -> str:

@@ -26,6 +26,7 @@ _LABELS = re.compile(r"^(?:[(\[][\w ,]+[)\]] *|\d+[.-][\d.-]* )+")  # `(static) 
 _CALL = re.compile(rf"((?:\S+ +){{0,6}}?)[*&]*((?:\w+::)*operator[^\w\s(]+|{NAME})( ?)\((\)?)")
 _TYPED = re.compile(rf"({NAME})(?: ?::? | :\S| [=⇒→] )")
 _OVERLOAD = re.compile(r"(\w+(?:\.\w+)+!?)-")  # an anchor with types after the name, as in `Base.pop!-Tuple{Deque}`
+_AFTER_CAPITAL_KIND = re.compile(rf"(?:{'|'.join(sorted(KINDS | _MODIFIERS, reverse=True)).upper()})(\w*[a-z]\w*'?)")
 _PROSE = re.compile(r"\b(?:and|for|from|in|of|on|or|the|to|versus|vs|with)\.? ")
 _REMARK = re.compile(r" \(.*\)$")
 _WORD = re.compile(rf"--?\w[\w-]*|{NAME}")
@@ -80,8 +81,8 @@ def anchor_names(anchor: str) -> set[str]:
         ends = [len(parts)]
     starts = [0, 2, *(n + 1 for n in range(1, len(parts), 2) if parts[n] != "-" or parts[n - 1] in KINDS)]
     names = {letters("".join(parts[start:end])) for start in starts for end in ends}
-    if overload := _OVERLOAD.match(anchor):
-        names.add(letters(overload[1]))
+    if found := _OVERLOAD.match(anchor) or _AFTER_CAPITAL_KIND.fullmatch(anchor):  # the latter as in `VALdim`
+        names.add(letters(found[1]))
     return names - {""}
 
 

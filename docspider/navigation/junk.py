@@ -177,9 +177,15 @@ def _is_index(page: Page, content: list[Element], links: Sequence[Element], head
     if not rows or sum(not to_places.isdisjoint(row.iter("a")) for row in rows) < 0.6 * len(rows):
         return False
     terms = (next(row.itersiblings("dt", preceding=True), row) if row.tag == "dd" else row for row in rows)
-    initials = [text_of(term).lstrip("$@%-\\")[:1].upper() for term in terms]
-    is_sorted = len(set(initials)) > 3 and sum(a <= b for a, b in pairwise(initials)) >= 0.95 * (len(rows) - 1)
-    return of_members or is_sorted
+    return of_members or _is_alphabetical([text_of(term).lstrip("$@%-\\").upper() for term in terms])
+
+
+def _is_alphabetical(terms: Sequence[str]) -> bool:
+    """By their initials, or by their whole text if they have a few prefixes, as a C library's functions do."""
+    if len({term[:1] for term in terms}) > 3:
+        return sum(a[:1] <= b[:1] for a, b in pairwise(terms)) >= 0.95 * (len(terms) - 1)
+    names = [term.partition(" ")[0] for term in terms]
+    return len(names) > 30 and sum(a < b for a, b in pairwise(names)) >= 0.85 * (len(names) - 1)
 
 
 def _explains_its_links(content: list[Element], heading: str) -> bool:

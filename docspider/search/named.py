@@ -77,7 +77,7 @@ def _leads(definition: Definition, name: str) -> bool:
     if definition.in_changelog:
         return False
     is_confirmed = definition.is_stated and definition.evidence == Evidence.LISTED
-    is_sure = (definition.evidence <= Evidence.ANCHOR or is_confirmed) and not definition.is_member
+    is_sure = (definition.evidence <= Evidence.ANCHOR or is_confirmed) and ("-" in name or not definition.is_member)
     is_plain_word = name.islower() and name[0].isalpha()
     return is_sure or looks_like_code(name) or len(steps(name)) > 1 or (definition.name == name and not is_plain_word)
 
