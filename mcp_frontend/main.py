@@ -17,6 +17,7 @@ from docspider._version import __version__
 from docspider.errors import DocspiderError
 from docspider.web.secret import TOKEN_VARIABLE, take_token
 
+_OBJECTS_PER_COLLECTION = 10_000  # a search makes thousands and frees them itself; Python's default is 700
 _NEEDS = {
     "allow_private": "allow_fetch",
     "load_root": "allow_fetch",
@@ -97,6 +98,7 @@ def serve(
 
         server = DocsServer(knowledge, chosen, background, load_root=load_root)
         gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         gc.enable()
         if protocol_out:
             transports.serve_stdio(server, protocol_out)

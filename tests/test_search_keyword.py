@@ -216,7 +216,8 @@ def test_filters():
 def test_only_the_versions_asked_for_are_searched():
     for source in "abc":
         put({source: f"# Keys\n\nRotate the keys of {source * 3}."}, source=source)
-    assert {hit.source for hit in search("keys", sources=["a", "c"]).hits} == {"a", "c"}
+    for sources in ("a", "b", "c", "ab", "ac", "bc", "abc"):
+        assert {hit.source for hit in search("keys", sources=list(sources)).hits} == set(sources)
 
 
 def test_a_passage_on_several_pages_appears_once():
@@ -247,6 +248,16 @@ def test_common_words_do_not_hide_a_rare_one(monkeypatch):
     put({"all": "# All\n\n" + "".join(f"## Table {n}\n\nRow {n}.\n\n" for n in range(200)) + "## End\n\nA lone row."})
     assert found("lone table row")[0] == "all#end"
     assert len(found("table row", limit=150)) == 150
+
+
+@pytest.mark.parametrize("effort", [2, 30])
+@pytest.mark.parametrize("with_both", [1, 50])
+def test_a_heading_with_the_words_is_found_when_all_of_them_are_common(monkeypatch, effort, with_both):
+    monkeypatch.setitem(candidates.EFFORT, "keyword", effort)
+    headings = ["Table", "Row", "Index"] * 70 + ["Table row"] * with_both
+    put({"all": "# All\n\n" + "".join(f"## {it}\n\nAn index, number {n}.\n\n" for n, it in enumerate(headings))})
+    hits = search("index table row", limit=10).hits
+    assert (len(hits), hits[0].headings[-1]) == (10, "Table row")
 
 
 @pytest.mark.parametrize("rerank", [True, False])

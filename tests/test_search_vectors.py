@@ -39,6 +39,13 @@ def stored_vectors():
         return dict(writer.connection.execute("SELECT key, vector FROM vectors"))
 
 
+def test_a_misspelt_query_is_compared_by_the_vector_of_its_correction(server):
+    searcher = embedded(server)
+    wrong, right = (search(f"rotate {word}", searcher=searcher) for word in ("montlhy", "monthly"))
+    assert wrong.corrections == {"montlhy": "monthly"}
+    assert wrong.hits == right.hits
+
+
 def test_modes(server):
     searcher = embedded(server)
     assert found("hound", searcher=searcher, mode="keyword") == []

@@ -134,8 +134,10 @@ class Matcher:
 
         The index alone would match any word with its stem.
         """
-        sql = f"SELECT 1 {self._matching} AND instr(lower(title || ifnull(heading, '') || text), :word)"
-        return bool(self._execute(sql, {"query": any_of([word]), "word": word}).fetchone())
+        sql = f"""SELECT 1 {self._matching} AND EXISTS (
+                      SELECT 1 FROM sections s WHERE s.id = sections_fts.rowid
+                      AND (s.text LIKE :word OR s.heading LIKE :word OR s.title LIKE :word))"""
+        return bool(self._execute(sql, {"query": any_of([word]), "word": f"%{word}%"}).fetchone())
 
     def section_paths(self) -> Iterator[tuple[int, str, tuple[str, ...]]]:
         """Each section's id, its page's address, and its path of title and headings."""
