@@ -131,7 +131,9 @@ class NameIndex:
         above = section.url, section.title, *section.headings, *section.symbols, section.anchor, *section.other_anchors
         lines = (line for line in section.text.casefold().replace("\\_", "_").split("\n") if own in line)
         near = " ".join((*above, spelling.decoded(section.url), section.text[:300], *lines)).casefold()
-        return wanted.issubset(tokens.words(f"{near} {near.replace('-', '')}"))
+        near += " " + near.replace("-", "")
+        # The word comes first in the pattern, since a literal start is far quicker to search for.
+        return all(re.search(rf"{word}(?<![^\W_]{word})(?![^\W_])", near) for word in wanted)
 
     def _rank(self, definition: Definition, wanted: tuple[str, ...]) -> _Rank | None:
         """How well a definition fits the steps of a name, lower being better; None if it does not."""

@@ -1,7 +1,7 @@
 """Gathers the sections that a search goes on to rank."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
@@ -12,6 +12,8 @@ from docspider.search.signals import AnalysedQuery, Candidate
 from docspider.store.matching import Matcher
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from docspider.search.similarity import VectorSearch
 
 # How many candidates each method proposes, and how many matches FTS5 may score. Hybrid search needs fewer of both.
@@ -29,23 +31,56 @@ class Wording:
     vector_search: "VectorSearch | None"
     mode: Mode  # keyword if there is no vector
 
-    def nearest(self, count: int, among: set[int] | None) -> dict[int, float]:
-        """The ids of the candidates that the vectors find, each with a BM25 of 0."""
-        return dict.fromkeys(self.vector_search.best(count, among) if self.vector_search else (), 0.0)
-
     def view(self, candidates: Sequence[Candidate], bm25: dict[int, float]) -> list[Candidate]:
         """The same sections, unscored, with their BM25 and cosines for this wording."""
         cosines = self.vector_search.around([it.row.id for it in candidates]) if self.vector_search else {}
         return [Candidate(it.row, it.stemmed, bm25.get(it.row.id, 0.0), cosines.get(it.row.id)) for it in candidates]
 
 
-def by_words(
-    matcher: Matcher, analysed: AnalysedQuery, mode: Mode, count: int, among: set[int] | None
-) -> dict[int, float]:
-    """Map the ids of the candidates that the full-text index finds to their BM25."""
-    if mode == "semantic":
-        return {}
-    return keyword.candidates(matcher, analysed.query, analysed.terms, count, among, effort=EFFORT[mode])
+class Gatherer:
+    """Finds and loads the candidates of one search. Whatever needs no vector is done while the model works."""
+
+    def __init__(
+        self, matcher: Matcher, among: set[int] | None, mode: Mode, load: Callable[[set[int]], Sequence[Candidate]]
+    ) -> None:
+        self._matcher = matcher
+        self._among = among
+        self._mode = mode
+        self._load = load
+        self._proposed: set[int] = set()
+        self._loaded: dict[int, Candidate] = {}
+
+    def propose(
+        self,
+        analysed: AnalysedQuery,
+        count: Callable[[Mode], int],
+        started: "Future[VectorSearch] | None",
+        finish: "Callable[[], VectorSearch | None]",
+    ) -> tuple[Wording, dict[int, float]]:
+        """A wording, and the ids of its candidates with their BM25, which is 0 for those that only the vectors found.
+
+        `finish` waits for the search by vectors, and returns None if there can be none.
+        """
+        by_words = self._by_words(analysed, self._mode, count) if started else None
+        if started and not started.done():
+            self.sections(self._proposed.union(by_words or ()))
+        vector_search = finish() if self._mode != "keyword" and analysed.query.terms else None
+        mode: Mode = self._mode if vector_search else "keyword"
+        if by_words is None or mode != self._mode:
+            by_words = self._by_words(analysed, mode, count)
+        found = dict.fromkeys(vector_search.best(count(mode), self._among) if vector_search else (), 0.0) | by_words
+        self._proposed.update(found)
+        return Wording(analysed, vector_search, mode), found
+
+    def sections(self, section_ids: set[int]) -> list[Candidate]:
+        self._loaded |= {it.row.id: it for it in self._load(section_ids.difference(self._loaded))}
+        return [self._loaded[id_] for id_ in sorted(section_ids) if id_ in self._loaded]
+
+    def _by_words(self, analysed: AnalysedQuery, mode: Mode, count: Callable[[Mode], int]) -> dict[int, float]:
+        if mode == "semantic":
+            return {}
+        query, terms = analysed.query, analysed.terms
+        return keyword.candidates(self._matcher, query, terms, count(mode), self._among, effort=EFFORT[mode])
 
 
 def how_many(mode: Mode, limit: int) -> int:

@@ -1,6 +1,5 @@
 """Keeps a list of links, such as a table of contents, below the text that it points to."""
 
-import functools
 import re
 from collections.abc import Callable, Sequence
 
@@ -17,7 +16,6 @@ _MARK = "\x00"
 _SUMMARY = re.compile(r"(?::| [-–—|]) .*")
 # A line that is links, perhaps with a summary after a colon, a dash or a cell's border. A sentence does not count.
 _LINK_LINE = re.compile(rf"{INDENT}{LIST_MARKER}?[\W\d]{{0,12}}{_MARK}(?:[\W\d]*$|[*_]*(?::| [-–—|] ))")
-_page_key = functools.lru_cache(maxsize=4096)(urls.page_key)
 
 
 def may_be_list(row: SectionRow) -> bool:
@@ -44,7 +42,7 @@ def targets(markdown: str) -> frozenset[str]:
     linked = sum(bool(_LINK_LINE.match(line)) for line in lines)
     if not linked or linked < LINKED_SHARE * (len(lines) - 1):  # one line may introduce the list
         return frozenset()
-    return frozenset(map(_page_key, {urls.split_anchor(target)[0] for target in link_targets(markdown)}))
+    return frozenset(map(urls.page_key, {urls.split_anchor(target)[0] for target in link_targets(markdown)}))
 
 
 def lower(
@@ -56,7 +54,7 @@ def lower(
             continue
         if not (pages := targets_of(candidate.row)):
             continue
-        linked = (it for it in ranked if it is not candidate and _page_key(it.row.url) in pages)
+        linked = (it for it in ranked if it is not candidate and urls.page_key(it.row.url) in pages)
         best = next((it for it in linked if not (may_be_list(it.row) and targets_of(it.row))), None)
         gap = candidate.score - best.score if best else MOST_LOST
         if gap >= 0:

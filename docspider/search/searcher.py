@@ -107,18 +107,14 @@ class Searcher:
             else:
                 notes.append("No section has the quoted words in that order, so they were searched for one by one.")
 
+        gatherer = candidates.Gatherer(matcher, among, mode, functools.partial(self._load, matcher))
+
         def propose(
             analysed: AnalysedQuery, count: Callable[[Mode], int], notes: list[str] | None
         ) -> tuple[Wording, dict[int, float]]:
-            by_words = functools.cache(lambda mode: candidates.by_words(matcher, analysed, mode, count(mode), among))
-            vector_search = None
-            if mode != "keyword" and analysed.query.terms:
-                required, text = mode == "semantic" or min_similarity is not None, analysed.query.text
-                if text in started:
-                    by_words(mode)  # while the model works
-                vector_search = self._vector_search(snapshot, versions, text, started, notes, required=required)
-            wording = Wording(analysed, vector_search, mode if vector_search else "keyword")
-            return wording, wording.nearest(count(wording.mode), among) | by_words(wording.mode)
+            required, text = mode == "semantic" or min_similarity is not None, analysed.query.text
+            finish = functools.partial(self._vector_search, snapshot, versions, text, started, notes, required=required)
+            return gatherer.propose(analysed, count, started.get(text), finish)
 
         # The other wordings are guesses, so they are not corrected, filter nothing and give no warnings.
         parsed = [self._analyse(other, named, matcher, state) for other in reworded]
@@ -132,7 +128,7 @@ class Searcher:
             for other, (_, missing) in zip(others, parsed, strict=True)
         ]
 
-        pool = own.view(self._load(matcher, set(proposed).union(*guessed, *defined)), proposed)
+        pool = own.view(gatherer.sections(set(proposed).union(*guessed, *defined)), proposed)
         if own.vector_search and min_similarity is not None:
             pool = [it for it in pool if it.similarity is not None and it.similarity >= min_similarity]
         ranked = (ranking.rerank if rerank else ranking.fuse)(pool, analysed, own.mode)
