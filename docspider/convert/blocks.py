@@ -8,7 +8,7 @@ from lxml.html import HtmlElement
 
 from docspider.convert import disguises, layouts, members
 from docspider.convert.code import code_of, language_of
-from docspider.convert.dom import HEADINGS, classes, first, id_within, own_id, raw_text, text_of
+from docspider.convert.dom import HEADINGS, classes, first, id_within, own_id, raw_text, sole_text, text_of
 from docspider.convert.outline import QUOTE, Heading
 from docspider.convert.roles import role_of
 from docspider.convert.symbols import defined_by_heading, defined_by_member
@@ -52,7 +52,7 @@ def _member(walker: Walker, block: HtmlElement, line: HtmlElement, anchor: str, 
 
 
 def code(walker: Walker, element: HtmlElement) -> None:
-    if not len(element) and "\n" not in (text := element.text or ""):
+    if (text := sole_text(element)) is not None and "\n" not in text:
         walker.write_code(text)
     elif disguises.is_listing(element) and first(element, "pre") is None:
         disguises.collapse_space(element)

@@ -73,6 +73,15 @@ def text_of(element: HtmlElement) -> str:
     return collapsed(raw_text(element))
 
 
+def sole_text(element: HtmlElement) -> str | None:
+    """The text of an element that has no markup but for one <span>, as most inline code has; else None."""
+    if not len(element):
+        return element.text or ""
+    if len(element) == 1 and (only := element[0]).tag == "span" and not len(only):
+        return (element.text or "") + (only.text or "") + (only.tail or "")
+    return None
+
+
 def has_text(element: HtmlElement) -> bool:
     return bool((element.text or "").strip() or raw_text(element).strip())
 

@@ -9,7 +9,7 @@ from lxml.html import HtmlElement
 from docspider.convert import pictures
 from docspider.convert.code import code_of, formula_of, has_structure, shows_on_hover
 from docspider.convert.disguises import sign_of
-from docspider.convert.dom import first, own_id, raw_text, text_of
+from docspider.convert.dom import first, own_id, raw_text, sole_text, text_of
 from docspider.convert.outline import Outline
 from docspider.convert.prose import EMPHASES, Prose, Run, Tag
 from docspider.convert.roles import is_furniture, role_by_markup, role_of
@@ -154,10 +154,8 @@ class Walker:
 
     def code(self, element: HtmlElement) -> None:
         start, href = len(self._run), None
-        if not len(element):
-            text = element.text or ""
-        elif len(element) == 1 and (only := element[0]).tag == "span" and not len(only):
-            text = (element.text or "") + (only.text or "") + (only.tail or "")
+        if (sole := sole_text(element)) is not None:
+            text = sole
         elif (inner := first(element, "pre")) is not None and not any(map(shows_on_hover, inner.iterancestors())):
             self.content(element)
             return

@@ -8,6 +8,7 @@ from docspider.navigation.page import Element, has_many_links, hrefs_in, size_of
 CAPTION = 25  # characters, as in "Table of Contents"
 SHORT = 400  # characters: a footer or a widget, but no longer a chapter
 
+_LONG_MENU = 20 * SHORT  # stands for the characters and the links of a menu that is not worth measuring
 _LANDMARKS = {"navigation", "banner", "contentinfo", "search", "dialog"}
 _COMPONENTS = {"card", "panel", "table", "code", "accordion", "admonition"}  # their headers and footers are content
 
@@ -36,26 +37,25 @@ class Block:
         """Whether the block shares a <header> with the page's title."""
         return next(self.element.iterancestors("header"), None) in self.spine
 
-    @property
+    @cached_property
     def size(self) -> int:
-        return self._measures[0]
+        return _LONG_MENU if self._is_long_menu else size_of(self.element)
 
-    @property
+    @cached_property
     def links(self) -> int:
-        return self._measures[2]
+        return _LONG_MENU if self._is_long_menu else len(hrefs_in(self.element))
 
-    @property
+    @cached_property
     def dense(self) -> bool:
         """Whether links and controls make up most of the text."""
-        size, linked, _ = self._measures
+        if self._is_long_menu:
+            return True
+        size, linked = self.size, size_of(self.element, linked=True)
         return linked >= 0.5 * size or (linked > 0 and size - linked < CAPTION)
 
     @cached_property
-    def _measures(self) -> tuple[int, int, int]:
-        element = self.element
-        if (self.landmark or self.outside) and has_many_links(element):
-            return 20 * SHORT, 20 * SHORT, 20 * SHORT  # it is a long menu, whatever measuring it would give
-        return size_of(element), size_of(element, linked=True), len(hrefs_in(element))
+    def _is_long_menu(self) -> bool:
+        return (self.landmark or self.outside) and has_many_links(self.element)
 
 
 def is_landmark(element: Element) -> bool:

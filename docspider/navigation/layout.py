@@ -157,21 +157,22 @@ class _Sorter:
         return regions.nameless_region(block)
 
     def _named_kind(self, block: Block) -> Kind | None:
-        element, names, dense = block.element, block.names, block.dense
+        element, names = block.element, block.names
         apart, short = block.landmark or block.outside, block.size < SHORT
         only_child = names_of(element[0]) if len(element) == 1 and isinstance(element[0].tag, str) else names
         is_trail = (block.inside and block.in_header and block.before_title) or (names | only_child) & TRAIL
         leads_to_title = names & TRAIL and block.before_title and short
         is_bar = "related" in names and (apart or block.before_title or select(element, "a[accesskey]"))
-        if (is_trail or is_bar or names & _PAGER) and (dense or block.landmark or leads_to_title) and block.links < 15:
+        may_page = is_trail or is_bar or names & _PAGER
+        if may_page and (block.landmark or leads_to_title or block.dense) and block.links < 15:
             return "pager"
         if short and not has(element, "li", *_HEADINGS) and select(element, _STEP_LINKS):
             return "pager"
-        if names & _FOOTER and (apart or dense or short) and not has(element, "h1"):
-            return "other" if not block.inside or dense or element.tag == "footer" else None
+        if names & _FOOTER and (apart or short or block.dense) and not has(element, "h1"):
+            return "other" if not block.inside or element.tag == "footer" or block.dense else None
         if names & (NAVBAR | SIDEBAR) or element.tag == "aside":
             return regions.named_region(block)
-        if names & _WIDGET and (apart or (short and (dense or CHORE.match(text_of(element))))):
+        if names & _WIDGET and (apart or (short and (block.dense or CHORE.match(text_of(element))))):
             return "other"
         return None
 

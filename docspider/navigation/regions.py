@@ -40,7 +40,8 @@ def nameless_region(block: Block) -> Region | None:
 
 def leads_elsewhere(block: Block) -> bool:
     """Whether a menu's entries are worth reading. One that is not is still furniture."""
-    return any(map(hrefs_in, block.element.iter("a")))
+    hrefs = (link.get("href", "#") for link in block.element.iter("a"))
+    return any(href[:1] != "#" or "/" in href for href in hrefs)
 
 
 def is_unfilled(block: Block) -> bool:
