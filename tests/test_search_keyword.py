@@ -250,6 +250,13 @@ def test_common_words_do_not_hide_a_rare_one(monkeypatch):
     assert len(found("table row", limit=150)) == 150
 
 
+def test_two_common_words_are_found_together_in_the_text_when_there_are_too_many_to_read(monkeypatch):
+    monkeypatch.setitem(candidates.EFFORT, "keyword", 20)
+    sections = [f"## {it}\n\nAn index, number {n}." for n, it in enumerate(["Table", "Row"] * 80)]
+    put({"all": "\n\n".join(["# All", *sections]), "both": "# Other\n\nAn index has each table row."})
+    assert found("index table row")[0] == "both#other"
+
+
 @pytest.mark.parametrize("effort", [2, 30])
 @pytest.mark.parametrize("with_both", [1, 50])
 def test_a_heading_with_the_words_is_found_when_all_of_them_are_common(monkeypatch, effort, with_both):

@@ -10,7 +10,7 @@ from docspider.store import matching, tokens
 from docspider.store.matching import Matcher, Size
 
 COUNTED = 8000  # a term in more sections than this says little about a page
-HEADINGS_EFFORT = 15  # times the effort: a match that is passed over costs that much less than one that is scored
+READING_EFFORT = 15  # times the effort: a match that is passed over costs that much less than one that is scored
 FEW_HEADINGS = 100  # too few matches to leave out the sections' text
 
 
@@ -83,17 +83,28 @@ def _any(terms: Sequence[WeightedTerm]) -> str:
 
 
 def _best(matcher: Matcher, terms: Sequence[WeightedTerm], limit: int, effort: int) -> list[tuple[int, float]]:
-    """The best matches of the rarest terms. If all are common, it looks in titles and headings only."""
+    """The best matches of the rarest terms. If all are common, only some of their matches are scored."""
     if rare := _rarest(terms, effort):
         return matcher.best(_any(rare), limit)
-    kept = _rarest(terms, HEADINGS_EFFORT * effort, least=2)
-    if len(kept) > 1 and sum(weighted.frequency.sections for weighted in kept) > HEADINGS_EFFORT * effort:
-        both = matcher.best(matching.in_headings(matching.all_of(_any([weighted]) for weighted in kept)), limit)
-        if len(both) == limit:
-            return both
-    query = _any([weighted for weighted in terms if weighted in kept])
-    found = matcher.best(matching.in_headings(query), max(limit, FEW_HEADINGS + 1))
-    return found[:limit] if len(found) > FEW_HEADINGS else matcher.best(query, limit)
+    most = READING_EFFORT * effort
+    if len(terms) == 1 or _matches(terms) <= most:
+        return _best_headed(matcher, terms, limit)
+    kept = _rarest(terms, most, least=2)
+    pairs = matching.all_of([_any(kept[::2]), _any(kept[1::2])])
+    found = dict(matcher.best(pairs if _matches(kept) <= most else matching.in_headings(pairs), limit))
+    if len(found) < limit:
+        found = dict(_best_headed(matcher, kept, limit - len(found))) | found
+    return sorted(found.items(), key=lambda pair: -pair[1])
+
+
+def _best_headed(matcher: Matcher, terms: Sequence[WeightedTerm], limit: int) -> list[tuple[int, float]]:
+    """The best matches in titles and headings, or anywhere if those are few."""
+    found = matcher.best(matching.in_headings(_any(terms)), max(limit, FEW_HEADINGS + 1))
+    return found[:limit] if len(found) > FEW_HEADINGS else matcher.best(_any(terms), limit)
+
+
+def _matches(terms: Sequence[WeightedTerm]) -> int:
+    return sum(weighted.frequency.sections for weighted in terms)
 
 
 def _rarest(terms: Sequence[WeightedTerm], matches: int, least: int = 0) -> list[WeightedTerm]:
