@@ -1,4 +1,5 @@
 import json
+import textwrap
 
 import pytest
 from click.testing import CliRunner
@@ -162,6 +163,31 @@ def test_reworded_renamed_and_merged_sections_are_modified_and_break_nothing(old
 def test_a_changed_default_is_marked(statement, subject):
     [change] = compared(*(ENTRY.format("", "\n\n" + statement.format(value)) for value in (30, 60))).evidence
     assert change.breaking == f"default changed: {subject}`30` → `60`"
+
+
+@pytest.mark.parametrize("width", [55, 60, 70, 200])
+def test_a_default_is_read_past_the_end_of_a_wrapped_line(width):
+    def entry(editor, width):
+        field = f"- Default: The EDITOR or VISUAL environment variables, or {editor} on Windows, or else vi"
+        return ENTRY.format("", f"\n\n{textwrap.fill(field, width, subsequent_indent='  ')}\n- Type: String")
+
+    assert not compared(entry("edit", 64), entry("edit", width)).breaking
+    [change] = compared(entry("edit", 64), entry("notepad", width)).evidence
+    assert change.breaking.endswith("or notepad on Windows, or else vi`")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "breaks"),
+    [
+        ("acme get\n\nalias: a", "acme get\nacme fix\n\nalias: a", False),
+        ("acme get\nacme fix", "acme get", True),
+        ("acme get\n  --key KEY", "acme get\n  --key KEY\n  --name NAME", True),
+        ("int get(\nint a,\nint c)", "int get(\nint a,\nint b,\nint c)", True),
+    ],
+)
+def test_a_synopsis_that_only_gains_a_form_breaks_nothing(old, new, breaks):
+    found = compared(*(f"# acme\n\n## Synopsis\n\n```\n{code}\n```" for code in (old, new)))
+    assert ([change.change for change in found.changes], found.breaking) == (["modified"], breaks)
 
 
 def test_a_page_that_went_is_not_taken_for_one_that_came_with_the_same_boilerplate():

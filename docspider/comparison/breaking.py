@@ -3,6 +3,7 @@
 import re
 
 from docspider.comparison.defaults import changed_defaults
+from docspider.comparison.diffs import near_difference
 from docspider.comparison.guides import is_history
 from docspider.comparison.parts import Part
 from docspider.markup import fences
@@ -34,8 +35,10 @@ def of_addition(new: Part) -> str:
 def of_modification(old: Part, new: Part) -> str:
     reasons = []
     before, after = _signature(old), _signature(new)
-    if before and after and "".join(before.split()) != "".join(after.split()):
-        reasons.append(f"{SIGNATURE}: `{_near_difference(before, after)}` → `{_near_difference(after, before)}`")
+    if before and after and "".join(before.split()) != "".join(after.split()) and not _only_gains_forms(before, after):
+        before, after = " ".join(before.split()), " ".join(after.split())
+        shown = near_difference(before, after, _LONGEST), near_difference(after, before, _LONGEST)
+        reasons.append("{}: `{}` → `{}`".format(SIGNATURE, *shown))
     if defaults := changed_defaults(old, new):
         reasons.append(f"{DEFAULT}: {', '.join(defaults)}")
     earlier, later = ([line for line in _statements(part) if _DEPRECATED.search(line)] for part in (old, new))
@@ -59,8 +62,15 @@ def _signature(part: Part) -> str:
         code = line.strip("`") if re.fullmatch("`.*`", line := text.partition("\n")[0].lstrip("# ")) else ""
     declares = symbols and re.split(r"\.|::", symbols[0])[-1] in code and ")" not in part.name
     if code and (declares or _SYNOPSIS.fullmatch(part.name)):
-        return " ".join(code.split())
+        return code.strip()
     return part.name if symbols and not part.has_prose_heading else ""
+
+
+def _only_gains_forms(before: str, after: str) -> bool:
+    """Whether a synopsis keeps all its lines, and each new one is a further way to call the same command."""
+    old, new = ({" ".join(line.split()) for line in text.split("\n")} - {""} for text in (before, after))
+    is_wrapped = any(line.count("(") != line.count(")") or line.endswith(("\\", ",")) for line in new)
+    return old < new and not is_wrapped and {line.split()[0] for line in new - old} == {before.split()[0]}
 
 
 def _deprecation(line: str) -> str:
@@ -69,14 +79,3 @@ def _deprecation(line: str) -> str:
     if found and found.start() - start > _LONGEST // 2:
         start = line.find(" ", found.start() - _LONGEST // 2, found.start()) + 1 or found.start()
     return f"{DEPRECATED}: {line[start : start + _LONGEST].strip(' >|-')}"
-
-
-def _near_difference(text: str, other: str) -> str:
-    """Shorten a long text to the part where it begins to differ from `other`."""
-    if len(text) <= _LONGEST:
-        return text
-    differs = next(
-        (place for place, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]), len(other)
-    )
-    start = max(min(differs, len(text)) - _LONGEST // 3, 0)
-    return "…" * bool(start) + text[start : start + _LONGEST] + "…" * (start + _LONGEST < len(text))

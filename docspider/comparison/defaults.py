@@ -4,6 +4,7 @@ import collections
 import re
 from collections.abc import Iterator
 
+from docspider.comparison.diffs import near_difference
 from docspider.comparison.parts import Part
 
 _UNIT = r"[kKMGT]i?B|ms|(?:milli)?seconds?|minutes?|hours?|days?"
@@ -18,6 +19,8 @@ _STATEMENT = re.compile(
     rf"|(?P<state>\b(?:not )?(?:enabled|disabled|on|off|true|false)|{_LITERAL}) (?:by default|\((?:the )?default\))",
     re.IGNORECASE | re.MULTILINE,
 )
+# The end of a long line within a paragraph, unless a list item, a row, a fence or another field follows.
+_WRAP = re.compile(r"(?<=[^\n]{49}[^\n|]) *\n *(?![-*+] |\d+\. |[|#>\s]|```|[\w *]{1,30}:)(?=.)")
 _PARAMETER = re.compile(r"(\w+)(?:: ?[^=,()]+?)? ?= ?([^,()\[\]]+)")
 _SAME = {"on": "true", "enabled": "true", "off": "false", "disabled": "false", "notenabled": "false"}
 _LONGEST = 100  # characters of a value
@@ -32,7 +35,7 @@ def changed_defaults(old: Part, new: Part) -> list[str]:
         # If a statement came or went, it is not known which of the others belong together.
         if len(earlier) == len(later) and sorted(map(_plain, earlier)) != sorted(map(_plain, later)):
             pairs = [(a, b) for a, b in zip(earlier, later, strict=True) if _plain(a) != _plain(b)]
-            changes += [f"{subject} {_shown(a)} → {_shown(b)}".strip() for a, b in pairs]
+            changes += [f"{subject} {_shown(a, b)} → {_shown(b, a)}".strip() for a, b in pairs]
     return list(dict.fromkeys(changes))
 
 
@@ -47,7 +50,7 @@ def _stated(part: Part) -> Iterator[tuple[str, str]]:
     """Yield what each default is for, which is empty for the section's own subject, and its value."""
     text = part.section.text if part.section.kind == "row" else part.text  # a row needs its table's header
     column, prose = None, []
-    lines = text.split("\n")
+    lines = _WRAP.sub(" ", text).split("\n")
     for line, below in zip(lines, [*lines[1:], ""], strict=True):
         cells = [cell.strip() for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))]
         if not line.lstrip().startswith("|"):
@@ -71,6 +74,6 @@ def _plain(value: str) -> str:
     return _SAME.get(value, value)
 
 
-def _shown(value: str) -> str:
-    value = value.replace("`", "").strip(" *")
-    return f"`{value[:_LONGEST]}{'…' * (len(value) > _LONGEST)}`" if value else "none"
+def _shown(value: str, other: str) -> str:
+    value, other = (text.replace("`", "").strip(" *") for text in (value, other))
+    return f"`{near_difference(value, other, _LONGEST)}`" if value else "none"

@@ -55,3 +55,14 @@ def _marked(sign: str, lines: Sequence[str], others: Sequence[str]) -> Iterator[
             start = line.rfind(" ", 0, max(differs - _LEAD, 0)) + 1
             start = start if differs - start < _WIDTH // 2 else differs - _LEAD
         yield f"{sign} {'…' * bool(start)}{line[start : start + _WIDTH]}{'…' * (start + _WIDTH < len(line))}"
+
+
+def near_difference(text: str, other: str, longest: int) -> str:
+    """Shorten a long text to the part where it begins to differ from `other`."""
+    if len(text) <= longest:
+        return text
+    differs = next(
+        (place for place, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]), len(other)
+    )
+    start = max(min(differs, len(text)) - longest // 3, 0)
+    return "…" * bool(start) + text[start : start + longest] + "…" * (start + longest < len(text))
