@@ -28,6 +28,12 @@ class NoIndexError(DocspiderError):
         return cls(f"Nothing is indexed in {home} yet. Run `docspider crawl URL` to add a site.")
 
 
+def while_crawling(error: NoIndexError | UnknownSourceError) -> str:
+    """The message for when a crawl is running, which may be about to store what is missing."""
+    cause = "Nothing is indexed yet." if isinstance(error, NoIndexError) else error
+    return f"{cause} A crawl is under way: try again shortly."
+
+
 class NotStoredError(DocspiderError):
     """The page or section that was asked for is not in the index."""
 

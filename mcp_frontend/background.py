@@ -12,6 +12,7 @@ from docspider.knowledge import Knowledge
 from docspider.knowledge.refreshing import crawl
 from docspider.knowledge.stats import hit_rate
 from docspider.knowledge.subprocesses import CommandRunner
+from docspider.store import locks
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +41,10 @@ class BackgroundTasks:
         for job in (self._warm, self._crawl_on_schedule) if scheduled else (self._warm,):
             self._threads.append(thread := threading.Thread(target=job, daemon=True))
             thread.start()
+
+    def sees_a_crawl(self) -> bool:
+        """Whether this server is crawling, or any other process that uses its data folder."""
+        return self.crawling or locks.is_any_busy(self._knowledge.settings)
 
     def stop_subprocesses(self) -> None:
         self._stopped.set()

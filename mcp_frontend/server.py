@@ -12,7 +12,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 from docspider._version import __version__
-from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError
+from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError, while_crawling
 from docspider.knowledge import Knowledge
 from docspider.knowledge.lookup import PatternError, is_address
 from mcp_frontend import excerpts, quoting, sources
@@ -88,10 +88,11 @@ class DocsServer(Server[Any]):
             arguments = tool.checked(call.arguments or {})
             text, failed = await self._answer(context, tool, dict(arguments)), False
         except DocspiderError as error:
-            message, _, details = str(error)[:_LONGEST_ERROR].partition("\n")  # further lines hold text from the sites
+            why = str(error)
+            if isinstance(error, NoIndexError | UnknownSourceError) and self._background.sees_a_crawl():
+                why = while_crawling(error)
+            message, _, details = why[:_LONGEST_ERROR].partition("\n")  # further lines hold text from the sites
             text, failed = quoting.harmless(message) + (f"\n{quoting.quoted(details)}" if details else ""), True
-            if isinstance(error, NoIndexError | UnknownSourceError) and self._background.crawling:
-                text += " A crawl is under way: try again shortly."
         except Exception as error:
             logger.exception("%s failed", tool.name)
             text, failed = f"{tool.name} failed with {type(error).__name__}. The server's log has the details.", True

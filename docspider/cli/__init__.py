@@ -9,7 +9,7 @@ import click
 from docspider import logs
 from docspider._version import __version__
 from docspider.cli.commands import COMMANDS, GROUPS
-from docspider.errors import DocspiderError, did_you_mean
+from docspider.errors import DocspiderError, NoIndexError, UnknownSourceError, did_you_mean, while_crawling
 from docspider.terminal import printable, use_utf8
 
 
@@ -43,9 +43,18 @@ class LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except DocspiderError as error:
-            failure = click.ClickException(printable(str(error)))
+            failure = click.ClickException(printable(_message(error)))
             failure.exit_code = error.exit_code  # type: ignore[misc]
             raise failure from error
+
+
+def _message(error: DocspiderError) -> str:
+    if not isinstance(error, NoIndexError | UnknownSourceError):
+        return str(error)
+    from docspider.cli.output import current_config
+    from docspider.store import locks
+
+    return while_crawling(error) if locks.is_any_busy(current_config().settings) else str(error)
 
 
 @click.group(cls=LazyGroup, params=[logs.option()], context_settings={"help_option_names": ["-h", "--help"]})

@@ -11,6 +11,7 @@ from docspider.cli.output import current_config, json_option, say, say_json
 from docspider.errors import ConfigError
 from docspider.knowledge import Knowledge
 from docspider.search import Hit, Results
+from docspider.store.rows import VersionRow
 
 
 @click.command("search", context_settings={"ignore_unknown_options": True})
@@ -54,7 +55,8 @@ def search_command(
     if as_json:
         say_json(_as_json(results, explain=explain))
         return
-    for remark in _remarks(results):
+    searched = knowledge.catalog.select_several(knowledge.index.versions(), sources, version)
+    for remark in (*_remarks(results), *_gaps(results, searched)):
         say(remark, err=True)
     for hit in results.hits:
         _show(hit, explain=explain)
@@ -91,6 +93,16 @@ def _remarks(results: Results) -> list[str]:
     if results.suggestions:
         remarks.append(f"The nearest terms in these docs: {'; '.join(results.suggestions)}.")
     return remarks if results.hits else [*remarks, "No results. Try other words, or fewer filters."]
+
+
+def _gaps(results: Results, searched: list[VersionRow]) -> list[str]:
+    """What may be missing from the sources of the hits, or from all if there is no hit."""
+    cited = {hit.source for hit in results.hits}
+    return [
+        f"The crawl of {row.source} {row.name} is incomplete: {row.incomplete.rstrip('.')}."
+        for row in searched
+        if row.incomplete and (row.source in cited or not cited)
+    ]
 
 
 def _show(hit: Hit, *, explain: bool) -> None:

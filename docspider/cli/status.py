@@ -11,6 +11,7 @@ from docspider import embeddings
 from docspider.cli.output import current_config, json_option, say, say_json, say_table
 from docspider.errors import NoIndexError
 from docspider.maintenance.health import Alert, Health, SitemapUse, unstored
+from docspider.store import locks
 from docspider.store.reader import Index
 from docspider.terminal import byte_size, how_far, span
 
@@ -30,7 +31,9 @@ def status_command(check: bool, as_json: bool) -> None:
     alerts = [alert for health in healths for alert in health.alerts()]
     alerts += unstored(config, [health.version for health in healths])
     if not healths:
-        alerts.append(Alert("empty_index", "", "", "nothing is indexed yet. Run `docspider crawl URL` to add a site."))
+        is_crawling = locks.is_any_busy(config.settings)
+        step = "A crawl is under way." if is_crawling else "Run `docspider crawl URL` to add a site."
+        alerts.append(Alert("empty_index", "", "", f"nothing is indexed yet. {step}"))
 
     if as_json:
         say_json(

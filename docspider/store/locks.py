@@ -21,14 +21,22 @@ def crawling(settings: Settings, source: str) -> contextlib.AbstractContextManag
 
 def is_busy(settings: Settings, source: str) -> bool:
     """Whether a process holds the source's lock. Except on Windows, asking needs no write access."""
+    return _is_held(settings, _name_of(source))
+
+
+def is_any_busy(settings: Settings) -> bool:
+    return any(_is_held(settings, path.stem) for path in (settings.home / "locks").glob("source-*.lock"))
+
+
+def _is_held(settings: Settings, name: str) -> bool:
     try:
         if sys.platform == "win32":
-            with crawling(settings, source):
+            with _held(settings, name, "It is held."):
                 return False
         else:
             import fcntl
 
-            with (settings.home / "locks" / f"{_name_of(source)}.lock").open("rb") as file:
+            with (settings.home / "locks" / f"{name}.lock").open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                 return False
     except (BusyError, BlockingIOError):
