@@ -1,20 +1,27 @@
 """When a sitemap's dates confirm pages without a request, and when they lose that trust."""
 
+import asyncio
 import dataclasses
+import functools
 import gzip
 from datetime import datetime
 
+import inprocess
+import mcp_client
 import pytest
-from commands import ask, let_hours_pass
+from commands import ask, let_hours_pass, sql
 from inprocess import Store
 from loopback import Reply, page, redirect
 
 from docspider import Knowledge
 from docspider.config.model import DAY
 from docspider.crawling import trust
+from docspider.crawling.listings import Listings
 from docspider.crawling.report import Report, summary
 from docspider.crawling.trust import DatedPage
 from docspider.navigation.listings import end_of_lastmod, read_listing
+from docspider.sources.walked import FIRST_PAGES
+from docspider.store import locks
 from docspider.store.visits import Visit
 
 NOW, OLD = 10**9, 10**8
@@ -176,18 +183,64 @@ def test_one_lie_makes_the_same_crawl_and_later_ones_ask_about_all(site, home, w
     assert len(manual.crawl()) == 14
 
 
-def test_an_update_of_the_site_during_a_crawl_is_no_lie(site, home):
+@pytest.mark.parametrize("is_down", [False, True], ids=["new sitemap", "no sitemap for a while"])
+def test_an_update_of_the_site_during_a_crawl_is_no_lie(site, home, is_down):
     manual = Manual(site, home)
 
     def just_before_an_update(_):
-        site["/docs/sitemap.xml"], before = manual.sitemap, manual.sitemap(None)
+        site["/docs/sitemap.xml"], before = Reply(status=503) if is_down else manual.sitemap, manual.sitemap(None)
         for name in manual.names:
             manual.write(name, "second", "2024-06-01")
         return before
 
     site["/docs/sitemap.xml"] = just_before_an_update
     assert len(manual.crawl()) == manual.report.changed == 14
-    assert not manual.report.warnings and manual.status()["state"] != "distrusted"
+    site["/docs/sitemap.xml"] = manual.sitemap
+    manual.crawl()
+    assert not manual.report.warnings and manual.status()["state"] == "trusted"
+
+
+def test_a_lie_that_a_second_reading_could_not_prove_is_judged_by_the_next_crawl(site, home):
+    manual = Manual(site, home)
+    answers = iter([manual.sitemap(None), Reply(status=503), manual.sitemap(None)])
+    site["/docs/sitemap.xml"] = lambda _: next(answers)
+    manual.write("p03", "second")
+    manual.crawl(refresh=True)
+    assert len(manual.crawl()) == 14 and manual.status()["state"] == "distrusted"
+
+
+def test_a_temporary_redirect_is_no_lie_but_has_every_page_asked_about(site, home):
+    manual = Manual(site, home)
+    site.routes |= dict.fromkeys(map(manual.path, set(manual.names) - manual.crawl()), redirect("/docs/", 302))
+    assert len(manual.crawl()) == 14 and manual.report.kept == 12
+    assert manual.status()["state"] == "trusted"
+
+
+class Signing:
+    def process_item(self, item):
+        item.markdown += "\n\nSigned by a pipeline.\n"
+        return item
+
+
+def test_a_pipelines_edit_is_no_lie(site, home, monkeypatch):
+    pipelines = inprocess.scrapy_settings().getdict("ITEM_PIPELINES") | {Signing: 1}
+    monkeypatch.setattr(
+        inprocess, "scrapy_settings", functools.partial(inprocess.scrapy_settings, ITEM_PIPELINES=pipelines)
+    )
+    manual = Manual(site, home)
+    assert "Signed by" in manual.store.pages()["/docs/p00.html"]
+    site.routes |= {path: Reply(site.routes[path], etag=False) for path in map(manual.path, manual.names)}
+    manual.crawl()
+    assert not manual.report.warnings and manual.status()["state"] == "trusted"
+
+
+def test_what_a_fetch_reads_differently_under_new_rules_is_no_lie(site, home):
+    manual = Manual(site, home)
+    manual.write("p03", "newly read")
+    sql("UPDATE versions SET profile = json_set(profile, '$.converted_with', 'an older release')")
+    manual.store.crawl(pages=(site.url(manual.path("p03")),))
+    manual.crawl()
+    assert manual.status()["state"] == "trusted"
 
 
 @pytest.mark.parametrize(("date", "state"), [(None, "distrusted"), ("2024-06-01", "trusted")])
@@ -271,6 +324,39 @@ def test_a_first_crawl_takes_the_top_of_the_menu_first(site, tmp_path):
     store = Store(tmp_path, site.url("/docs/index.html"), max_pages=11)
     store.crawl()
     assert store.pages().keys() == {f"/docs/{name}.html" for name in ("index", *tops)}
+
+
+def test_the_first_pages_are_searchable_before_the_sitemaps_and_an_interruption_there_loses_none(
+    site, home, monkeypatch
+):
+    menu = ["/docs/", *(f"/docs/p{number}.html" for number in range(FIRST_PAGES + 3))]
+    for path in (*menu, "/docs/unlinked.html"):
+        site[path] = page(f"Walrus {path}", menu=menu)
+    site["/docs/sitemap.xml"] = f"<urlset><url><loc>{site.url('/docs/unlinked.html')}</loc></url></urlset>"
+
+    async def interrupted(listings, *_, **__):
+        await asyncio.sleep(0.05)
+        await listings._run.wait_for_pipelines()
+        listings._run.stop("interrupted")
+        await asyncio.sleep(9)
+
+    store = Store(home, site.url("/docs/"))
+    with monkeypatch.context() as patches:
+        patches.setattr(Listings, "pages", interrupted)
+        store.crawl()
+    assert store.pages().keys() == set(menu[:FIRST_PAGES]) and "/docs/sitemap.xml" not in site.take_paths()
+    assert "its first crawl has not finished" in ask("search", "walrus")
+    store.crawl(refresh=False)
+    assert store.pages().keys() == {*menu, "/docs/unlinked.html"}
+
+
+def test_an_empty_index_says_when_a_crawl_is_under_way(home):
+    def answers():
+        return [ask("search", "walrus", code=1), ask("status"), mcp_client.ask("query_knowledge", query="walrus")]
+
+    with locks.crawling(Store(home, "http://127.0.0.1/").settings, "docs"):
+        assert all("A crawl is under way" in it and "docspider crawl" not in it for it in answers())
+    assert all("A crawl is under way" not in it and "docspider crawl" in it for it in answers())
 
 
 def test_the_time_left_follows_the_recent_pace():

@@ -2,13 +2,14 @@
 
 import functools
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from docspider import urls
 from docspider.crawling import trust
 from docspider.crawling.decision import AddressState, Answer
-from docspider.crawling.fetch import Fetcher
+from docspider.crawling.fetch import EDITED, Fetcher
 from docspider.crawling.trust import DatedPage
+from docspider.errors import NotStoredError, StoreError
 from docspider.store import lastmods
 from docspider.store.lastmods import Doubt, Lie
 from docspider.store.rows import PageRow
@@ -26,6 +27,8 @@ class SitemapDates:
         stored: Mapping[str, PageRow],
         known: Mapping[str, Visit],
         start: str,
+        *,
+        rules_changed: bool,
     ) -> None:
         """`listed` has this crawl's dates, and `stored` the pages, by key. No date confirms the `start` page."""
         self._run, self._report, self._version_id, self._listed = fetcher.run, fetcher.report, version_id, listed
@@ -49,11 +52,18 @@ class SitemapDates:
         self._true_changes = 0
         self._doubts: dict[str, Doubt] = {}  # by key
         earlier = lastmods.doubts(connection, version_id)  # from a fetch, or from a crawl that broke off
-        self._judge({key: doubt for key, doubt in earlier.items() if key in listed}, listed)
+        # A fetch under the new rules may have taken their effect for a change of the site's.
+        self._judge({key: doubt for key, doubt in earlier.items() if key in listed}, {} if rules_changed else listed)
         is_told_to_ask = job.refresh or job.force or job.allow_removals or not job.source.trust_sitemap
         self.asks_all = bool(self._lie or is_told_to_ask)
         if self._lie and job.force and not job.pages:
             self._forgive()
+
+    def add_late(self, listed: Mapping[str, float], stored: Iterable[str]) -> None:
+        """Take the dates after a new version's first pages were `stored`. The next crawl's sample begins with those."""
+        self._listed, connection = listed, self._run.writer.connection
+        for key in listed.keys() & stored:
+            self._run.write(functools.partial(lastmods.put, connection, self._version_id, key, listed[key]))
 
     def to_record(self, key: str, answer: Answer) -> float | None:
         """The date to store with what the site has just answered for a page, unless it is stored already."""
@@ -101,8 +111,8 @@ class SitemapDates:
         if not (dated and page):
             return
         differs = bool(content and content.body_hash != page.body_hash and content.content_hash != page.content_hash)
-        if differs and address.rules_changed:  # the site or the new rules may be the cause
-            return
+        if differs and (address.rules_changed or self._is_edited(page)):
+            return  # the new rules, or the pipeline that edited the stored copy, may be the cause
         found = trust.finding(visit, differs=differs)
         if visit.outcome == "redirect" and urls.page_key(visit.detail) == key:
             return  # only the spelling of its address has changed
@@ -110,9 +120,17 @@ class SitemapDates:
             self._true_changes += found == "changed" and dated.listed not in (None, dated.recorded)
         elif found == "same":
             self._is_checked |= key in self._plan.sample
+        elif visit.temporary:  # as during maintenance, which no sitemap announces
+            self.asks_all = True
         elif found:
             self._doubts[key], self.asks_all = Doubt(page.id, page.url, dated.recorded, found), True
             self._run.write(functools.partial(lastmods.put_doubt, self._run.writer.connection, self._doubts[key]))
+
+    def _is_edited(self, page: PageRow) -> bool:
+        try:
+            return self._run.writer.fetched(page).content_type == EDITED
+        except (NotStoredError, StoreError):  # a damaged copy is not what the site sent either
+            return True
 
     @property
     def has_doubts(self) -> bool:
@@ -120,8 +138,9 @@ class SitemapDates:
         return bool(self._doubts)
 
     def judge_doubts(self, listed_now: Mapping[str, float] | None) -> None:
-        """`listed_now` has the dates from reading the sitemaps again; None if that failed."""
-        self._judge(self._doubts, self._listed if listed_now is None else listed_now)
+        """`listed_now` has the dates from reading the sitemaps again; None if that failed: the next crawl judges."""
+        if listed_now is not None:
+            self._judge(self._doubts, listed_now)
 
     def end(self) -> None:
         if self._lie and trust.is_forgiven(self._lie.at, self._now, true_changes=self._true_changes):

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import math
 import time
 from collections.abc import Mapping
 
@@ -49,15 +50,16 @@ class Walk:
         self.frontier = Frontier(facts.profile.scope, self.stored, start=facts.start, max_depth=source.max_depth)
         self.over_limit: dict[str, Entry] = {}  # by key
         self.results: dict[str, str] = {}  # key → stored, unchanged or cached
+        self._rules_changed = not job.pages and facts.converted_with not in ("", reading_rules(source, run.settings))
+        start = urls.page_key(facts.start)
         self.dates = SitemapDates(
-            fetcher, version.id, lastmods or {}, self.stored, self.known, urls.page_key(facts.start)
+            fetcher, version.id, lastmods or {}, self.stored, self.known, start, rules_changed=self._rules_changed
         )
         self.expected = len(self.stored)  # how many addresses there will be, before the frontier has them all
 
-        self._rules_changed = not job.pages and facts.converted_with not in ("", reading_rules(source, run.settings))
         self._homes = {urls.page_key(url) for url in (facts.start, facts.base, urls.origin(facts.start or source.url))}
         is_unwanted = follows_links and rejects(facts.start) in ("excluded", "not included")
-        self._left_out = urls.page_key(facts.start) if is_unwanted else None
+        self._left_out = start if is_unwanted else None
         self._running: dict[asyncio.Task[None], bool] = {}  # → whether its page would be a new one
         # Pages that have left the scope, as when the site has moved, make room for those that take their place.
         moved = [page for page in self.stored.values() if page.via == "crawl" and rejects(page.url)]
@@ -70,13 +72,17 @@ class Walk:
         self._menu_depths: dict[str, int] = {}
         self._suspects = Suspects(self.frontier, self._copies, self._homes, self._targets, run.writer.markdown)
 
-    async def run(self, *, more_to_come: bool = False) -> None:
-        """Until the frontier is empty. With `more_to_come`, held pages and suspect answers wait for the next run."""
+    async def run(self, *, more_to_come: bool = False, most: float = math.inf) -> None:
+        """Until the frontier is empty, or `most` addresses are done.
+
+        With `more_to_come`, held pages and suspect answers wait for the next run.
+        """
         try:
             while True:
                 while self.frontier.shallower:
                     self._expand(self.frontier.shallower.pop(), again=True)
-                entry = self.frontier.pop(idle=not self._running) if len(self._running) < IN_FLIGHT else None
+                has_room = len(self._running) < min(IN_FLIGHT, most - self.report.done)
+                entry = self.frontier.pop(idle=not self._running) if has_room else None
                 if entry and self._start(entry):
                     continue
                 if self._running:

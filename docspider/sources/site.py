@@ -54,11 +54,10 @@ class SiteKind(WalkedKind):
             self.further_jobs = [dataclasses.replace(self.job, source=carrier)]
         return own in chosen
 
-    async def begin_walk(self, walk: Walk) -> None:
+    def begin_walk(self, walk: Walk) -> None:
         self.report.generator, self.report.scope = walk.facts.profile.generator, walk.facts.profile.scope.prefixes
         self.run.display.announce(self.report)
         walk.frontier.add(walk.facts.start, 0, Tier.MENU)
-        await walk.run(more_to_come=True)
 
     async def audit(self, walk: Walk, listings: Listings) -> None:
         audit = Audit(walk, listings.visits)

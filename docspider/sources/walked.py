@@ -22,7 +22,7 @@ from docspider.navigation import Profile, Scope
 from docspider.navigation.scope import JUNK
 from docspider.sources.base import SourceKind
 from docspider.store import files, lastmods, visits
-from docspider.store.rows import PageRow, due
+from docspider.store.rows import PageRow, VersionRow, due
 from docspider.store.visits import Visit
 from docspider.terminal import count
 
@@ -30,6 +30,7 @@ NOTHING_STORED = (
     "No page with any text was found. Start at one of the manual's topics, check --scope, --include and --exclude, "
     "or try --render always."
 )
+FIRST_PAGES = 20  # of a new site, which agents can search while its sitemaps are read
 _REFUSALS = ("HTTP 403", "login required")
 
 
@@ -64,8 +65,8 @@ class WalkedKind(SourceKind):
         """The error, if the crawl cannot go on with the listings that could be read."""
         return ""
 
-    async def begin_walk(self, walk: Walk) -> None:
-        """Visit what comes before the listed addresses."""
+    def begin_walk(self, walk: Walk) -> None:
+        """Give the walk what it must visit before the listed addresses."""
 
     async def audit(self, walk: Walk, listings: Listings) -> None:
         """Compare the walk with what the site says about itself. This may widen the scope and walk on."""
@@ -92,6 +93,8 @@ class WalkedKind(SourceKind):
             return self.run.reports.remove(report)
         self.claim(name, facts.start)
         facts = self._with_former_bases(facts, name)
+        is_new_site = self.has_scope and not writer.version_named(self.source.name, name)
+        walk = await self._take_first_pages(name, facts) if is_new_site else None
         known = visits.load(writer.connection, self.earlier.id, "listing") if self.earlier else {}
         listings = Listings(self.fetcher, facts, known)
         listed = await listings.pages(
@@ -100,9 +103,7 @@ class WalkedKind(SourceKind):
         if why := self.why_unlisted(listings):
             return await self._fail(why)
         with writer.transaction():
-            version = writer.put_version(self.source, name, remembered=self.job.remembered, title=facts.profile.title)
-            if not version.pages:
-                writer.set_incomplete(version.id, UNFINISHED)
+            version = walk.update.version if walk else self._put_version(name, facts)
             writer.set_profile(version.id, facts.to_json())
             for visit in listings.visits:
                 if self._asks or visit is not known.get(visit.url):
@@ -115,8 +116,31 @@ class WalkedKind(SourceKind):
         for url, problem in listings.problems.items():
             report.warn(f"{url} could not be read: {problem}. Until it can, unlinked pages are kept.")
         dates = listings.dates() if self.source.trust_sitemap else {}
-        walk = Walk(self.fetcher, version, facts, follows_links=self.has_scope, lastmods=dates)
-        return await self._walk(walk, listed, listings)
+        if walk:
+            await walk.update.wait_until_stored()
+            walk.dates.add_late(dates, walk.results)
+            report.marks.clear()  # the wait for the listings says nothing of the pace
+        return await self._walk(walk or self._new_walk(version, facts, dates), listed, listings)
+
+    async def _take_first_pages(self, name: str, facts: SiteFacts) -> Walk:
+        """Begin a new version with the top of its menu, since reading the listings may take minutes."""
+        with self.writer.transaction():
+            version = self._put_version(name, facts)
+            # The survey counts only once the listings are stored, so that the crawl after a kill reads them.
+            self.writer.set_profile(version.id, dataclasses.replace(facts, surveyed_at=0).to_json())
+        walk = self._new_walk(version, facts, {})
+        await walk.run(more_to_come=True, most=FIRST_PAGES)
+        return walk
+
+    def _put_version(self, name: str, facts: SiteFacts) -> VersionRow:
+        version = self.writer.put_version(self.source, name, remembered=self.job.remembered, title=facts.profile.title)
+        if not version.pages:
+            self.writer.set_incomplete(version.id, UNFINISHED)
+        return version
+
+    def _new_walk(self, version: VersionRow, facts: SiteFacts, dates: Mapping[str, float]) -> Walk:
+        self.begin_walk(walk := Walk(self.fetcher, version, facts, follows_links=self.has_scope, lastmods=dates))
+        return walk
 
     def _wants_dates(self, known: Mapping[str, Visit]) -> bool:
         """Whether reading the sitemaps before they are due would save requests, now or after a crawl that broke off."""
@@ -142,7 +166,7 @@ class WalkedKind(SourceKind):
         frontier, folders = walk.frontier, walk.facts.profile.scope.prefixes or ("",)
         if not self.earlier or not self.earlier.crawled_at:  # one page may be listed as HTML and as Markdown
             walk.expected = len({url for url in listed if url.startswith(folders) and not url.endswith(".md")})
-        await self.begin_walk(walk)
+        await walk.run(more_to_come=True)
         for url in listed:  # after the menus, whose spelling of an address is the one to cite
             if not (url.endswith(".md") and frontier.page_at(url)):
                 for spelling in spellings(url):
