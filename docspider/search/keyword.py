@@ -1,8 +1,10 @@
 """Finds candidates in the full-text index, and weights each term by its rarity in the searched versions."""
 
+import array
+import bisect
 import itertools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from docspider.search.query import Query, Term
@@ -22,13 +24,18 @@ class TermFrequency:
     """
 
     sections: int
-    pages: Mapping[int, int]  # page id → sections that have it; empty for a very common term
+    pages: int  # 0 for a very common term
+    page_ids: Sequence[int]  # of each of the sections, in order; an array takes far less memory than a dict of counts
 
     @classmethod
     def of(cls, term: Term, matcher: Matcher) -> "TermFrequency":
         query = matching.any_of(term.spellings)
         sections = matcher.count(query)
-        return cls(sections, matcher.count_by_page(query) if 0 < sections < COUNTED else {})
+        page_ids = matcher.pages_of_matches(query) if 0 < sections < COUNTED else []
+        return cls(sections, len(set(page_ids)), array.array("q", page_ids))
+
+    def on_page(self, page_id: int) -> int:
+        return bisect.bisect_right(self.page_ids, page_id) - bisect.bisect_left(self.page_ids, page_id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +49,7 @@ class WeightedTerm:
 
     @classmethod
     def of(cls, term: Term, frequency: TermFrequency, size: Size) -> "WeightedTerm":
-        page_weight = _rarity(len(frequency.pages), size.pages) if frequency.pages else 0.0
+        page_weight = _rarity(frequency.pages, size.pages) if frequency.pages else 0.0
         return cls(term, frequency, term.weight * _rarity(frequency.sections, size.sections), term.weight * page_weight)
 
 

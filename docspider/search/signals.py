@@ -118,7 +118,7 @@ def _words(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str
 def _page_words(row: SectionRow, analysed: AnalysedQuery) -> float:
     """BM25 of the page, counting a term once for each section that has it."""
     length = 0.4 + 0.6 * row.page_sections * analysed.size.pages / analysed.size.sections
-    counts = ((weighted.page_weight, weighted.frequency.pages.get(row.page_id, 0)) for weighted in analysed.terms)
+    counts = ((weighted.page_weight, weighted.frequency.on_page(row.page_id)) for weighted in analysed.terms)
     return sum(weight * count / (count + length) for weight, count in counts)
 
 

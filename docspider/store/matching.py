@@ -1,7 +1,6 @@
 """The SQL behind searches. Users' words reach FTS5 only as quoted strings."""
 
 import json
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -88,9 +87,9 @@ class Matcher:
     def count(self, query: str) -> int:
         return int(self._execute(f"SELECT count(*) {self._matching}", {"query": query}).fetchone()[0])
 
-    def count_by_page(self, query: str) -> Counter[int]:
-        """How many sections match on each page."""
-        return Counter(self._listed(f"rowid >> {ids.SECTION_BITS}", query))
+    def pages_of_matches(self, query: str) -> list[int]:
+        """The page id of each matching section, in ascending order."""
+        return sorted(self._listed(f"rowid >> {ids.SECTION_BITS}", query))
 
     def matching(self, query: str) -> set[int]:
         return set(self._listed("rowid", query))
