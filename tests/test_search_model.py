@@ -5,7 +5,9 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import closing
 
+import numpy as np
 import pytest
 from commands import ask
 from searching import put, search, settings
@@ -14,8 +16,10 @@ from stored import store
 from docspider.config import Settings
 from docspider.embeddings import Backfill, files, models
 from docspider.embeddings.base import EmbeddingError
-from docspider.embeddings.passages import passage
+from docspider.embeddings.passages import passage, tokens_to_read
 from docspider.search import Searcher
+from docspider.store import vectors
+from docspider.store.reader import Index
 
 MODEL = Settings.embeddings
 PAGES = {
@@ -65,6 +69,20 @@ def test_a_vector_does_not_depend_on_its_batch(model_folder):
     model = models.load(settings(embeddings=str(model_folder)))
     alone, among = model.passages(["Rotate keys."]), model.passages(["Other words " * 500, "Rotate keys.", ""])
     assert (alone[0] == among[1]).all()
+
+
+def test_words_past_the_tokens_that_are_read_still_count(model_folder):
+    model, start = models.load(settings(embeddings=str(model_folder))), "These are the settings of the program. " * 4
+    texts = [f"{start} Users sign in with a password.", f"{start} Erase a directory.", ""]
+    login, erase, empty = model.passages(texts, [24] * 3)
+    assert (login - erase) @ model.query("password") > 0 > (login - erase) @ model.query("directory")
+    assert np.isfinite(empty).all()
+
+
+def test_a_model_without_a_known_word_table_reads_at_least_64_tokens(model_folder, tmp_path):
+    model = models.load(settings(embeddings=str(shutil.copytree(model_folder, tmp_path / "other"))))
+    text = "Rotate the keys every month. " * 8
+    assert (model.passages([text], [16])[0] == model.query(text)).all()
 
 
 def test_a_model_is_pooled_as_its_files_say(model_folder, tmp_path):
@@ -127,7 +145,21 @@ def test_a_backfill_that_may_not_download_asks_nobody(site, tmp_path):
 
 def test_a_passage_spends_its_first_words_on_the_place_and_the_prose():
     text = "```py\nrun()\n```\n\nStarts the **job**."
-    assert passage("4.1. Jobs", ("4.1. Jobs", "run(a, b=1)"), text) == "Jobs, run: Starts the job . py run"
+    assert passage("4.1. Jobs", ("4.1. Jobs", "run(a, b=1)"), text) == "Jobs run: Starts the job . py run"
+    assert (
+        passage("Job queues", ("class JobQueue", "JobQueue.put"), "A, b; c. D")
+        == "Job queues class JobQueue put: A b c. D"
+    )
+
+
+def test_the_sections_of_a_page_share_its_tokens():
+    def page(title, sections):
+        return f"# {title}\n\nText.\n\n" + "".join(f"## Part {n}\n\nText {n}.\n\n" for n in range(1, sections))
+
+    put({"a": page("Topic", 1), "b": page("Guide", 6), "c": page("Reference", 60), "d": page("Release notes", 1)})
+    with closing(Index(settings().database)) as index, index.snapshot() as snapshot:
+        read = {(it.title, tokens_to_read(it)) for it in vectors.unembedded(snapshot.connection, 100)}
+    assert read == {("Topic", 160), ("Guide", 80), ("Reference", 32), ("Release notes", 16)}
 
 
 def cut_short(data):

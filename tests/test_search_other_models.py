@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from searching import Endpoint, bag_of_words, settings
 
-from docspider.embeddings import endpoint, files, models, pooling
+from docspider.embeddings import endpoint, files, models, pooling, word_table
 from docspider.embeddings.base import EmbeddingError
 
 TEXTS = [f"word{n} " * (1 + n % 3) for n in range(20)]
@@ -96,3 +96,24 @@ def test_a_pooling_that_changes_the_vectors_changes_the_models_name(tmp_path, ou
     before = model.name()
     write_pooling(tmp_path, {"pooling_mode": method})
     assert (model.name() == before) == is_same
+
+
+def field(number, value):
+    """A protobuf field with a small number or a short message."""
+    return bytes([number << 3, value]) if isinstance(value, int) else bytes([number << 3 | 2, len(value)]) + value
+
+
+@pytest.mark.parametrize(("code", "kind"), [(1, "float32"), (2, "uint8"), (3, "int8"), (10, "float16")])
+def test_the_word_table_is_found_among_a_models_tensors(tmp_path, code, kind):
+    def tensor(name, rows):
+        data = field(9, np.array(rows, dtype=kind).tobytes()) if rows else b""
+        return field(5, field(1, 3) + field(1, 2) + field(2, code) + field(8, name) + data)
+
+    def read(*tensors):
+        (tmp_path / "model.onnx").write_bytes(field(1, 8) + field(7, b"".join(tensors)))
+        return word_table.read(tmp_path / "model.onnx")
+
+    other = tensor(b"positions", [[9, 9]] * 3)
+    table = read(other, tensor(b"word_embeddings.weight", [[3, 2], [2, 4], [1, 0]]))
+    assert table.vector([0, 1, 0, 0, 0]).tolist() == [2, 2]
+    assert read(other, tensor(b"word_embeddings.in_another_file", None)) is None

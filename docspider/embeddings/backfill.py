@@ -7,7 +7,7 @@ import threading
 from docspider.config.model import Settings
 from docspider.embeddings import models
 from docspider.embeddings.base import Embedder, Progress, quantise
-from docspider.embeddings.passages import passage
+from docspider.embeddings.passages import passage, tokens_to_read
 from docspider.errors import DocspiderError
 from docspider.store import locks, vectors
 from docspider.store.connection import explained
@@ -97,7 +97,8 @@ class Backfill:
         models.check_model(connection, name)
         with locks.waiting(self._settings, "embedding"):  # otherwise two crawls would embed the same sections
             if sections := vectors.unembedded(connection, self._embedder.batch):
-                made = self._embedder.passages([passage(s.title, s.headings, s.text) for s in sections])
+                texts = [passage(s.title, s.headings, s.text) for s in sections]
+                made = self._embedder.passages(texts, list(map(tokens_to_read, sections)))
                 with writer.transaction():
                     models.check_model(connection, name, made.shape[1])
                     vectors.adopt(

@@ -30,7 +30,8 @@ class Embedder(Protocol):
 
     def query(self, text: str) -> "NDArray[np.float32]": ...
 
-    def passages(self, texts: Sequence[str]) -> "NDArray[np.float32]": ...
+    def passages(self, texts: Sequence[str], lengths: Sequence[int] = ()) -> "NDArray[np.float32]":
+        """`lengths` has the number of tokens that each text is worth to a model that spends this machine's time."""
 
 
 def prefixes(name: str) -> tuple[str, str]:

@@ -55,7 +55,7 @@ class EndpointModel:
         """Embed a query. It is never retried, since a user is waiting and keyword search can answer instead."""
         return self._embed([self._query_prefix + text], (), QUERY_TIMEOUT).reshape(-1)
 
-    def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def passages(self, texts: Sequence[str], lengths: Sequence[int] = ()) -> NDArray[np.float32]:
         return self._embed([self._passage_prefix + text for text in texts], PAUSES, BATCH_TIMEOUT)
 
     def _embed(self, texts: Sequence[str], pauses: Sequence[float], timeout: float) -> NDArray[np.float32]:

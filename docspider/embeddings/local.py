@@ -1,5 +1,6 @@
 """A sentence-embedding model run by onnxruntime."""
 
+import functools
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +10,15 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from docspider.embeddings import pooling
+from docspider.embeddings import pooling, word_table
 from docspider.embeddings.base import EmbeddingError, prefixes
 from docspider.embeddings.files import TOKENIZER, ModelFiles
 
-PASSAGE_TOKENS = 64  # cost grows with this; 128 found no more answers, and 48 found fewer
+# These models' token vectors point the same way as their results, so they can stand in for the text that is not read.
+WITH_WORD_TABLE = "all-minilm"
+WORDS_WEIGHT = 0.4  # of the token vectors' sum, against 1 for the model's result
+WORDS_TOKENS = 512  # how many of them are added up
+PASSAGE_TOKENS = 64  # the fewest that any other model reads
 QUERY_TOKENS = 128
 LAST_LATIN = "\u024f"
 MULTILINGUAL_BYTES = 2_500_000  # of a tokenizer; English ones take about 1 MB
@@ -31,6 +36,7 @@ class LocalModel:
     def __init__(self, files: ModelFiles) -> None:
         self.name = files.name()
         self._query_prefix, self._passage_prefix = prefixes(self.name)
+        self._graph = files.graph
         self._pooling = pooling.stated_in(files.folder)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -43,7 +49,7 @@ class LocalModel:
             self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
             self._inputs = [wanted.name for wanted in self._session.get_inputs()]
             self._outputs = [made.name for made in self._session.get_outputs()]
-            self._embed("test")
+            self.query("test")
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise EmbeddingError(
                 f"The model in {files.folder} does not run ({str(error).splitlines()[0][:200]}). "
@@ -55,15 +61,29 @@ class LocalModel:
         return self._multilingual or sum(letter > LAST_LATIN for letter in letters) * 3 <= len(letters)
 
     def query(self, text: str) -> NDArray[np.float32]:
-        return self._embed(self._query_prefix + text, QUERY_TOKENS)
+        return self._run(self._tokens(self._query_prefix + text, QUERY_TOKENS))
 
-    def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def passages(self, texts: Sequence[str], lengths: Sequence[int] = ()) -> NDArray[np.float32]:
+        embed = functools.partial(self._passage, self._word_table)
         with ThreadPoolExecutor(THREADS) as pool:
-            return np.stack(list(pool.map(self._embed, (self._passage_prefix + text for text in texts))))
+            return np.stack(list(pool.map(embed, texts, lengths or [PASSAGE_TOKENS] * len(texts))))
 
-    def _embed(self, text: str, length: int = PASSAGE_TOKENS) -> NDArray[np.float32]:
-        encoded = self._tokenizer.encode(text[: length * 12], padding=None, truncation=Truncation(max_length=length))
-        ids = np.array([encoded.ids], dtype=np.int64)
+    @functools.cached_property
+    def _word_table(self) -> word_table.WordTable | None:
+        return word_table.read(self._graph) if WITH_WORD_TABLE in self.name.lower() else None
+
+    def _passage(self, table: word_table.WordTable | None, text: str, length: int) -> NDArray[np.float32]:
+        text = self._passage_prefix + text
+        if not table:
+            return self._run(self._tokens(text, max(length, PASSAGE_TOKENS)))
+        *ids, end = self._tokens(text, WORDS_TOKENS)  # between the tokens for the start and the end
+        return _unit(self._run([*ids[: length - 1], end])) + WORDS_WEIGHT * _unit(table.vector(ids[1:]))
+
+    def _tokens(self, text: str, most: int) -> list[int]:
+        return list(self._tokenizer.encode(text[: most * 12], padding=None, truncation=Truncation(max_length=most)).ids)
+
+    def _run(self, token_ids: Sequence[int]) -> NDArray[np.float32]:
+        ids = np.array([token_ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         outputs = self._session.run(None, {name: given[name] for name in self._inputs})
         tokens = next((output[0] for output in outputs if output.ndim == 3), None)
@@ -72,3 +92,7 @@ class LocalModel:
         if tokens is None or (pooled and not self._pooling) or "sentence_embedding" in pooled:
             return np.asarray(pooled.get("sentence_embedding", next(iter(pooled.values()))), dtype=np.float32)
         return np.asarray(pooling.METHODS[self._pooling or "mean"](tokens), dtype=np.float32)
+
+
+def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
+    return vector / max(float(np.linalg.norm(vector)), 1e-12)

@@ -14,17 +14,17 @@ FUSION: Mapping[Mode, Mapping[str, float]] = {
     "semantic": {"similarity": 1.0},
 }
 
-# Fitted by benchmarks/weights.py. A point is a factor of e in the odds that a section is the answer.
+# Rounded from the fits of benchmarks/weights.py. A point is a factor of e in the odds that a section is the answer.
 _MODES: tuple[Mode, ...] = ("hybrid", "keyword", "semantic")
 _WEIGHTS = {
-    "similarity": (11.3, 0, 20.7),
-    "neighbours": (3.7, 0, 3.2),
-    "page similarity": (2.2, 0, 1.1),
+    "similarity": (15.0, 0, 20.7),
+    "neighbours": (3.0, 0, 3.2),
+    "page similarity": (4.5, 0, 1.1),
     "words": (4.7, 9.9, 0),
     "page words": (2.2, 2.8, 0),
     "title": (0, 2.9, 0),
     "opening": (0, 2.2, 0),
-    "word order": (6.4, 5.6, 0),
+    "word order": (8.0, 5.6, 0),
     "defines": (2.4, 4.0, 0),
     "literal": (2.7, 2.7, 0),  # twice the fitted weight in keyword mode, so that `--no-cache` beats "no cache"
     "length": (2.8, 2.3, 3.4),

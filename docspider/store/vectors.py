@@ -33,6 +33,9 @@ class Unembedded(NamedTuple):
     title: str
     headings: tuple[str, ...]
     text: str
+    kind: str
+    url: str  # of its page
+    page_sections: int
 
 
 def create(db: "Database") -> None:
@@ -59,12 +62,17 @@ def total(connection: Connection) -> int:
 def unembedded(connection: Connection, limit: int) -> list[Unembedded]:
     """Some sections that have no vector, each with a different key."""
     rows = connection.execute(
-        """SELECT key, title, parents, heading, text FROM unembedded CROSS JOIN sections ON id = section_id
+        """SELECT s.key, s.title, parents, heading, text, kind, url, l.sections
+           FROM unembedded CROSS JOIN sections s ON s.id = section_id
+           CROSS JOIN pages p ON p.id = s.id >> ? CROSS JOIN page_lengths l ON l.id = p.id
            ORDER BY section_id LIMIT ?""",
-        (limit,),
+        (ids.SECTION_BITS, limit),
     )
-    distinct = {key: (title, fulltext.headings(parents, heading), text) for key, title, parents, heading, text in rows}
-    return [Unembedded(key.to_bytes(8, signed=True), *content) for key, content in distinct.items()]
+    distinct = {
+        key: Unembedded(key.to_bytes(8, signed=True), title, fulltext.headings(parents, heading), *rest)
+        for key, title, parents, heading, *rest in rows
+    }
+    return list(distinct.values())
 
 
 def by_section(connection: Connection, version_id: int) -> Iterator[tuple[list[int], bytes]]:
