@@ -14,7 +14,8 @@ FUSION: Mapping[Mode, Mapping[str, float]] = {
     "semantic": {"similarity": 1.0},
 }
 
-# Rounded from the fits of benchmarks/weights.py. A point is a factor of e in the odds that a section is the answer.
+# Fitted by benchmarks/weights.py; four hybrid weights were then adjusted on the same questions.
+# A point is a factor of e in the odds that a section is the answer.
 _MODES: tuple[Mode, ...] = ("hybrid", "keyword", "semantic")
 _WEIGHTS = {
     "similarity": (15.0, 0, 20.7),
