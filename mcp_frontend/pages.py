@@ -44,6 +44,7 @@ class PageReader:
         head += (
             f"\nIt could not be refreshed: {quoting.quoted_inline(wording.short(why_stale, 200))}" if why_stale else ""
         )
+        head += "\nNo definition was found. This is the likeliest place that has the name." if page.is_guess else ""
         room = max_tokens * CHARACTERS_PER_TOKEN - len(head) - _FRAME
         if outline:
             lines = "\n".join("  " * level + line for level, line in _outline_lines(page))

@@ -386,3 +386,48 @@ def test_the_command_lists_names_and_outlines(knowledge):
     assert json.loads(read("Wick*", "--json").stdout)[0]["source"] == "demo"
     assert read("mod_wick.html", "--outline").stdout.endswith(f"Trim Directive  {SITE}mod_wick.html#trim\n")
     assert read("Walrus*").exit_code == 1
+
+
+GUESSED = "No definition was found"
+FILLER = "<p>These words are about something else, and go on for some time.</p>" * 12
+MENTION = "<h2 id='tips'>Tips</h2><p>Nobody who has a wick needs to set wick_size twice, as wick_size stays.</p>"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<h2 id='x'>How to tune wick_size for a long night</h2><p>Sets the length.</p>",
+        f"<h2 id='x'>Settings</h2>{FILLER}<p>7. <b>wick_size</b> Sets the length.</p>",
+        f"<h2 id='x'>Settings</h2>{FILLER}<pre>oil = 1\nwick_size = 2 ; Sets the length.</pre>",
+        f"<h2 id='x'>Settings</h2>{FILLER}<p>Setting wick_size [mm] Sets the length.</p>",
+    ],
+)
+def test_a_name_without_a_definition_leads_to_its_likeliest_place_and_says_so(body):
+    store_html({"a.html": ("Some advice", MENTION), "b.html": ("Some settings", body)})
+    read, found = ask("read_page", url="wick_size"), ask("query_knowledge", query="wick_size")
+    assert read.startswith(f"{SITE}b.html#x") and GUESSED in read
+    assert "Sets the length" in read and "something else" not in read and read.count("```") % 2 == 0
+    assert re.search(r"https://\S+", found)[0] == f"{SITE}b.html#x"
+
+
+@pytest.mark.parametrize("name", ["wick_size", "wick", "Nobody", "Lamp.oil_level", "size"])
+def test_words_and_mentions_are_not_guessed_to_be_definitions(name):
+    other = "<p>Then look at wick_size again.</p><p>oil_level = 3</p>"
+    store_html({"a.html": ("Some advice", MENTION), "b.html": ("More advice", other)})
+    with pytest.raises(NotStoredError, match="No page or section is named"):
+        Knowledge(offline=True).read(name)
+
+
+def test_links_tell_the_reference_from_an_overview_that_repeats_it():
+    overview = "<h2 id='tour'>Tour</h2><dl><dt><code>trim_wick(length)</code></dt><dd>In short.</dd></dl>"
+    reference = "<h2 id='s7'>trim_wick</h2><p>In full.</p>"
+    link = "<p>Then call <a href='b.html#s7'>trim_wick</a>.</p>"
+    store_html({"a.html": ("A tour", overview), "b.html": ("The reference", reference), "c.html": ("Advice", link)})
+    text = ask("read_page", url="trim_wick")
+    assert "In full." in text and GUESSED not in text
+
+
+def test_a_search_for_a_hyphenated_name_leads_to_the_heading_that_is_just_that():
+    about = "<h2>Wick trim directives</h2>" + "<p>A wick trim needs wick-trim, the wick trim action.</p>" * 3
+    store_html({"a.html": ("Wick trim", about), "b.html": ("Actions", "<h2 id='s1'>wick-trim</h2><p>Cuts it.</p>")})
+    assert Knowledge(offline=True).search("wick-trim")[0].url == f"{SITE}b.html#s1"

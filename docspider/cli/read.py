@@ -51,6 +51,8 @@ def read_command(
     if page.stale:
         advice = "Refresh it with --max-staleness 0." if max_staleness is None else page.error
         say(f"This copy is {span(page.age)} old. {advice}", err=True)
+    if page.is_guess:
+        say("No definition was found. This is the likeliest place that has the name.", err=True)
     if page.also_at:
         say(f"Also defined at {' '.join(page.also_at)}", err=True)
     if outline and as_json:

@@ -177,7 +177,9 @@ class FreshReader:
         number = location.section
         if number is None and location.anchor:
             number = parsed.find(row.url, location.anchor)
-        text, sections = (parsed.markdown, parsed.sections) if number is None else parsed.cut(number, location.term)
+        text, sections = parsed.markdown, parsed.sections
+        if number is not None:
+            text, sections = parsed.cut(number, location.term, is_guess=location.is_guess)
         # A name may have an anchor of its own within its section.
         anchor = sections[0].anchor if location.anchor and location.section is None else location.anchor
         if location.section is None and (pdf_page := parsed.on_pdf_page(location.anchor)):
@@ -199,6 +201,7 @@ class FreshReader:
             fresh=not error,
             error=error,
             also_at=location.also_at,
+            is_guess=location.is_guess,
             deprecation=self._lookup.deprecation(snapshot, row, number) if number is not None else "",
         )
 

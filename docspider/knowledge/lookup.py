@@ -13,7 +13,7 @@ from docspider.knowledge.sources import SourceCatalog, split_version
 from docspider.knowledge.stats import ReadLog
 from docspider.markup import unnumbered
 from docspider.names import Definition, NameIndex
-from docspider.names.spelling import steps
+from docspider.names.spelling import is_written_as_code, steps
 from docspider.search import deprecation
 from docspider.search.cache import Cache
 from docspider.store import ids
@@ -51,6 +51,7 @@ class Location:
     section: int | None = None  # its number on the page, if it was found by name
     term: str = ""  # the name, if it has no heading but stands in that section's text
     also_at: tuple[str, ...] = ()  # the addresses of other definitions of that name
+    is_guess: bool = False  # nothing marks a definition of that name, and this is the likeliest place
 
 
 def is_address(target: str) -> bool:
@@ -169,18 +170,26 @@ def _by_path(snapshot: Snapshot, path: str, chosen: Sequence[VersionRow], *, as_
 
 def _by_name(snapshot: Snapshot, name: str, chosen: Sequence[VersionRow]) -> Location | None:
     *parents, own = re.split(r" [>›] ", name)
-    matches = NameIndex(snapshot, chosen).find(own, parents)
+    index = NameIndex(snapshot, chosen)
+    matches = index.find(own, parents)
+    only_announced = matches.best and not (matches.is_defined or parents) and is_written_as_code(own)
+    if only_announced and not _PATH.search(own) and (guess := index.guess(own)):
+        return _location(snapshot, chosen, guess)
     if matches.ambiguous:
         advice = f"{len(matches.best)} sections are named {name[:200]!r}. Qualify the name, or use an address:"
         raise CandidatesError(advice, list(map(_listed, matches.best)))
-    if not matches.best or not (row := snapshot.page(matches.best[0].section.page_id)):
+    return _location(snapshot, chosen, *matches.best) if matches.best else None
+
+
+def _location(
+    snapshot: Snapshot, chosen: Sequence[VersionRow], first: Definition, *others: Definition
+) -> Location | None:
+    if not (row := snapshot.page(first.section.page_id)):
         return None
-    first, *others = matches.best
     version = next(version for version in chosen if version.id == row.version_id)
     number = None if first.is_page else first.section.id - ids.section_range(row.id, row.id)[0]
-    return Location(
-        version, row, first.anchor, number, first.name if first.in_text else "", tuple(other.url for other in others)
-    )
+    term = first.name if first.in_text else ""
+    return Location(version, row, first.anchor, number, term, tuple(other.url for other in others), first.is_guess)
 
 
 def _by_path_or_name(snapshot: Snapshot, target: str, chosen: Sequence[VersionRow], *, path_first: bool) -> Location:
@@ -196,6 +205,9 @@ def _by_path_or_name(snapshot: Snapshot, target: str, chosen: Sequence[VersionRo
     *qualifiers, own = steps(target)
     if qualifiers and not _PATH.search(target) and (namesakes := NameIndex(snapshot, chosen).find(own).best):
         raise CandidatesError(f"{message} These are named {own[:200]!r}:", list(map(_listed, namesakes)))
+    guess = None if _PATH.search(re.sub(r"/\d$", "", target)) else NameIndex(snapshot, chosen).guess(target)
+    if guess and (location := _location(snapshot, chosen, guess)):
+        return location
     raise NotStoredError(message)
 
 

@@ -33,6 +33,7 @@ class Page:
     fresh: bool  # within `max_staleness`, or confirmed during this call
     error: str = ""  # why a stale copy could not be refreshed
     also_at: tuple[str, ...] = ()  # the addresses of other definitions of the name that was asked for
+    is_guess: bool = False  # nothing marks a definition of that name, and this is only the likeliest place
     deprecation: str = ""  # for a section, the notice of its class or page, if its own text does not show it
 
     @property
@@ -102,7 +103,7 @@ class ParsedPage:
         found = [it for it in self.sections if anchor == it.anchor or anchor in it.other_anchors]
         return (self.markdown[found[0].start : found[-1].end], found) if found and _PDF_PAGE.fullmatch(anchor) else None
 
-    def cut(self, number: int, term: str = "") -> tuple[str, Sequence[Section]]:
+    def cut(self, number: int, term: str = "", *, is_guess: bool = False) -> tuple[str, Sequence[Section]]:
         """A section with its subsections: their Markdown, and the sections themselves.
 
         With `term`, only the row or item that defines this name, if the section has one.
@@ -119,6 +120,6 @@ class ParsedPage:
             # An entry without text shares the explanation of the entry after it.
             end = next((n + 1 for n in range(end, len(self.sections)) if self.sections[n].text), end)
         text = self.markdown[first.start : self.sections[end - 1].end]
-        if passage := term and lines.passage(text, term, first.end - first.start):
+        if passage := term and lines.passage(text, term, first.end - first.start, is_guess=is_guess):
             return passage, [first]
         return text, self.sections[number:end]

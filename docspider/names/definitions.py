@@ -34,6 +34,7 @@ class Evidence(enum.IntEnum):
     HEADING = enum.auto()
     LINK = enum.auto()  # links that are labelled with the name lead here
     LISTED = enum.auto()  # the name is declared in a code block, or opens a table row or a list item
+    GUESS = enum.auto()  # nothing marks a definition, and this is the likeliest of the sections that have the name
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,12 @@ class Definition:
     @property
     def in_text(self) -> bool:
         """Whether the name stands somewhere in the section's text, and not in its heading."""
-        return self.evidence in (Evidence.ANCHOR, Evidence.LISTED) and self.written[-1] not in self.section.heading
+        is_headless = self.evidence in (Evidence.ANCHOR, Evidence.LISTED, Evidence.GUESS)
+        return is_headless and self.written[-1] not in self.section.heading
+
+    @property
+    def is_guess(self) -> bool:
+        return self.evidence == Evidence.GUESS
 
     @property
     def is_member(self) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from docspider import urls
 from docspider.markup import rewrite_links
-from docspider.names import definitions, patterns, spelling
+from docspider.names import definitions, likelihood, patterns, spelling
 from docspider.names.definitions import Definition, Evidence, plain
 from docspider.names.spelling import SIGILS, key, steps
 from docspider.names.stated import StatedNames, as_stated
@@ -34,6 +34,11 @@ class Matches:
 
     best: Sequence[Definition] = ()
     ambiguous: bool = False  # they define different things, as `Pool.close` and `File.close` do
+
+    @property
+    def is_defined(self) -> bool:
+        """Release notes only announce a name."""
+        return any(not it.in_changelog for it in self.best)
 
 
 class _Rank(NamedTuple):
@@ -103,6 +108,8 @@ class NameIndex:
             ranks = {it: ranks[it] for it in ranks if it.section.heading == name} or ranks
         least = min(ranks.values(), default=None)
         best = _distinct(_as_written([it for it in ranks if ranks[it] == least], name))
+        if is_code and not quick and not any(it.is_stated or it.has_own_anchor for it in best):
+            best = self._preferred_by_links(best, ranks, wanted[-1])
         best = _distinct(map(self._followed, best)) if len(best) <= _MOST_FOLLOWED else best
         if len(best) < 2:
             return Matches(best)
@@ -110,6 +117,31 @@ class NameIndex:
             return Matches(best, ambiguous=True)
         links = self._links(wanted[-1])
         return Matches(sorted(best, key=lambda it: (-links[_place(it)], not it.has_own_anchor, -it.section.inbound)))
+
+    def guess(self, name: str) -> Definition | None:
+        """The section likeliest to explain a name that `find` has no definition for."""
+        *qualifiers, own = wanted = steps(name)
+        if not tokens.words(own) or any(" " in step or "*" in step for step in wanted):
+            return None
+
+        def at(section: NamedSection) -> Definition:
+            return Definition(own, Evidence.GUESS, section, section.anchor)
+
+        near = set(tokens.words(" ".join(qualifiers).casefold())).difference(*self._sources.values())
+        in_full = re.compile(r"\W{1,2}".join(map(re.escape, wanted)))
+        sections = [
+            it
+            for it in self._sections.mentioning(own, _MOST_MENTIONS, near)
+            if not qualifiers or in_full.search(it.text.replace("\\_", "_")) or self._rank(at(it), wanted)
+        ]
+        if not sections:
+            return None
+        links = self._links(own)
+        for version in self._versions:
+            stated = self._snapshot.derived(StatedNames, version).named(own)
+            links.update((urls.page_key(url), anchor) for _, url, anchor in stated)
+        best = likelihood.likeliest(own, sections, links, is_code=spelling.is_written_as_code(name))
+        return at(best) if best else None
 
     def fitting(self, pattern: str) -> list[tuple[str, Definition]]:
         """The names that fit a pattern with `*`, in reading order."""
@@ -205,6 +237,18 @@ class NameIndex:
             lines = (line for line in self._snapshot.markdown(page_id).split("\n") if part in line and "](" in line)
             found.update(place for line in lines for place in _linked_places(line, label))
         return found
+
+    def _preferred_by_links(self, best: list[Definition], ranks: dict[Definition, _Rank], own: str) -> list[Definition]:
+        """Where an overview repeats what the reference defines, the site's links tell the two apart."""
+        if len({it.identity for it in best}) != 1:
+            return best
+        known = set(map(_place, best))
+        rivals = (it for it in ranks if it.identity == best[0].identity and ranks[it].is_exact and it.anchor)
+        places = {_place(it): it for it in sorted(rivals, key=ranks.__getitem__, reverse=True)}
+        for place, _ in self._links(own).most_common(1) if places.keys() - known else ():
+            if place in places.keys() - known:
+                return [places[place], *best]
+        return best
 
     def _linked(self, name: str) -> Iterator[Definition]:
         """The stored section that most links with this name lead to."""

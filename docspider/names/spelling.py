@@ -58,6 +58,11 @@ def looks_like_code(name: str) -> bool:
     return bool(_CODE.search(name))
 
 
+def is_written_as_code(name: str) -> bool:
+    """Whether a name looks like code, or has what no word has: qualifiers, parameters or an arity."""
+    return looks_like_code(name) or steps(name)[-1] != name
+
+
 def decoded(anchor: str) -> str:
     """An anchor without the escapes of addresses and of Texinfo."""
     return _TEXINFO_ESCAPE.sub(lambda found: chr(int(found[1], 16)), unquote(anchor))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from docspider.names import Definition, Evidence, NameIndex, lines
-from docspider.names.spelling import NAME, looks_like_code, steps
+from docspider.names.spelling import NAME, is_written_as_code, looks_like_code, steps
 from docspider.search.query import Term
 from docspider.search.signals import Candidate
 from docspider.search.stemming import stem
@@ -31,13 +31,15 @@ class QueryNames:
             self._found[name] = matches.best
             self._leading = [it for it in matches.best[:MOST_DEFINITIONS] if _leads(it, name)]
             self._leading = self._leading if matches.ambiguous else self._leading[:1]
+            if not matches.is_defined and is_written_as_code(name) and (guess := index.guess(name)):
+                self._leading = [guess]
         else:
             qualified = [name for name in dict.fromkeys(_QUALIFIED.findall(query)) if _is_qualified(name)]
             self._found = {name: index.find(name, quick=True).best for name in qualified[:MOST_NAMES]}
 
     @property
     def is_one_name(self) -> bool:
-        return bool(self._leading)
+        return any(not it.is_guess for it in self._leading)
 
     def undefined(self, terms: Sequence[Term]) -> list[Term]:
         """The terms that are no part of a defined name. No page need spell out a member's full name."""
@@ -61,7 +63,9 @@ class QueryNames:
             if definition := leading.get(candidate.row.id):
                 candidate.parts |= {"definition": ALONE, "same page": 0.0}
                 row = candidate.row
-                passage = lines.passage(row.text, definition.name, len(row.text)) if definition.in_text else ""
+                passage = definition.in_text and lines.passage(
+                    row.text, definition.name, len(row.text), is_guess=definition.is_guess
+                )
                 candidate.row = row._replace(anchor=definition.anchor, text=passage or row.text)
             elif candidate.row.id in mentioned and not leading and not candidate.parts.get("defines"):
                 candidate.parts["definition"] = IN_SENTENCE
@@ -78,8 +82,9 @@ def _leads(definition: Definition, name: str) -> bool:
         return False
     is_confirmed = definition.is_stated and definition.evidence == Evidence.LISTED
     is_sure = (definition.evidence <= Evidence.ANCHOR or is_confirmed) and ("-" in name or not definition.is_member)
-    is_plain_word = name.islower() and name[0].isalpha()
-    return is_sure or looks_like_code(name) or len(steps(name)) > 1 or (definition.name == name and not is_plain_word)
+    is_headed_compound = "-" in name and definition.evidence <= Evidence.HEADING
+    is_plain_word = name.islower() and name[0].isalpha() and not is_headed_compound
+    return is_sure or is_written_as_code(name) or (definition.name == name and not is_plain_word)
 
 
 def _section_to_show(definition: Definition, matcher: Matcher) -> int:
