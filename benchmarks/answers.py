@@ -3,7 +3,7 @@
     python benchmarks/answers.py SITES_FOLDER [--set NAME] [--home FOLDER] [--keyword-only] [--misses]
 
 SITES_FOLDER holds the sites, the questions on the four manuals, and the judge, in sites/, questions/ and acceptance/.
-Five more manifests are in benchmarks/sites/. One that names a repository needs a clone of it:
+Eight more manifests are in benchmarks/sites/. One that names a repository needs a clone of it:
 
     git clone --bare https://github.com/OWNER/NAME $DOC_SITES_REPOS/OWNER+NAME/repo
 """

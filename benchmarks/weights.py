@@ -19,7 +19,7 @@ from docspider import Knowledge
 from docspider.search import ranking, signals
 
 # The vendors' questions avoid their manuals' words on purpose, so they would teach a keyword search to shun titles.
-NOT_FOR_KEYWORDS = ("vendors", "held-out")
+NOT_FOR_KEYWORDS = "vendors"
 PULL_TO_ZERO = 0.02
 RIGHT_PAGE = 0.3  # the worth of a section that does not answer, on a page that does
 
@@ -81,13 +81,13 @@ def first_right_rank(example: Example, weights: np.ndarray) -> float:
 
 
 def main(sites_folder: Path, home: Path) -> None:
-    all_sets = question_sets(sites_folder)
+    all_sets = {name: it for name, it in question_sets(sites_folder).items() if name != "held-out"}
     import relevance
 
     names = (question["site"] for questions in all_sets.values() for question in questions)
     judges = {site.name: relevance.Judge(site) for site in load_sites(names)}
     for mode in ranking.WEIGHTS:
-        sets = {name: it for name, it in all_sets.items() if mode != "keyword" or name not in NOT_FOR_KEYWORDS}
+        sets = {name: it for name, it in all_sets.items() if mode != "keyword" or name != NOT_FOR_KEYWORDS}
         examples = []
         for group, questions in sets.items():
             os.environ["DOCSPIDER_HOME"] = str(home / group)
