@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import os
+import pickle
 import signal
 import sqlite3
 import subprocess
@@ -14,9 +15,11 @@ from commands import SCRIPTS, ask, crawl, found, manual, run, sql, start, stored
 from loopback import Reply, page
 
 from docspider import Knowledge
-from docspider.crawling import worker_client
+from docspider.crawling import worker, worker_client
 from docspider.crawling.worker_client import Worker
 from docspider.errors import ConversionError
+from docspider.navigation import Reading
+from docspider.records import Document, Fetched, Menu, MenuEntry
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -174,6 +177,18 @@ def test_a_converter_is_replaced_after_a_huge_answer_and_no_call_is_lost(monkeyp
     (before, huge, after), is_running = asyncio.run(convert_three())
     assert (before, after, is_running) == (True, True, False)
     assert "AttributeError" in str(huge)
+
+
+def test_a_menu_is_sent_with_the_next_page_if_its_first_page_fails(monkeypatch):
+    menu = Menu("digest", (MenuEntry("https://a.test/", "Home", 0),))
+    broken = Document(title="Broken", markdown=None, sections=())
+    readings = (Reading(kind="page", menu=menu, document=it) for it in (broken, None, None))
+    monkeypatch.setattr(worker.navigation, "read", lambda *_: next(readings))
+    monkeypatch.setattr(worker, "_menus_sent", set())
+    arguments = Fetched("https://a.test/", b"", "text/html"), pickle.dumps((None, None))
+    with pytest.raises(AttributeError):
+        worker.analyse(*arguments)
+    assert [bool(worker.analyse(*arguments).menu) for _ in range(2)] == [True, False]
 
 
 def test_an_unexpected_error_in_the_converter_leaves_its_traceback_in_the_debug_log(caplog):

@@ -30,7 +30,6 @@ def analyse(fetched: Fetched, site: bytes, **options: Any) -> Analysis:
     reading = navigation.read(fetched, profile, source, **options)
     menu = reading.menu
     is_new = menu.entries and menu.digest not in _menus_sent
-    _menus_sent.add(menu.digest)
     is_index = reading.kind == "hub" and reading.reason == INDEX
     names = navigation.read_name_index(fetched).names if is_index else ()
     document = reading.document
@@ -38,13 +37,15 @@ def analyse(fetched: Fetched, site: bytes, **options: Any) -> Analysis:
     document = document and dataclasses.replace(document, markdown="")  # a huge page's text is held only once
     links = visits.pack_links(reading.sequence, reading.links, names)
     reading = dataclasses.replace(reading, document=None, menu=Menu(menu.digest), sequence=(), links=())
-    return Analysis(
+    analysis = Analysis(
         reading=reading,
         content=Content.of(fetched, document, markdown) if document else None,
         markdown=markdown,
         links=links,
         menu=visits.pack_menu(menu.entries) if is_new else b"",
     )
+    _menus_sent.add(menu.digest)  # last, since a page that fails sends no menu
+    return analysis
 
 
 def is_markdown(body: bytes, content_type: str) -> bool:
