@@ -109,11 +109,12 @@ def test_the_word_table_is_found_among_a_models_tensors(tmp_path, code, kind):
         data = field(9, np.array(rows, dtype=kind).tobytes()) if rows else b""
         return field(5, field(1, 3) + field(1, 2) + field(2, code) + field(8, name) + data)
 
-    def read(*tensors):
+    def read(*tensors, dimension=2):
         (tmp_path / "model.onnx").write_bytes(field(1, 8) + field(7, b"".join(tensors)))
-        return word_table.read(tmp_path / "model.onnx")
+        return word_table.read(tmp_path / "model.onnx", dimension)
 
     other = tensor(b"positions", [[9, 9]] * 3)
     table = read(other, tensor(b"word_embeddings.weight", [[3, 2], [2, 4], [1, 0]]))
     assert table.vector([0, 1, 0, 0, 0]).tolist() == [2, 2]
     assert read(other, tensor(b"word_embeddings.in_another_file", None)) is None
+    assert read(tensor(b"word_embeddings.packed", [[1, 2]] * 3), dimension=4) is None

@@ -49,7 +49,7 @@ class LocalModel:
             self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
             self._inputs = [wanted.name for wanted in self._session.get_inputs()]
             self._outputs = [made.name for made in self._session.get_outputs()]
-            self.query("test")
+            self._dimension = len(self.query("test"))
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise EmbeddingError(
                 f"The model in {files.folder} does not run ({str(error).splitlines()[0][:200]}). "
@@ -70,7 +70,7 @@ class LocalModel:
 
     @functools.cached_property
     def _word_table(self) -> word_table.WordTable | None:
-        return word_table.read(self._graph) if WITH_WORD_TABLE in self.name.lower() else None
+        return word_table.read(self._graph, self._dimension) if WITH_WORD_TABLE in self.name.lower() else None
 
     def _passage(self, table: word_table.WordTable | None, text: str, length: int) -> NDArray[np.float32]:
         text = self._passage_prefix + text

@@ -30,12 +30,15 @@ class WordTable:
         return np.asarray(total, dtype=np.float32)
 
 
-def read(graph: Path) -> WordTable | None:
-    """The table of a file that onnxruntime has loaded; None if the file does not hold it in the usual way."""
+def read(graph: Path, dimension: int) -> WordTable | None:
+    """The table of a file that onnxruntime has loaded; None if the file does not hold it in the usual way.
+
+    `dimension` is that of the model's results. A table of another width, such as a packed one, cannot be added to them.
+    """
     with graph.open("rb") as file:
         model = dict(_fields(file, range(graph.stat().st_size)))
         for number, tensor in list(_fields(file, model[_GRAPH])):
-            if number == _TENSORS and (rows := _word_rows(file, tensor)) is not None:
+            if number == _TENSORS and (rows := _word_rows(file, tensor)) is not None and rows.shape[1] == dimension:
                 return WordTable(rows)
     return None
 
