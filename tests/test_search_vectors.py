@@ -46,6 +46,24 @@ def test_a_misspelt_query_is_compared_by_the_vector_of_its_correction(server):
     assert wrong.hits == right.hits
 
 
+def test_a_search_needs_no_second_thread(server, monkeypatch):
+    searcher = embedded(server)
+    monkeypatch.setattr("concurrent.futures.thread._shutdown", True)  # as after a program's main thread has ended
+    results = search("hound", searcher=searcher, also=["puppy"])
+    assert (results.mode, results.hits[0].title) == ("hybrid", "Pets")
+
+
+@pytest.mark.parametrize("damage", ["DELETE FROM page_lengths", "UPDATE page_lengths SET sections = 0"])
+def test_the_sections_of_damaged_pages_get_vectors(server, damage):
+    put(PAGES)
+    with Writer(settings()) as writer:
+        with writer.transaction():
+            writer.connection.execute(damage)
+        assert len(vectors.unembedded(writer.connection, 10)) == len(PAGES)  # or the backfill would never end
+    assert Backfill(server.settings()).finish() == ""
+    assert len(stored_vectors()) == len(PAGES)
+
+
 def test_modes(server):
     searcher = embedded(server)
     assert found("hound", searcher=searcher, mode="keyword") == []

@@ -61,8 +61,10 @@ class SemanticIndex:
                 found.best(counts[text], None)
             return found
 
-        thread = ThreadPoolExecutor(1)
-        started = {text: thread.submit(search, text) for text in counts if embedder.supports_script(text)}
+        thread, started = ThreadPoolExecutor(1), {}
+        # No thread starts once a program's main thread has ended. `vector_search` then does the work itself.
+        with contextlib.suppress(RuntimeError):
+            started = {text: thread.submit(search, text) for text in counts if embedder.supports_script(text)}
         thread.shutdown(wait=False)
         return started
 

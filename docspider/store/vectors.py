@@ -60,11 +60,14 @@ def total(connection: Connection) -> int:
 
 
 def unembedded(connection: Connection, limit: int) -> list[Unembedded]:
-    """Some sections that have no vector, each with a different key."""
+    """Some sections that have no vector, each with a different key.
+
+    A section whose page is damaged is included, since the caller asks until none is `missing`.
+    """
     rows = connection.execute(
-        """SELECT s.key, s.title, parents, heading, text, kind, url, l.sections
+        """SELECT s.key, s.title, parents, heading, text, kind, ifnull(url, ''), max(ifnull(l.sections, 1), 1)
            FROM unembedded CROSS JOIN sections s ON s.id = section_id
-           CROSS JOIN pages p ON p.id = s.id >> ? CROSS JOIN page_lengths l ON l.id = p.id
+           LEFT JOIN pages p ON p.id = s.id >> ? LEFT JOIN page_lengths l ON l.id = p.id
            ORDER BY section_id LIMIT ?""",
         (ids.SECTION_BITS, limit),
     )
