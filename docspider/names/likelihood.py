@@ -25,7 +25,10 @@ _ENOUGH_FOR_WORD = 4.0  # a plain word opens many a line, so it needs two signs
 
 
 def likeliest(name: str, sections: Sequence[NamedSection], links: Places, *, is_code: bool) -> NamedSection | None:
-    """The section with the most signs of defining a name, and the first of equals. None if they only mention it."""
+    """The section with the most signs of defining a name, and the first of equals. None if the signs are too weak.
+
+    For a name written as code, being the only section that has it is enough, so the result may be a mere mention.
+    """
     spelt, total = lines.whole(name), links.total() or 1
     having = [
         it

@@ -16,9 +16,8 @@ from docspider.store.rows import PAGE_COLUMNS, ChangeRow, CrawlRow, PageRow, Ver
 _MOST_REDIRECTS = 5
 
 T = TypeVar("T")
-_Derived = dict[
-    tuple[object, int], tuple[object, Any]
-]  # by function and version id: the version's state, and the value
+# By function and version id: the version's state, and what the function returned for it.
+_Derived = dict[tuple[object, int], tuple[object, Any]]
 
 
 class Queries:
