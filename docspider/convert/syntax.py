@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote, urljoin
 
-from docspider.urls import PLAIN_PATH
+from docspider.urls import PLAIN_PATH, is_web
 
 MARK = "\0"
 LINK = re.compile(r"\[\0([^\0]*)\0\]\([^)]*\)")
@@ -95,7 +95,7 @@ def absolute(base: str, href: str) -> str:
     address = base.partition("#")[0]
     if path and path[0] != "?" and "?" not in address and address.count("/") > 2:
         address = address[: address.rindex("/") + 1]  # pages in one folder share cache entries
-        if (plain := PLAIN_PATH.fullmatch(path)) and address.startswith(("http://", "https://")):
+        if (plain := PLAIN_PATH.fullmatch(path)) and is_web(address):
             folder = _join(address, plain["folder"] or ".")
             return folder and folder + plain["name"] + mark + _quoted(anchor)
     address = _join(address, path)
