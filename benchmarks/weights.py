@@ -36,7 +36,8 @@ class Example:
 def example(knowledge: Knowledge, group: str, question: dict, mode: str, judge) -> Example | None:
     from sites import page_key
 
-    with mock.patch.object(ranking, "rerank", wraps=ranking.rerank) as rerank:
+    rank_all = mock.patch("docspider.search.candidates.STEMMED", 1000)
+    with rank_all, mock.patch.object(ranking, "rerank", wraps=ranking.rerank) as rerank:
         knowledge.search(question["query"], source=question["site"], mode=mode)
     candidates, analysed, _ = rerank.call_args.args
     if not candidates:

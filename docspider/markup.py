@@ -12,7 +12,7 @@ HEADING_MARKER = r"#{1,6} "
 FENCE = r"(?:`{3,}+(?![^`\n]*`)|~{3,}+)"  # backticks that close on the same line are a code span
 CODE_SPAN = r"(?<!`)(?P<ticks>`++)[^\n]{1,500}?(?<!`)(?P=ticks)(?!`)"
 _LABEL = r"(?:`[^`\n]{1,300}`|\\.|[^\[\]\n\\]|\[[^\[\]\n]{0,100}\]){0,500}+"
-_TARGET = r"(?:[^\s()<>]|\([^\s()]*\)){1,2000}+"
+_TARGET = r"(?:[^\s()<>]++|\([^\s()]*+\)){1,2000}+"
 
 LIST_ITEM = re.compile(INDENT + LIST_MARKER)
 FENCE_LINE = re.compile(rf"(?m:^(?P<indent>{INDENT}{LIST_MARKER}*)(?P<fence>{FENCE})(?P<info>.*))")
@@ -79,4 +79,5 @@ def without_links(markdown: str) -> str:
 
 def link_targets(markdown: str) -> list[str]:
     """The address of each link outside code, in order. It includes autolinks, and links whose label spans lines."""
-    return [inline or automatic for inline, automatic in _LINK_TARGET.findall(CODE.sub("", markdown))]
+    prose = CODE.sub("", markdown) if "`" in markdown or "~~~" in markdown else markdown
+    return [inline or automatic for inline, automatic in _LINK_TARGET.findall(prose)]

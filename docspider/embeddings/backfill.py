@@ -94,13 +94,13 @@ class Backfill:
             self._install()
             self._embedder = models.load(self._settings)
         name, connection = self._embedder.name, writer.connection
-        models.check_model(connection, name)
+        models.check_model(vectors.model(connection), name)
         with locks.waiting(self._settings, "embedding"):  # otherwise two crawls would embed the same sections
             if sections := vectors.unembedded(connection, self._embedder.batch):
                 texts = [passage(s.title, s.headings, s.text) for s in sections]
                 made = self._embedder.passages(texts, list(map(tokens_to_read, sections)))
                 with writer.transaction():
-                    models.check_model(connection, name, made.shape[1])
+                    models.check_model(vectors.model(connection), name, made.shape[1])
                     vectors.adopt(
                         connection, name, made.shape[1], zip([s.key for s in sections], quantise(made), strict=True)
                     )

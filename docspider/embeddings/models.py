@@ -7,7 +7,6 @@ from docspider.config.model import Settings
 from docspider.embeddings import files
 from docspider.embeddings.base import Embedder, EmbeddingError, Progress
 from docspider.store import vectors
-from docspider.store.connection import Connection
 from docspider.store.reader import Queries
 
 if TYPE_CHECKING:
@@ -56,9 +55,8 @@ def _configured_name(settings: Settings) -> str:
     return settings.embeddings if settings.embeddings_url else _local_files(settings).name()
 
 
-def check_model(connection: Connection, name: str, dimension: int | None = None) -> None:
-    """Raises EmbeddingError if the index holds another model's vectors."""
-    recorded = vectors.model(connection)
+def check_model(recorded: tuple[str, int] | None, name: str, dimension: int | None = None) -> None:
+    """Raises EmbeddingError if the index holds another model's vectors. `recorded` is from `vectors.model`."""
     if recorded and recorded != (name, dimension or recorded[1]):
         now = f"{name} ({dimension} dimensions)" if dimension else name
         raise EmbeddingError(
@@ -121,7 +119,7 @@ def describe(snapshot: Queries, settings: Settings) -> tuple[bool, str]:
         return True, "off; search is by keyword"
     try:
         name = _configured_name(settings)
-        check_model(snapshot.connection, name)
+        check_model(vectors.model(snapshot.connection), name)
     except EmbeddingError as error:
         return False, f"Search is by keyword. {error}"
     recorded = vectors.model(snapshot.connection)

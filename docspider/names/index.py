@@ -21,6 +21,7 @@ from docspider.store.reader import Snapshot
 from docspider.store.rows import VersionRow
 
 _MOST_MENTIONS = 200  # sections whose text is searched for a name that no heading declares
+_MOST_MENTIONS_IF_QUICK = 30
 _MOST_FOLLOWED = 4
 _MOST_LINKING = 20  # pages whose links are counted
 _MOST_STATED = 100  # places of one name that are looked at
@@ -73,11 +74,12 @@ class NameIndex:
         self._versions = versions
         self._sources = {version.id: set(tokens.words(version.source.casefold())) for version in versions}
         self._sections = SectionFinder(snapshot, versions)
+        self._counted_links: dict[str, Counter[tuple[str, str]]] = {}
 
     def find(self, name: str, under: Sequence[str] = (), *, quick: bool = False) -> Matches:
         """Look up a name in any language's spelling, a title or a heading. `under` are headings above it.
 
-        The last resort is a name that only an anchor spells. `quick` leaves that out.
+        The last resort is a name that only an anchor spells. `quick` leaves that out, and reads less text.
         """
         heading = plain(name)
         wanted = steps(name)
@@ -90,6 +92,7 @@ class NameIndex:
                 if (best := min(filter(None, fits), default=None)) and _lies_under(definition, under):
                     ranks[definition] = best
 
+        most_read = _MOST_MENTIONS_IF_QUICK if quick else _MOST_MENTIONS
         own, is_code = key(wanted[-1]), spelling.looks_like_code(name)
         is_word = " " not in own and "*" not in own
         qualifiers = set(tokens.words(" ".join(wanted[:-1]).casefold())).intersection(tokens.words(heading.casefold()))
@@ -98,7 +101,7 @@ class NameIndex:
         rank(definition for section in sections for definition in definitions.in_heading(section))
         rank(self._stated({spelt[-1] for spelt in spellings}, wanted[:-1]))
         if is_word and not any(it.is_exact and it.is_sure for it in ranks.values()):
-            sections = filter(may_fit, self._sections.mentioning(wanted[-1], _MOST_MENTIONS, near))
+            sections = filter(may_fit, self._sections.mentioning(wanted[-1], most_read, near))
             rank(it for section in sections for it in definitions.in_text(section, wanted[-1]) if not it.in_changelog)
             if not any(it.evidence <= Evidence.HEADING and not it.in_changelog for it in ranks.values()):
                 rank(self._linked(wanted[-1]))
@@ -231,6 +234,11 @@ class NameIndex:
 
     def _links(self, label: str) -> Counter[tuple[str, str]]:
         """How many links with a name as their label lead to each page and anchor. Indexes consist of such links."""
+        if label not in self._counted_links:
+            self._counted_links[label] = self._count_links(label)
+        return self._counted_links[label].copy()
+
+    def _count_links(self, label: str) -> Counter[tuple[str, str]]:
         found: Counter[tuple[str, str]] = Counter()
         part = max(label.split("_"), key=len)  # Markdown may escape the underscores
         for page_id in self._sections.pages_mentioning(label, _MOST_LINKING):

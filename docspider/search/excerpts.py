@@ -39,6 +39,10 @@ def excerpt(
     def gain(n: int) -> tuple[float, int]:
         return bonus[n] + sum(weights[term] for term in holds[n]) * (IN_CODE if parts[n].is_code else 1), -n
 
+    def fits(choice: set[int]) -> bool:
+        is_possible = sum(len(texts[n]) for n in choice) <= room  # far quicker than joining them
+        return is_possible and len(_joined(text, parts, sorted(choice))) <= room
+
     chosen: set[int] = set()
     oversized = 0
     while bonus and oversized < MOST_OVERSIZED:
@@ -46,7 +50,7 @@ def excerpt(
         # The start of a list item comes along, since it says which row or term the piece is about.
         item = parts[best].item
         choices = [{*chosen, best}] if item is None else [{*chosen, best, item}, *[{best}] * (not chosen)]
-        if not (fitting := next((it for it in choices if len(_joined(text, parts, sorted(it))) <= room), None)):
+        if not (fitting := next(filter(fits, choices), None)):
             oversized += 1
             continue
         chosen = fitting

@@ -2,16 +2,19 @@
 
 import array
 import bisect
+import functools
 import itertools
 import math
+import operator
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from docspider.search.query import Query, Term
-from docspider.store import matching, tokens
+from docspider.store import ids, matching, tokens
 from docspider.store.matching import Matcher, Size
 
-COUNTED = 8000  # a term in more sections than this says little about a page
+# A term in more than this share of the sections says little about a page, so they are not listed. With its bounds.
+LISTED_SHARE, LEAST_COUNTED, COUNTED = 0.05, 1000, 8000
 READING_EFFORT = 15  # times the effort: a match that is passed over costs that much less than one that is scored
 FEW_HEADINGS = 100  # too few matches to leave out the sections' text
 
@@ -25,17 +28,20 @@ class TermFrequency:
 
     sections: int
     pages: int  # 0 for a very common term
-    page_ids: Sequence[int]  # of each of the sections, in order; an array takes far less memory than a dict of counts
+    section_ids: Sequence[int]  # in order, and none for a very common term; an array takes far less memory than a set
 
     @classmethod
-    def of(cls, term: Term, matcher: Matcher) -> "TermFrequency":
+    def of(cls, term: Term, matcher: Matcher, size: Size) -> "TermFrequency":
         query = matching.any_of(term.spellings)
         sections = matcher.count(query)
-        page_ids = matcher.pages_of_matches(query) if 0 < sections < COUNTED else []
-        return cls(sections, len(set(page_ids)), array.array("q", page_ids))
+        most = min(max(LISTED_SHARE * size.sections, LEAST_COUNTED), COUNTED)
+        found = matcher.matching_in_order(query) if 0 < sections < most else []
+        return cls(sections, len({id_ >> ids.SECTION_BITS for id_ in found}), array.array("q", found))
 
-    def on_page(self, page_id: int) -> int:
-        return bisect.bisect_right(self.page_ids, page_id) - bisect.bisect_left(self.page_ids, page_id)
+    def within(self, firsts: Sequence[int], ends: Sequence[int]) -> list[int]:
+        """How many of the sections lie in each of some ranges of ids. A range excludes its end."""
+        place = functools.partial(bisect.bisect_left, self.section_ids)
+        return list(map(operator.sub, map(place, ends), map(place, firsts)))
 
 
 @dataclass(frozen=True, slots=True)

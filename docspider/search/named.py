@@ -57,7 +57,7 @@ class QueryNames:
         leading = {_section_to_show(it, matcher): it for it in self._leading}
         present = {candidate.row.id for candidate in ranked}
         rows = matcher.sections(id_ for id_ in leading if id_ not in present and (among is None or id_ in among))
-        ranked += [Candidate(row, stems, 0.0, None) for row, stems in zip(rows, stem(rows, stemmer), strict=True)]
+        ranked += [Candidate(row, stems) for row, stems in zip(rows, stem(rows, stemmer), strict=True)]
         mentioned = {it.section.id for found in self._found.values() for it in found if it.is_code}
         for candidate in ranked:
             if definition := leading.get(candidate.row.id):

@@ -1,5 +1,6 @@
 """Orders the candidates: by reranking, or with `--no-rerank` by a plain mix of BM25 and similarity."""
 
+import operator
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
@@ -7,6 +8,7 @@ from docspider.search import signals
 from docspider.search.results import Mode
 from docspider.search.signals import AnalysedQuery, Candidate
 from docspider.store import ids
+from docspider.store.matching import SectionRow
 
 FUSION: Mapping[Mode, Mapping[str, float]] = {
     "keyword": {"bm25": 1.0},
@@ -46,12 +48,31 @@ def fuse(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode) -
     return _scored(candidates, {"bm25": [c.bm25 for c in candidates], "similarity": similarity}, FUSION[mode])
 
 
+def promising(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode, most: int) -> set[int]:
+    """The ids of the `most` candidates that are likeliest to rank high, judged before their text is stemmed.
+
+    Copies of a passage count once, since only one of them will be shown.
+    """
+    if len(candidates) <= most:
+        return {it.row.id for it in candidates}
+    rows = [it.row for it in candidates]
+    points = _points(signals.estimate(candidates, analysed), WEIGHTS[mode])
+    better: Counter[int] = Counter()
+    scored = []
+    for score, row in sorted(zip(points, rows, strict=True), key=_best_first):
+        scored.append((score + _for_source(row, analysed) + SAME_PAGE * better[row.page_id], row))
+        better[row.page_id] += 1
+    passages = list(dict.fromkeys((row.heading, row.text) for _, row in sorted(scored, key=_best_first)))
+    kept = set(passages[:most])
+    return {row.id for row in rows if (row.heading, row.text) in kept}
+
+
 def rerank(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode) -> list[Candidate]:
     if not candidates:
         return []
     ranked = _scored(candidates, signals.measure(candidates, analysed), WEIGHTS[mode])
     for candidate in ranked:
-        candidate.parts["source named"] = SOURCE_NAMED * (ids.version_of(candidate.row.page_id) in analysed.named)
+        candidate.parts["source named"] = _for_source(candidate.row, analysed)
     return spread(ranked)
 
 
@@ -76,9 +97,17 @@ def scores(
     if not rerank:
         fuse(candidates, analysed, mode)
         return [FUSION_POINTS * candidate.score for candidate in candidates]
-    measured = signals.measure(candidates, analysed)
-    columns = ([weight * value for value in measured[name]] for name, weight in WEIGHTS[mode].items())
-    return list(map(sum, zip((NAME_GUESSED * (it.row.id in defined) for it in candidates), *columns, strict=True)))
+    points = _points(signals.measure(candidates, analysed), WEIGHTS[mode])
+    return [own + NAME_GUESSED * (it.row.id in defined) for own, it in zip(points, candidates, strict=True)]
+
+
+def _for_source(row: SectionRow, analysed: AnalysedQuery) -> float:
+    return SOURCE_NAMED * (ids.version_of(row.page_id) in analysed.named)
+
+
+def _points(measured: Mapping[str, Sequence[float]], weights: Mapping[str, float]) -> list[float]:
+    by_candidate = zip(*(measured[name] for name in weights), strict=True)
+    return [sum(map(operator.mul, values, weights.values())) for values in by_candidate]
 
 
 def _scored(
@@ -90,5 +119,10 @@ def _scored(
 
 
 def _in_order(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Sort by score. Ties go by address, since ids depend on the order in which pages arrived."""
-    return sorted(candidates, key=lambda c: (-c.score, c.row.url, c.row.id))
+    return sorted(candidates, key=lambda c: _best_first((c.score, c.row)))
+
+
+def _best_first(scored: tuple[float, SectionRow]) -> tuple[float, str, int]:
+    """Ties go by address, since ids depend on the order in which pages arrived."""
+    score, row = scored
+    return -score, row.url, row.id

@@ -1,9 +1,10 @@
 """The model and the vectors that semantic search keeps in memory."""
 
 import contextlib
+import functools
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -45,52 +46,25 @@ class SemanticIndex:
         for version in versions:
             self._matrix(snapshot, version)
 
-    def search_ahead(
-        self, snapshot: Snapshot, versions: Sequence[VersionRow], counts: Mapping[str, int]
-    ) -> "dict[str, Future[VectorSearch]]":
-        """Start to embed texts in another thread, and to find so many sections nearest to each.
-
-        The model and NumPy free the interpreter, so the search goes on meanwhile.
-        """
-        embedder, recorded = self._model(snapshot), vectors.model(snapshot.connection)
-        matrices = self._matrices_of(snapshot, versions)
-
-        def search(text: str) -> "VectorSearch":
-            found = self._search(embedder, recorded, matrices, text)
-            if counts[text] and recorded and found.dimension == recorded[1]:
-                found.best(counts[text], None)
-            return found
-
-        thread, started = ThreadPoolExecutor(1), {}
-        # No thread starts once a program's main thread has ended. `vector_search` then does the work itself.
-        with contextlib.suppress(RuntimeError):
-            started = {text: thread.submit(search, text) for text in counts if embedder.supports_script(text)}
-        thread.shutdown(wait=False)
-        return started
-
-    def vector_search(
-        self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str, started: "Future[VectorSearch] | None"
-    ) -> "VectorSearch":
-        """`started` is what `search_ahead` returned for this text, if it was given it."""
+    def prepare(self, snapshot: Snapshot, versions: Sequence[VersionRow], text: str) -> "Callable[[], VectorSearch]":
+        """A function that embeds the text. It does not use the database, so any thread can call it."""
         embedder, recorded = self._model(snapshot), vectors.model(snapshot.connection)
         if not embedder.supports_script(text):
             raise EmbeddingError(
                 "The model reads only the Latin script. DOCSPIDER_EMBEDDINGS can name a multilingual one."
             )
         matrices = self._matrices_of(snapshot, versions)
-        found = started.result() if started else self._search(embedder, recorded, matrices, text)
-        with self._remembering_failure(recorded):
-            models.check_model(snapshot.connection, embedder.name, found.dimension)
-        return found
 
-    def _search(
-        self, embedder: Embedder, recorded: object, matrices: "Mapping[int, VectorMatrix]", text: str
-    ) -> "VectorSearch":
-        from docspider.search.similarity import VectorSearch
+        def embed() -> "VectorSearch":
+            from docspider.search.similarity import VectorSearch
 
-        self._check_failure(recorded)
-        with self._remembering_failure(recorded):
-            return VectorSearch(matrices, self.queries.get((recorded, text), lambda: embedder.query(text)))
+            self._check_failure(recorded)
+            with self._remembering_failure(recorded):
+                vector = self.queries.get((recorded, text), lambda: embedder.query(text))
+                models.check_model(recorded, embedder.name, len(vector))
+            return VectorSearch(matrices, vector)
+
+        return embed
 
     def _matrices_of(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> "dict[int, VectorMatrix]":
         matrices = {version.id: self._matrix(snapshot, version) for version in versions}
@@ -107,7 +81,7 @@ class SemanticIndex:
         with self._loading, self._remembering_failure(recorded):
             if not self._embedder or self._embedder.name != recorded[0]:
                 self._embedder = models.load(self._settings)
-            models.check_model(snapshot.connection, self._embedder.name)
+            models.check_model(recorded, self._embedder.name)
             return self._embedder
 
     def _matrix(self, snapshot: Snapshot, version: VersionRow) -> "VectorMatrix":
@@ -141,3 +115,46 @@ class SemanticIndex:
     @staticmethod
     def _no_vectors() -> EmbeddingError:
         return EmbeddingError("These docs have no vectors yet. `docspider crawl` gets the model and makes them.")
+
+
+class VectorSearches:
+    """The searches by vectors for one query and its other wordings.
+
+    They run in a second thread. The model and NumPy free the interpreter, so the keyword search goes on meanwhile.
+    """
+
+    def __init__(self, index: SemanticIndex | None, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
+        """Without an index there are no results."""
+        self.failures: dict[str, str] = {}  # why a text has no result
+        self._prepare = index and functools.partial(index.prepare, snapshot, versions)
+        self._started: dict[str, Future[VectorSearch]] = {}
+
+    def start(self, counts: Mapping[str, int]) -> None:
+        """Start to embed each text, and to find so many sections nearest to it."""
+        if not self._prepare:
+            return
+        thread = ThreadPoolExecutor(1)
+        for text, count in counts.items():
+            # No thread starts once a program's main thread has ended. `result` then does the work, or meets the error.
+            with contextlib.suppress(EmbeddingError, RuntimeError):
+                self._started[text] = thread.submit(_with_nearest, self._prepare(text), count)
+        thread.shutdown(wait=False)
+
+    def has_started(self, text: str) -> bool:
+        return text in self._started
+
+    def result(self, text: str) -> "VectorSearch | None":
+        try:
+            if text in self._started:
+                return self._started[text].result()
+            return self._prepare(text)() if self._prepare else None
+        except EmbeddingError as error:
+            self.failures[text] = str(error)
+            return None
+
+
+def _with_nearest(embed: "Callable[[], VectorSearch]", count: int) -> "VectorSearch":
+    search = embed()
+    if count:
+        search.best(count, None)  # which it remembers
+    return search

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from docspider.changelogs import is_changelog
 from docspider.search.keyword import WeightedTerm
-from docspider.search.query import Query
-from docspider.search.stemming import StemmedSection
-from docspider.store import tokens
+from docspider.search.query import Query, Term
+from docspider.search.stemming import MOST_CHARACTERS, UNSTEMMED, StemmedSection
+from docspider.store import ids, tokens
 from docspider.store.matching import SectionRow, Size
 
 OPENING = 36  # words
 STUB = 40  # words; a shorter section seldom explains anything
 KEYWORDS_SIMILARITY = 0.6  # discounts similarity for keyword queries, which the model handles worse than sentences
 WORD_LENGTH = 6.5  # characters, with the space
+USUAL_WORDS, USUAL_WORD_ORDER = 0.6, 0.3  # what `estimate` expects of a section that has every term
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,7 @@ class AnalysedQuery:
 
     query: Query
     terms: Sequence[WeightedTerm]  # only those that occur in the docs
+    unknown: Sequence[Term]  # the others
     size: Size  # of what is searched
     named: set[int]  # the versions whose source the query names, unless that is all of them
 
@@ -42,9 +44,9 @@ class Candidate:
     """A section that may answer the query, with the parts of its score."""
 
     row: SectionRow
-    stemmed: StemmedSection
-    bm25: float  # FTS5's, as a share of the best; 0 if it was not among the best
-    cosines: Cosines | None  # None without a vector
+    stemmed: StemmedSection = UNSTEMMED
+    bm25: float = 0.0  # FTS5's, as a share of the best; 0 if it was not among the best
+    cosines: Cosines | None = None  # None without a vector
     parts: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -64,9 +66,33 @@ class Candidate:
 
 def measure(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str, list[float]]:
     """Measure every signal. Returns one list per signal, with a value for each candidate."""
-    rows = {candidate.row.page_id: candidate.row for candidate in candidates}
-    page_words = {page_id: _page_words(row, analysed) for page_id, row in rows.items()}
-    best_page = max(page_words.values()) or 1.0
+    return {
+        **_without_stems(candidates, analysed, [len(c.stemmed.text) for c in candidates]),
+        **_words(candidates, analysed),
+        "word order": _word_order(candidates, analysed.query),
+    }
+
+
+def estimate(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str, list[float]]:
+    """Like `measure`, for candidates that are not stemmed yet. The index tells which of the terms each one has."""
+    firsts, ends = [c.row.id for c in candidates], [c.row.id + 1 for c in candidates]
+    listed = [it for it in analysed.terms if it.frequency.section_ids]
+    total = sum(it.weight for it in analysed.terms)
+    held = [0.0] * len(candidates)
+    for it in listed:
+        held = [old + new * it.weight / total for old, new in zip(held, it.frequency.within(firsts, ends), strict=True)]
+    lengths = [min(len(c.row.text), MOST_CHARACTERS) / WORD_LENGTH for c in candidates]
+    return {
+        **_without_stems(candidates, analysed, lengths),
+        "words": [USUAL_WORDS * share for share in held],
+        "word order": [USUAL_WORD_ORDER * share**2 * bool(analysed.query.runs) for share in held],
+    }
+
+
+def _without_stems(
+    candidates: Sequence[Candidate], analysed: AnalysedQuery, lengths: Sequence[float]
+) -> dict[str, list[float]]:
+    """The signals that need no stemmed text. `lengths` are in words."""
     unwanted = not is_changelog(analysed.query.text)  # a changelog mentions everything
     similarity, neighbours, page = zip(*cosines(candidates), strict=True)
     trust = 1.0 if analysed.query.is_prose else KEYWORDS_SIMILARITY
@@ -74,12 +100,10 @@ def measure(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[st
         "similarity": [trust * cosine for cosine in similarity],
         "neighbours": list(neighbours),
         "page similarity": list(page),
-        **_words(candidates, analysed),
-        "page words": [page_words[c.row.page_id] / best_page for c in candidates],
-        "word order": _word_order(candidates, analysed.query),
+        "page words": _page_words([c.row for c in candidates], analysed),
         **_names(candidates, analysed),
-        "length": [math.log(5 + len(c.stemmed.text)) / 5 for c in candidates],
-        "stub": [max(0.0, 1 - math.log(5 + len(c.stemmed.text)) / math.log(5 + STUB)) for c in candidates],
+        "length": [math.log(5 + length) / 5 for length in lengths],
+        "stub": [max(0.0, 1 - math.log(5 + length) / math.log(5 + STUB)) for length in lengths],
         "entry": [float(analysed.query.is_prose and c.row.kind == "entry") for c in candidates],
         "links": [math.log1p(c.row.inbound) / 4 for c in candidates],
         "changelog": [float(unwanted and is_changelog(f"{c.row.url} {c.row.title}")) for c in candidates],
@@ -115,11 +139,18 @@ def _words(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str
     return {"words": bm25, "title": title, "opening": opening}
 
 
-def _page_words(row: SectionRow, analysed: AnalysedQuery) -> float:
-    """BM25 of the page, counting a term once for each section that has it."""
-    length = 0.4 + 0.6 * row.page_sections * analysed.size.pages / analysed.size.sections
-    counts = ((weighted.page_weight, weighted.frequency.on_page(row.page_id)) for weighted in analysed.terms)
-    return sum(weight * count / (count + length) for weight, count in counts)
+def _page_words(rows: Sequence[SectionRow], analysed: AnalysedQuery) -> list[float]:
+    """BM25 of each section's page as a share of the best, counting a term once for each section that has it."""
+    usual = analysed.size.sections / analysed.size.pages
+    lengths = {row.page_id: 0.4 + 0.6 * row.page_sections / usual for row in rows}
+    firsts, ends = ([(page_id + step) << ids.SECTION_BITS for page_id in lengths] for step in (0, 1))
+    bm25 = dict.fromkeys(lengths, 0.0)
+    for weighted in analysed.terms:
+        for page_id, count in zip(lengths, weighted.frequency.within(firsts, ends), strict=True):
+            if count:
+                bm25[page_id] += weighted.page_weight * count / (count + lengths[page_id])
+    best = max(bm25.values()) or 1.0
+    return [bm25[row.page_id] / best for row in rows]
 
 
 def _word_order(candidates: Sequence[Candidate], query: Query) -> list[float]:

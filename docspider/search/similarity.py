@@ -44,7 +44,7 @@ class VectorMatrix:
         shortlist = max(min(int(SHORTLIST_SHARE * len(rows)), MOST_SHORTLIST), LEAST_SHORTLIST, 10 * limit)
         if len(rows) > shortlist:
             differing = self._differing_signs(signs)
-            rows = rows[np.argpartition(differing if among is None else differing[rows], shortlist)[:shortlist]]
+            rows = rows[_lowest(differing if among is None else differing[rows], shortlist)]
         cosines = self._cosines(unit, rows)
         top = np.argsort(-cosines)[:limit]
         return list(zip(cosines[top].tolist(), self.ids[rows[top]].tolist(), strict=True))
@@ -88,6 +88,13 @@ class VectorMatrix:
         return counts
 
 
+def _lowest(counts: NDArray[np.uint16], how_many: int) -> NDArray[np.intp]:
+    """The places of the lowest counts. They take few values, so a histogram is far quicker than a partial sort."""
+    highest = np.bincount(counts).cumsum().searchsorted(how_many)
+    places = np.flatnonzero(counts <= int(highest))
+    return places[counts[places].argsort(kind="stable")[:how_many]]
+
+
 def _mean(vectors: NDArray[np.int8], lengths: NDArray[np.float32], start: int, end: int) -> NDArray[np.float32]:
     """The mean direction of a run of rows. Its product with a query is the mean of their cosines."""
     mean: NDArray[np.float32] = np.einsum("ij,i->j", vectors[start:end], 1 / (end - start) / lengths[start:end])
@@ -108,7 +115,6 @@ class VectorSearch:
         self._matrices = matrices
         self._unit = vector / max(float(np.linalg.norm(vector)), 1e-12)
         self._unfiltered: dict[int, list[int]] = {}  # by limit
-        self.dimension = len(vector)
 
     def best(self, limit: int, among: Collection[int] | None) -> list[int]:
         if among is None and limit in self._unfiltered:

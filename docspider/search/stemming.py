@@ -22,6 +22,9 @@ class StemmedSection:
     text: str
 
 
+UNSTEMMED = StemmedSection("", "", "", "")
+
+
 def stem(rows: Sequence[SectionRow], stemmer: Stemmer) -> list[StemmedSection]:
     lines = stemmer.lines([text for row in rows for text in _texts(row)])
     return [StemmedSection(*lines[n : n + 4]) for n in range(0, len(lines), 4)]

@@ -87,17 +87,13 @@ class Matcher:
     def count(self, query: str) -> int:
         return int(self._execute(f"SELECT count(*) {self._matching}", {"query": query}).fetchone()[0])
 
-    def pages_of_matches(self, query: str) -> list[int]:
-        """The page id of each matching section, in ascending order."""
-        return sorted(self._listed(f"rowid >> {ids.SECTION_BITS}", query))
-
     def matching(self, query: str) -> set[int]:
-        return set(self._listed("rowid", query))
+        return set(self.matching_in_order(query))
 
-    def _listed(self, column: str, query: str) -> list[int]:
+    def matching_in_order(self, query: str) -> list[int]:
         """One row of JSON is faster than many rows, each of which would wait for the interpreter lock."""
-        [(listed,)] = self._execute(f"SELECT json_group_array({column}) {self._matching}", {"query": query})
-        return list(json.loads(listed))
+        [(listed,)] = self._execute(f"SELECT json_group_array(rowid) {self._matching}", {"query": query})
+        return sorted(json.loads(listed))
 
     def showing(self, query: str, literal: str, limit: int, among: Collection[int] | None) -> list[int]:
         """The ids of some matching sections that have the literal exactly."""
