@@ -21,11 +21,13 @@ if TYPE_CHECKING:
 
 @click.command("reindex")
 @click.option("--source", help="Only this source.")
+@click.option("--vectors", is_flag=True, help="Also embed unchanged sections again, in every source.")
 @json_option
-def reindex_command(source: str | None, as_json: bool) -> None:
+def reindex_command(source: str | None, vectors: bool, as_json: bool) -> None:
     """Rebuild Markdown, sections, the index, vectors and files from the stored pages, without crawling."""
     with _existing(current_config().settings) as writer:
-        rebuilt = _rebuild(writer, versions.of_source(writer.versions(), source) if source else writer.versions())
+        rows = versions.of_source(writer.versions(), source) if source else writer.versions()
+        rebuilt = _rebuild(writer, rows, all_vectors=vectors)
     if as_json:
         say_json(dataclasses.asdict(rebuilt))
     else:
@@ -66,7 +68,9 @@ def _existing(settings: Settings) -> Writer:
     return Writer(settings)
 
 
-def _rebuild(writer: Writer, rows: Sequence[VersionRow], *, repair: bool = False) -> "Rebuilt":
+def _rebuild(
+    writer: Writer, rows: Sequence[VersionRow], *, repair: bool = False, all_vectors: bool = False
+) -> "Rebuilt":
     from docspider.maintenance.reindex import reindex
 
     with progress.display() as display:
@@ -74,7 +78,7 @@ def _rebuild(writer: Writer, rows: Sequence[VersionRow], *, repair: bool = False
         if unmended := embeddings.mend(writer, display.step) if repair else "":
             say(unmended, err=True)
         else:
-            embeddings.reset_if_model_changed(writer)
+            embeddings.reset_if_model_changed(writer, always=all_vectors)
         rebuilt = reindex(writer, rows, display.step)
         note = embeddings.Backfill(writer.settings, on_progress=display.step).finish()
     for line in [*(f"{place}: {cause}" for place, cause in rebuilt.failed.items()), *filter(None, [note])]:

@@ -65,8 +65,8 @@ def check_model(recorded: tuple[str, int] | None, name: str, dimension: int | No
         )
 
 
-def reset_if_model_changed(writer: "Writer") -> bool:
-    """Drop the vectors of a former model, so that the next backfill makes new ones.
+def reset_if_model_changed(writer: "Writer", *, always: bool = False) -> bool:
+    """Drop the vectors of a former model, or `always` those of any, so that the next backfill makes new ones.
 
     They stay if the new model cannot be had, since a mistyped name should not cost an hour's work.
     """
@@ -76,7 +76,7 @@ def reset_if_model_changed(writer: "Writer") -> bool:
     try:
         install(settings, lambda *_: None, download=True)
         embedder = load(settings)
-        if recorded == (embedder.name, len(embedder.query("test"))):
+        if recorded == (embedder.name, len(embedder.query("test"))) and not always:
             return False
     except EmbeddingError:
         return False
