@@ -40,12 +40,15 @@ def query_knowledge(
         query, also=also, source=source, version=version, limit=limit, max_tokens=excerpt_tokens * limit
     )
     room = max_tokens * CHARACTERS_PER_TOKEN
-    notes = "\n".join(wording.lines_that_fit(_notes(results, searched), room // 2))
+    notes = wording.lines_that_fit(_notes(results, searched), room // 2)
+    afterword = wording.lines_that_fit(_afterword(results, searched), room // 2 - len("\n".join(notes)))
     start = cursors.place("query_knowledge", cursor, _stamp(results.hits), len(results.hits))
     if not results.hits[start:]:
-        return notes
-    last = f"\n\nWithout `also`, the best hit is {quoting.address(results.displaced)}" if results.displaced else ""
-    return _fitted(notes, results.hits, start, room - len(last), can_read=can_read) + last
+        return "\n".join(notes + afterword)
+    if results.displaced:
+        afterword.append(f"Without `also`, the best hit is {quoting.address(results.displaced)}")
+    last = "\n\n" + "\n".join(afterword) if afterword else ""
+    return _fitted("\n".join(notes), results.hits, start, room - len(last), can_read=can_read) + last
 
 
 def _fitted(notes: str, all_hits: Sequence[Hit], start: int, room: int, *, can_read: bool) -> str:
@@ -114,9 +117,10 @@ def _notes(results: Results, searched: Sequence[VersionRow]) -> list[str]:
         notes.append(f"Searched {', '.join(pairs[:6])}.")
     if terms := "; ".join(wording.short(term, 40) for term in results.suggestions):
         notes.append(f"If this misses, try the docs' nearest terms: {quoting.quoted_inline(terms)}")
+    return [*notes, *map(quoting.harmless, results.notes)]
+
+
+def _afterword(results: Results, searched: Sequence[VersionRow]) -> list[str]:
+    """What the sources may lack. It follows the hits, since it can name an address that is no answer."""
     cited = {hit.source for hit in results.hits}
-    return (
-        notes
-        + wording.incomplete(row for row in searched if row.source in cited or not cited)
-        + [*map(quoting.harmless, results.notes)]
-    )
+    return wording.incomplete(row for row in searched if row.source in cited or not cited)

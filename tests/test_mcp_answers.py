@@ -38,6 +38,8 @@ def test_an_answer_warns_of_age_gaps_and_words_that_the_docs_never_use():
         writer.set_incomplete(row.id, "it stopped at max_pages")
     text = ask("query_knowledge", query="rotate kubernetes")
     assert all(part in text for part in ("stale: 3 days old", 'never use "kubernetes"', "incomplete: it stopped at"))
+    assert text.index("never use") < text.index("https://") < text.index("incomplete")
+    assert "incomplete: it stopped at" in ask("query_knowledge", query="kubernetes")
     assert "incomplete: it stopped at" in ask("list_sources")
 
 
