@@ -30,6 +30,15 @@ def test_another_wording_finds_what_the_query_misses():
     assert found("zap it", also="terminate backend")[0] == "sessions#ending-sessions"
 
 
+def test_a_section_that_fits_every_guess_beats_the_favourite_of_each():
+    also = ["team quota", "spending ceiling", "monthly budget"]
+    fillers = {f"other{n}": f"# Other {n}\n\nSome text about topic {n}." for n in range(10)}
+    favourites = {f"own{n}": f"# Note {n}\n\nThe {guess} is shown on the {guess} tab." for n, guess in enumerate(also)}
+    put(fillers | favourites | {"all": "# Limits\n\nThe quota of a team is a ceiling on spending, its budget monthly."})
+    assert [found(guess)[0][:3] for guess in also] == ["own"] * 3
+    assert found("cap usage", also=also)[0] == "all#limits"
+
+
 def test_wrong_guesses_keep_the_querys_best_hits_and_raise_no_warning():
     put(MANUAL)
     alone = search("slow query plan", limit=5)

@@ -37,6 +37,7 @@ _WEIGHTS = {
     "changelog": (-2.3, -2.9, -3.4),
 }
 WEIGHTS = {mode: {name: row[n] for name, row in _WEIGHTS.items() if row[n]} for n, mode in enumerate(_MODES)}
+STANDING = ("length", "stub", "entry", "links", "changelog")  # signals about a section itself, not the query
 SAME_PAGE = -1.0  # for each better section of the same page
 SOURCE_NAMED = 3.0
 NAME_GUESSED = 3.0  # for the definition of a name that is given as another wording
