@@ -1,13 +1,15 @@
+import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import commands
 import numpy as np
 import pytest
 from searching import Endpoint, found, put, search, settings
 
 from docspider import embeddings
 from docspider.embeddings import Backfill, endpoint
-from docspider.search import Searcher
+from docspider.search import Searcher, candidates
 from docspider.search.similarity import VectorMatrix, VectorSearch
 from docspider.store import vectors
 from docspider.store.writer import Writer
@@ -169,6 +171,47 @@ def test_a_changed_model_is_never_mixed_in(server, model, dimension):
         assert not embeddings.reset_if_model_changed(writer)
         assert embeddings.describe(writer, changed) == (True, f"{model}, {dimension} dimensions, 4 of 4 sections")
     assert search("hound", searcher=searcher).mode == "hybrid"
+
+
+def test_reindex_embeds_unchanged_sections_only_on_request(server, monkeypatch, site):
+    monkeypatch.setenv("DOCSPIDER_EMBEDDINGS", "words")
+    monkeypatch.setenv("DOCSPIDER_EMBEDDINGS_URL", server.url)
+    commands.crawl(commands.manual(site))
+    made = sorted(server.inputs())
+    for options, again in (([], []), (["--vectors"], made)):
+        server.requests.clear()
+        commands.ask("reindex", *options)
+        assert sorted(text for text in server.inputs() if text != "test") == again
+    assert len(stored_vectors()) == len(made) == 4
+
+
+@pytest.mark.parametrize("limit", [1, 5, 10])
+def test_leaving_out_unpromising_candidates_keeps_the_best_hits(server, monkeypatch, limit):
+    chance, words = random.Random(1), [f"word{letter}x" for letter in "abcdefghijklmnopqrstuvwxyz"]
+    searcher = embedded(server, {f"p{n}": f"# Page {n}\n\n{' '.join(chance.sample(words, 8))}" for n in range(150)})
+    asked = [" ".join(chance.sample(words, 3)) for _ in range(10)]
+    screened = [found(query, searcher=searcher, limit=limit)[:3] for query in asked]
+    looked_up = searcher.cache_stats()["sections"]
+    assert looked_up.hits + looked_up.misses == len(asked) * candidates.how_many_stemmed(limit)
+    monkeypatch.setattr(candidates, "STEMMED", 1000)
+    assert screened == [found(query, searcher=searcher, limit=limit)[:3] for query in asked]
+
+
+@pytest.mark.parametrize("options", [{}, {"mode": "keyword"}, {"url_prefix": "p"}])
+def test_a_message_of_common_words_finds_the_section_that_quotes_it(server, options):
+    pages = {
+        f"p{n}": f"# File {n}\n\nA file is open. Reading {n} of them is for files not open yet." for n in range(90)
+    }
+    pages["p-quotes"] = '# Trouble\n\nIf the log says "could not open file for reading", check who owns the folder.'
+    hits = found("could not open file for reading", searcher=embedded(server, pages), limit=5, **options)
+    assert hits[0] == "p-quotes#trouble"
+
+
+def test_copies_of_a_passage_do_not_crowd_out_the_other_candidates(server):
+    copies = {f"copy{n}": f"# Topic {n}\n\n## Dog\n\n" + "Walk the dog daily. " * 4 for n in range(25)}
+    others = {f"other{n}": f"# Other {n}\n\nOne dog of breed {n} barks at the cat next door." for n in range(4)}
+    hits = found("walk the dog", searcher=embedded(server, copies | others), limit=5)
+    assert sorted(hit[:4] for hit in hits) == ["copy", *["othe"] * 4]
 
 
 def test_vectors_are_kept_if_the_new_model_cannot_be_had(server, tmp_path):

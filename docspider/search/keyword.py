@@ -16,6 +16,7 @@ from docspider.store.matching import Matcher, Size
 # A term in more than this share of the sections says little about a page, so they are not listed. With its bounds.
 LISTED_SHARE, LEAST_COUNTED, COUNTED = 0.05, 1000, 8000
 READING_EFFORT = 15  # times the effort: a match that is passed over costs that much less than one that is scored
+PHRASE_WORDS = range(3, 13)  # a longer query has enough rare words to find a text that it quotes
 FEW_HEADINGS = 100  # too few matches to leave out the sections' text
 
 
@@ -74,20 +75,23 @@ def candidates(
 ) -> dict[int, float]:
     """Map candidate section ids to their BM25, as a share of the best.
 
-    Sections that define a name in the query are included. FTS5 takes a microsecond or two to score a match, so it is
-    given only the terms that stay within `effort` matches; the reranker scores the rest.
+    Sections that define a name in the query, or have all of it word for word, are included. FTS5 takes a microsecond or
+    two to score a match, so it is given only the terms that stay within `effort` matches; the reranker scores the rest.
     """
     found = []
     if terms:
         found = _best(matcher, terms, limit, effort) if among is None else matcher.best(_any(terms), limit, among)
     scores = {id_: score / found[0][1] for id_, score in found}
+    words = tokens.words(query.text)
+    if len(words) in PHRASE_WORDS and any(it.frequency.sections < COUNTED for it in terms):
+        scores = dict.fromkeys(matcher.some(matching.any_of([" ".join(words)]), limit // 6, among), 0.0) | scores
     if marks := [mark for name in query.names for mark in tokens.name_marks(name)]:
         defining = matching.all_of([matching.any_of(marks), _any(terms)]) if terms else matching.any_of(marks)
         scores = {id_: 0.0 for id_, _ in matcher.best(defining, limit // 3, among)} | scores
     for literal in query.literals:  # the index ignores the punctuation that tells `@{upstream}` from the word
         rare = [it for it in terms if it.term.text == literal and it.frequency.sections <= effort // 4]
         if rare and not literal[0].isalnum():
-            scores = dict.fromkeys(matcher.showing(_any(rare), literal, limit // 3, among), 0.0) | scores
+            scores = dict.fromkeys(matcher.some(_any(rare), limit // 3, among, showing=literal), 0.0) | scores
     return scores
 
 

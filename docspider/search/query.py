@@ -65,7 +65,8 @@ class Query:
     names: tuple[str, ...]  # words that may be identifiers, as typed
     literals: tuple[str, ...]  # words whose punctuation or case matters
     phrases: tuple[str, ...]  # in quotes
-    runs: tuple[str, ...]  # sequences of two or three adjacent words, each as a `Stemmer.line`
+    typed_runs: tuple[str, ...]  # sequences of two or three adjacent words, in lower case
+    runs: tuple[str, ...]  # the same, each as a `Stemmer.line`
     stop_words: int  # how many stop words were left out
     is_prose: bool  # true for a sentence, false for a few keywords
 
@@ -100,13 +101,15 @@ def parse(text: str, stemmer: Stemmer, has_letters: bool = True) -> Query:
     code = [chunk for chunk in content if _CODE.search(chunk) or f"{chunk}(" in text]
     with_symbols = [word for raw in text.split() if _WITH_SYMBOLS.search(word := raw.strip(_PROSE_MARKS))]
     quoted = (western or eastern for western, eastern in _QUOTED.findall(text))
+    runs = list(_runs(tokens.words(text)[:MOST_TERMS]))
     return Query(
         text=text,
         terms=tuple(sorted(terms.values(), key=lambda term: -term.weight)[:MOST_TERMS]),
         names=tuple(dict.fromkeys(code + operators + (chunks if len(chunks) == 1 else [])))[:MOST_TERMS],
         literals=tuple(dict.fromkeys(code + operators + with_symbols))[:MOST_TERMS],
         phrases=tuple(dict.fromkeys(filter(_is_phrase, quoted))),
-        runs=tuple(stemmer.lines(list(_runs(tokens.words(text)[:MOST_TERMS])))),
+        typed_runs=tuple(map(str.lower, runs)),
+        runs=tuple(stemmer.lines(runs)),
         stop_words=len(chunks) - len(content),
         is_prose=len(content) < len(chunks) and len(chunks) > 3,
     )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ OPENING = 36  # words
 STUB = 40  # words; a shorter section seldom explains anything
 KEYWORDS_SIMILARITY = 0.6  # discounts similarity for keyword queries, which the model handles worse than sentences
 WORD_LENGTH = 6.5  # characters, with the space
-USUAL_WORDS, USUAL_WORD_ORDER = 0.6, 0.3  # what `estimate` expects of a section that has every term
+USUAL_WORDS, USUAL_WORD_ORDER = 0.6, 0.2  # what `estimate` expects of a section just for having every term
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,11 +81,12 @@ def estimate(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[s
     held = [0.0] * len(candidates)
     for it in listed:
         held = [old + new * it.weight / total for old, new in zip(held, it.frequency.within(firsts, ends), strict=True)]
+    typed = _runs_held((c.row.text[:MOST_CHARACTERS].lower() for c in candidates), analysed.query.typed_runs)
     lengths = [min(len(c.row.text), MOST_CHARACTERS) / WORD_LENGTH for c in candidates]
     return {
         **_without_stems(candidates, analysed, lengths),
         "words": [USUAL_WORDS * share for share in held],
-        "word order": [USUAL_WORD_ORDER * share**2 * bool(analysed.query.runs) for share in held],
+        "word order": [USUAL_WORD_ORDER * share**2 + own for share, own in zip(held, typed, strict=True)],
     }
 
 
@@ -155,7 +156,11 @@ def _page_words(rows: Sequence[SectionRow], analysed: AnalysedQuery) -> list[flo
 
 def _word_order(candidates: Sequence[Candidate], query: Query) -> list[float]:
     lines = (f"{c.stemmed.title}|{c.stemmed.heading}|{c.stemmed.text}" for c in candidates)
-    return [sum(map(line.__contains__, query.runs)) / (len(query.runs) + 2) for line in lines]
+    return _runs_held(lines, query.runs)
+
+
+def _runs_held(texts: Iterable[str], runs: Sequence[str]) -> list[float]:
+    return [sum(map(text.__contains__, runs)) / (len(runs) + 2) for text in texts]
 
 
 def _names(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str, list[float]]:

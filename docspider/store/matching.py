@@ -63,6 +63,11 @@ def in_headings(query: str) -> str:
     return f"({{title heading}} : {query})"
 
 
+def _only(among: Collection[int] | None) -> str:
+    """The condition that a section is among those in the parameter of that name."""
+    return "" if among is None else "AND +rowid IN (SELECT value FROM json_each(:among))"
+
+
 class Matcher:
     """Runs full-text queries against the sections of the given versions."""
 
@@ -95,11 +100,14 @@ class Matcher:
         [(listed,)] = self._execute(f"SELECT json_group_array(rowid) {self._matching}", {"query": query})
         return sorted(json.loads(listed))
 
-    def showing(self, query: str, literal: str, limit: int, among: Collection[int] | None) -> list[int]:
-        """The ids of some matching sections that have the literal exactly."""
-        sql = f"SELECT rowid {self._matching} AND instr(ifnull(heading, '') || text, :literal)"
-        rows = self._execute(sql, {"query": query, "literal": literal})
-        return [id_ for (id_,) in rows if among is None or id_ in among][:limit]
+    def some(self, query: str, limit: int, among: Collection[int] | None, *, showing: str = "") -> list[int]:
+        """The ids of the first matching sections, which spares scoring them. Each has `showing` exactly."""
+        exactly = "AND instr(ifnull(heading, '') || text, :showing)" if showing else ""
+        rows = self._execute(
+            f"SELECT rowid {self._matching} {_only(among)} {exactly} LIMIT :limit",
+            {"query": query, "limit": limit, "among": json.dumps(list(among or ())), "showing": showing},
+        )
+        return [id_ for (id_,) in rows]
 
     def on_page(self, query: str, page_id: int) -> list[int]:
         """The ids of a page's matching sections, in reading order."""
@@ -108,9 +116,8 @@ class Matcher:
 
     def best(self, query: str, limit: int, among: Collection[int] | None = None) -> list[tuple[int, float]]:
         """Section ids with their BM25, highest first."""
-        allowed = "" if among is None else "AND +rowid IN (SELECT value FROM json_each(:among))"
         return self._execute(
-            f"""SELECT rowid, -bm25(sections_fts, {_WEIGHTS}) {self._matching} {allowed}
+            f"""SELECT rowid, -bm25(sections_fts, {_WEIGHTS}) {self._matching} {_only(among)}
                 ORDER BY 2 DESC, rowid LIMIT :limit""",
             {"query": query, "limit": limit, "among": json.dumps(list(among or ()))},
         ).fetchall()
