@@ -3,7 +3,7 @@
     python benchmarks/answers.py SITES_FOLDER [--set NAME] [--home FOLDER] [--keyword-only] [--misses]
 
 SITES_FOLDER holds the sites, the questions on the four manuals, and the judge, in sites/, questions/ and acceptance/.
-Eight more manifests are in benchmarks/sites/. One that names a repository needs a clone of it:
+More manifests are in benchmarks/sites/. One that names a repository needs a clone of it:
 
     git clone --bare https://github.com/OWNER/NAME $DOC_SITES_REPOS/OWNER+NAME/repo
 """
@@ -103,6 +103,9 @@ def report(name: str, questions: list[dict], modes: list[str], *, misses: bool) 
                 f"  {f'{mode}, other wordings':24}",
                 score(knowledge, answerable, named=True, misses=False, also=True, mode=mode),
             )
+    if calls := [question | {"query": question["rewritten"]} for question in answerable if "rewritten" in question]:
+        label = f"{modes[0]}, the whole call"
+        print(f"  {label:24}", score(knowledge, calls, named=True, misses=False, also=True, mode=modes[0]))
     for label, options in (("no rerank", {"named": True, "rerank": False}), ("all sources", {"named": False})):
         print(f"  {f'{modes[0]}, {label}':24}", score(knowledge, answerable, misses=False, mode=modes[0], **options))
     print("  warned, unanswerable    ", warned(knowledge, [q for q in questions if not q["answers"]]))
