@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import commands
 import numpy as np
 import pytest
-from searching import Endpoint, found, put, search, settings
+from searching import ROOT, Endpoint, found, put, search, settings
 
 from docspider import embeddings
 from docspider.embeddings import Backfill, endpoint
-from docspider.search import Searcher, candidates
+from docspider.search import Searcher, candidates, coverage, ranking
 from docspider.search.similarity import VectorMatrix, VectorSearch
 from docspider.store import vectors
 from docspider.store.writer import Writer
@@ -212,6 +212,43 @@ def test_copies_of_a_passage_do_not_crowd_out_the_other_candidates(server):
     others = {f"other{n}": f"# Other {n}\n\nOne dog of breed {n} barks at the cat next door." for n in range(4)}
     hits = found("walk the dog", searcher=embedded(server, copies | others), limit=5)
     assert sorted(hit[:4] for hit in hits) == ["copy", *["othe"] * 4]
+
+
+def test_bare_headings_do_not_crowd_out_the_other_candidates(server):
+    bare = {f"bare{n}": f"# Dog\n\nText {n}.\n\n## Walk the dog {n}" for n in range(22)}
+    others = {f"other{n}": f"# Other {n}\n\nOne dog of breed {n} barks at a cat next door." for n in range(5)}
+    assert len(found("walk the dog", searcher=embedded(server, bare | others), limit=5, mode="semantic")) == 5
+
+
+@pytest.mark.parametrize(
+    ("query", "options"),
+    [
+        ("grooming otters", {}),  # a list of links, and the text that it points to
+        ("comb_fur", {"min_similarity": -1}),
+        ("when to call Otter.comb_fur", {}),
+        ("zephyr grooming otters", {}),  # a rare word, which is not mentioned only in passing
+    ],
+)
+def test_what_is_judged_after_reranking_need_not_look_promising(server, monkeypatch, query, options):
+    links = "\n".join(f"- [Grooming otters, part {n}]({ROOT}part{n})" for n in range(4))
+    pages = {
+        "contents": f"# Grooming otters\n\n{links}",
+        "part1": "# Part\n\nBrush otters.",
+        "api": "# Otter\n\n## Otter.comb_fur()\n\nUntangles it.",
+        "wind": "# Wind\n\nA zephyr helps in grooming otters.",
+        "all": "# All\n\n" + "".join(f"## Topic {n}\n\nSchedule task {n}.\n\n" for n in range(20)),
+    }
+    monkeypatch.setattr(coverage, "FEW_SECTIONS", 0)
+    searcher = embedded(server, pages)
+
+    def outcome():
+        results = search(query, searcher=searcher, limit=1, **options)
+        return results.notes, [(hit.url, hit.similarity) for hit in results.hits]
+
+    monkeypatch.setattr(candidates, "STEMMED", 1000)
+    expected = outcome()
+    monkeypatch.setattr(ranking, "promising", lambda pool, *_: {it.row.id for it in pool if "contents" in it.row.url})
+    assert outcome() == expected
 
 
 def test_vectors_are_kept_if_the_new_model_cannot_be_had(server, tmp_path):

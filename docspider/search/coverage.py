@@ -65,6 +65,12 @@ def passing_mention(analysed: AnalysedQuery, ranked: Sequence[Candidate], matche
     return ""
 
 
+def with_rare_terms(analysed: AnalysedQuery) -> set[int]:
+    """The ids of the sections by which `passing_mention` judges a term."""
+    rare = (it.frequency for it in analysed.terms if it.frequency.sections <= PASSING_SECTIONS)
+    return {section_id for frequency in rare for section_id in frequency.section_ids}
+
+
 def _is_subject(term: Term, query: Query) -> bool:
     """Whether a term is what the query is about. Any keyword is; in a sentence, only a word that looks like a name."""
     start = 1 if query.text.startswith(term.text) else 0

@@ -13,7 +13,8 @@ from docspider.search.query import Query, Term
 from docspider.store import ids, matching, tokens
 from docspider.store.matching import Matcher, Size
 
-# A term in more than this share of the sections says little about a page, so they are not listed. With its bounds.
+# A very common term says little about a page, so its sections are not listed. A term is very common if it is in
+# LISTED_SHARE of the sections and in at least LEAST_COUNTED, or else in COUNTED of them.
 LISTED_SHARE, LEAST_COUNTED, COUNTED = 0.05, 1000, 8000
 READING_EFFORT = 15  # times the effort: a match that is passed over costs that much less than one that is scored
 PHRASE_WORDS = range(3, 13)  # a longer query has enough rare words to find a text that it quotes

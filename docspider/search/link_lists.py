@@ -45,6 +45,14 @@ def targets(markdown: str) -> frozenset[str]:
     return frozenset(map(urls.page_key, {urls.split_anchor(target)[0] for target in link_targets(markdown)}))
 
 
+def linked_from(
+    rows: Sequence[SectionRow], candidates: Sequence[Candidate], targets_of: Callable[[SectionRow], frozenset[str]]
+) -> set[int]:
+    """The ids of the candidates on the pages that the lists among `rows` link to."""
+    pages = {page for row in rows if may_be_list(row) for page in targets_of(row)}
+    return {it.row.id for it in candidates if urls.page_key(it.row.url) in pages} if pages else set()
+
+
 def lower(
     ranked: Sequence[Candidate], targets_of: Callable[[SectionRow], frozenset[str]], reach: int
 ) -> list[Candidate]:

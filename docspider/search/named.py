@@ -50,6 +50,10 @@ class QueryNames:
         found = {_section_to_show(it, matcher) for it in self._leading}
         return found if among is None else found.intersection(among)
 
+    def defining(self, matcher: Matcher) -> set[int]:
+        """The ids of the sections that `lead` may raise."""
+        return self.sections(matcher, None) or self._mentioned()
+
     def lead(
         self, ranked: list[Candidate], matcher: Matcher, stemmer: Stemmer, among: Collection[int] | None
     ) -> list[Candidate]:
@@ -58,7 +62,7 @@ class QueryNames:
         present = {candidate.row.id for candidate in ranked}
         rows = matcher.sections(id_ for id_ in leading if id_ not in present and (among is None or id_ in among))
         ranked += [Candidate(row, stems) for row, stems in zip(rows, stem(rows, stemmer), strict=True)]
-        mentioned = {it.section.id for found in self._found.values() for it in found if it.is_code}
+        mentioned = self._mentioned()
         for candidate in ranked:
             if definition := leading.get(candidate.row.id):
                 candidate.parts |= {"definition": ALONE, "same page": 0.0}
@@ -70,6 +74,9 @@ class QueryNames:
             elif candidate.row.id in mentioned and not leading and not candidate.parts.get("defines"):
                 candidate.parts["definition"] = IN_SENTENCE
         return sorted(ranked, key=lambda candidate: -candidate.score)
+
+    def _mentioned(self) -> set[int]:
+        return {it.section.id for found in self._found.values() for it in found if it.is_code}
 
 
 def _is_qualified(name: str) -> bool:

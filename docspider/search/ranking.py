@@ -52,7 +52,7 @@ def fuse(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode) -
 def promising(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mode, most: int) -> set[int]:
     """The ids of the `most` candidates that are likeliest to rank high, judged before their text is stemmed.
 
-    Copies of a passage count once, since only one of them will be shown.
+    Copies of a passage count once, since only one of them will be shown. A bare heading may not be, and does not count.
     """
     if len(candidates) <= most:
         return {it.row.id for it in candidates}
@@ -63,8 +63,11 @@ def promising(candidates: Sequence[Candidate], analysed: AnalysedQuery, mode: Mo
     for score, row in sorted(zip(points, rows, strict=True), key=_best_first):
         scored.append((score + _for_source(row, analysed) + SAME_PAGE * better[row.page_id], row))
         better[row.page_id] += 1
-    passages = list(dict.fromkeys((row.heading, row.text) for _, row in sorted(scored, key=_best_first)))
-    kept = set(passages[:most])
+    kept: set[tuple[str | None, str]] = set()
+    for _, row in sorted(scored, key=_best_first):
+        if most and (row.heading, row.text) not in kept:
+            kept.add((row.heading, row.text))
+            most -= bool(row.text.strip())
     return {row.id for row in rows if (row.heading, row.text) in kept}
 
 

@@ -104,7 +104,9 @@ class Searcher:
                 guess = dataclasses.replace(guess, defining=QueryNames(index, other).sections(matcher, among))
             guesses.append(guess)
 
-        ranked, own_ids = _ranked(corpus, own, guesses, limit=limit, min_similarity=min_similarity, rerank=rerank)
+        ranked, own_ids = _ranked(
+            corpus, own, guesses, names, limit=limit, min_similarity=min_similarity, rerank=rerank
+        )
         if by_name:
             ranked = names.lead(ranked, matcher, corpus.stemmer, among if min_similarity is None else ())
         alone = [it for it in ranked if it.row.id in own_ids or it.parts.get("definition") == ALONE]
@@ -176,7 +178,14 @@ def _corrections(analysed: AnalysedQuery, unknown: Sequence[Term], matcher: Matc
 
 
 def _ranked(
-    corpus: Corpus, own: Wording, guesses: Sequence[Wording], *, limit: int, min_similarity: float | None, rerank: bool
+    corpus: Corpus,
+    own: Wording,
+    guesses: Sequence[Wording],
+    names: QueryNames,
+    *,
+    limit: int,
+    min_similarity: float | None,
+    rerank: bool,
 ) -> tuple[list[Candidate], set[int]]:
     """What the wordings propose, ranked by the query alone. Also returns the ids of the query's own candidates."""
     own_ids, guessed = set(own.proposed), _proposed_by(guesses)
@@ -184,11 +193,18 @@ def _ranked(
     if own.vector_search and min_similarity is not None:
         pool = [it for it in pool if it.similarity is not None and it.similarity >= min_similarity]
     if own.vector_search and rerank:
-        most = candidates.how_many_stemmed(limit)
-        own_ids = ranking.promising([it for it in pool if it.row.id in own_ids], own.analysed, own.mode, most)
+        own_ids = _worth_stemming(corpus, own, [it for it in pool if it.row.id in own_ids], names, limit)
         pool = [it for it in pool if it.row.id in own_ids or it.row.id in guessed]
     corpus.stem(pool)
     return (ranking.rerank if rerank else ranking.fuse)(pool, own.analysed, own.mode), own_ids
+
+
+def _worth_stemming(corpus: Corpus, own: Wording, pool: Sequence[Candidate], names: QueryNames, limit: int) -> set[int]:
+    """The ids of the promising candidates, and of those that the steps after reranking may raise or read."""
+    kept = ranking.promising(pool, own.analysed, own.mode, candidates.how_many_stemmed(limit))
+    kept |= link_lists.linked_from([it.row for it in pool if it.row.id in kept], pool, corpus.link_targets)
+    needed = names.defining(corpus.matcher) | coverage.with_rare_terms(own.analysed)
+    return kept | needed.intersection(it.row.id for it in pool)
 
 
 def _with_votes(
