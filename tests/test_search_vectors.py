@@ -182,6 +182,10 @@ def test_reindex_embeds_unchanged_sections_only_on_request(server, monkeypatch, 
         server.requests.clear()
         commands.ask("reindex", *options)
         assert sorted(text for text in server.inputs() if text != "test") == again
+    server.refuses = lambda _: 401
+    assert "401" in commands.ask("reindex", "--vectors", code=1)
+    monkeypatch.setenv("DOCSPIDER_EMBEDDINGS", "off")
+    assert "Embeddings are off" in commands.ask("reindex", "--vectors", code=1)
     assert len(stored_vectors()) == len(made) == 4
 
 

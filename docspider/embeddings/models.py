@@ -69,8 +69,11 @@ def reset_if_model_changed(writer: "Writer", *, always: bool = False) -> bool:
     """Drop the vectors of a former model, or `always` those of any, so that the next backfill makes new ones.
 
     They stay if the new model cannot be had, since a mistyped name should not cost an hour's work.
+    With `always`, that raises EmbeddingError.
     """
     settings, recorded = writer.settings, vectors.model(writer.connection)
+    if always and not enabled(settings):
+        raise EmbeddingError("Embeddings are off, so no vectors can be made. DOCSPIDER_EMBEDDINGS can name a model.")
     if not recorded or not enabled(settings):
         return False
     try:
@@ -79,6 +82,8 @@ def reset_if_model_changed(writer: "Writer", *, always: bool = False) -> bool:
         if recorded == (embedder.name, len(embedder.query("test"))) and not always:
             return False
     except EmbeddingError:
+        if always:
+            raise
         return False
     with writer.transaction():
         vectors.reset(writer.connection)
