@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from docspider import urls
@@ -27,10 +27,14 @@ class Evidence:
     reached: int = 0
 
 
-def weigh(stored: Mapping[str, PageRow], walk: Walk) -> Evidence:
-    """With --allow-removals, a page is also gone if the site shows something else for it, or nothing."""
+def weigh(stored: Mapping[str, PageRow], walk: Walk, unlinked: Collection[PageRow] = ()) -> Evidence:
+    """With --allow-removals, a page is also gone if the site shows something else for it, or nothing.
+
+    `unlinked` are those that a healthy walk found no link to, so a 403 for many of them is no surprise.
+    """
     evidence, frontier, allow_removals = Evidence(), walk.frontier, walk.job.allow_removals
     denied: list[PageRow] = []
+    expected = {page.key for page in unlinked}
     for key, page in stored.items():
         entry = frontier.entries.get(walk.facts.key_now(page))
         end = frontier.end_of(entry) if entry else None
@@ -52,7 +56,7 @@ def weigh(stored: Mapping[str, PageRow], walk: Walk) -> Evidence:
             case _ if entry and end and entry.key != key and end.title != page.title:
                 evidence.unreached.append(page)  # the site may have given it another place than the one it had
             case visit:
-                (denied if visit.detail == DENIED else evidence.gone).append(page)
+                (denied if visit.detail == DENIED and key not in expected else evidence.gone).append(page)
     if len(denied) > max(2, len(stored) / 5) and not allow_removals:
         why = f"HTTP 403 for {len(denied):,} pages at once, which may be missing or may have become private; {IF_RIGHT}"
         evidence.unconfirmed |= {page.url: why for page in denied}

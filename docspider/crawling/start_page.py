@@ -204,7 +204,7 @@ class StartPage:
         moved |= sum(not before.profile.scope.rejects(page.url) for page in self._stored.values()) <= 1
         if linked and (moved or profile.version not in ("", before.profile.version)):
             return False
-        known = set(map(urls.page_key, visits.load(self._run.writer.connection, self._earlier.id)))
+        known = set(map(urls.page_key, before.with_moved(visits.load(self._run.writer.connection, self._earlier.id))))
         known -= set(map(urls.page_key, (self._source.url, before.start)))
         # A new build may put a new stamp into the query of every link.
         return {key.partition("?")[0] for key in linked}.isdisjoint(key.partition("?")[0] for key in known)

@@ -213,7 +213,7 @@ class WalkedKind(SourceKind):
             silent = [it.url for it in frontier.entries.values() if it.visit and it.visit.outcome != "page"]
         await relearn(walk, unreached if saw_all else [])
         with self.writer.transaction():
-            pages = self._remove_what_is_gone(walk, unreached)
+            pages = self._remove_what_is_gone(walk, unreached, unsure)
             if unlinked := sum(page.key in pages for page in unsure):
                 lastmods.forget(self.writer.connection, walk.update.version.id)
                 kept = f"{count(unlinked, 'page')} that no link led to stayed"
@@ -231,11 +231,11 @@ class WalkedKind(SourceKind):
             walk.update.end()
         self.run.write_files()
 
-    def _remove_what_is_gone(self, walk: Walk, unreached: list[PageRow]) -> dict[str, PageRow]:
-        """Returns the pages that remain, by key."""
+    def _remove_what_is_gone(self, walk: Walk, unreached: list[PageRow], unsure: list[PageRow]) -> dict[str, PageRow]:
+        """Returns the pages that remain, by key. No link led to the `unsure`, which go only if the site says so."""
         writer, report, version = self.writer, self.report, walk.update.version
         pages = {page.key: page for page in writer.pages(version.id)}
-        evidence = removal.weigh(pages, walk)
+        evidence = removal.weigh(pages, walk, unsure)
         report.failed |= evidence.unconfirmed
         if self._is_signed_out:  # the next step is to sign in, not to confirm removals
             report.failed = {url: why.removesuffix(f"; {IF_RIGHT}") for url, why in report.failed.items()}
