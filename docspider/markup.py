@@ -79,5 +79,9 @@ def without_links(markdown: str) -> str:
 
 def link_targets(markdown: str) -> list[str]:
     """The address of each link outside code, in order. It includes autolinks, and links whose label spans lines."""
-    prose = CODE.sub("", markdown) if "`" in markdown or "~~~" in markdown else markdown
-    return [inline or automatic for inline, automatic in _LINK_TARGET.findall(prose)]
+    return addresses_in(CODE.sub("", markdown) if "`" in markdown or "~~~" in markdown else markdown)
+
+
+def addresses_in(markdown: str) -> list[str]:
+    """Like `link_targets`, but quicker, since it also takes what looks like a link in code."""
+    return [inline or automatic for inline, automatic in _LINK_TARGET.findall(markdown)]

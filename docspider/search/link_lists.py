@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 
 from docspider import urls
-from docspider.markup import INDENT, LIST_MARKER, TABLE_RULE, link_targets, rewrite_links
+from docspider.markup import INDENT, LIST_MARKER, TABLE_RULE, addresses_in, rewrite_links
 from docspider.search.signals import Candidate
 from docspider.store.matching import SectionRow
 
 MOST_LOST = 3.0  # points that a list loses. If its best target is still lower, that is raised above it.
 LINKED_SHARE = 0.6  # of the lines
 LONGEST_LABEL = 100  # characters
+SAMPLE = 24  # lines by which a longer section is judged
 
 _MARK = "\x00"
 _SUMMARY = re.compile(r"(?::| [-–—|]) .*")
@@ -24,9 +25,17 @@ def may_be_list(row: SectionRow) -> bool:
     shortest_address = len("/".join(row.url.split("/")[:3])) + len("[]()")
     if row.kind != "text" or addresses < shortest_address or "```" in row.text:
         return False
-    lines = [line for line in row.text.split("\n") if line.strip() and not TABLE_RULE.match(line)]
-    least = max(LINKED_SHARE * (len(lines) - 1), 1)
-    return addresses >= least * shortest_address and least <= sum(map(_may_be_link, lines))
+    lines = list(filter(str.strip, row.text.split("\n")))
+    if addresses < LINKED_SHARE * (len(lines) - 2) * shortest_address:
+        return False
+    return _holds_for_most(_may_be_link, lines)
+
+
+def _holds_for_most(test: Callable[[str], object], lines: Sequence[str]) -> bool:
+    """One line may introduce a list, so that need not pass the test."""
+    step = len(lines) // SAMPLE | 1  # odd, since labels and their summaries may take turns
+    sample = [line for line in lines[::step] if not TABLE_RULE.match(line)]
+    return sum(map(bool, map(test, sample))) >= max(LINKED_SHARE * (len(sample) - 1), 1)
 
 
 def _may_be_link(line: str) -> bool:
@@ -37,19 +46,17 @@ def _may_be_link(line: str) -> bool:
 
 def targets(markdown: str) -> frozenset[str]:
     """The keys of the pages that a section links to if it is a list of links, and otherwise none."""
-    marked = rewrite_links(markdown, lambda *_: _MARK).split("\n")
-    lines = [line for line in marked if line.strip() and not TABLE_RULE.match(line) and not line.startswith("#")]
-    linked = sum(bool(_LINK_LINE.match(line)) for line in lines)
-    if not linked or linked < LINKED_SHARE * (len(lines) - 1):  # one line may introduce the list
+    lines = [line for line in markdown.split("\n") if line.strip() and not line.startswith("#")]
+    if not _holds_for_most(lambda line: _LINK_LINE.match(rewrite_links(line, lambda *_: _MARK)), lines):
         return frozenset()
-    return frozenset(map(urls.page_key, {urls.split_anchor(target)[0] for target in link_targets(markdown)}))
+    return frozenset(map(urls.page_key, {urls.split_anchor(target)[0] for target in addresses_in(markdown)}))
 
 
 def linked_from(
-    rows: Sequence[SectionRow], candidates: Sequence[Candidate], targets_of: Callable[[SectionRow], frozenset[str]]
+    best: Sequence[Candidate], candidates: Sequence[Candidate], targets_of: Callable[[SectionRow], frozenset[str]]
 ) -> set[int]:
-    """The ids of the candidates on the pages that the lists among `rows` link to."""
-    pages = {page for row in rows if may_be_list(row) for page in targets_of(row)}
+    """The ids of the candidates on the pages that the lists among `best` link to."""
+    pages = {page for it in best if may_be_list(it.row) for page in targets_of(it.row)}
     return {it.row.id for it in candidates if urls.page_key(it.row.url) in pages} if pages else set()
 
 

@@ -31,6 +31,7 @@ from docspider.store.rows import VersionRow
 
 CONTENDERS = 20  # of the query's own candidates, those on which the other wordings vote
 MOST_CORRECTIONS = 3
+LISTS_REACH = 2  # times the limit: a list of links that ranks lower will not be shown
 
 
 class Searcher:
@@ -113,7 +114,7 @@ class Searcher:
         if guesses:
             ranked = _with_votes(own, guesses, ranked, alone, limit=limit, rerank=rerank)
         if rerank:
-            ranked = link_lists.lower(ranked, corpus.link_targets, 2 * limit)
+            ranked = link_lists.lower(ranked, corpus.link_targets, LISTS_REACH * limit)
 
         unknown = names.undefined(analysed.unknown)
         unknown_words = coverage.unknown_words(analysed, unknown)
@@ -192,19 +193,21 @@ def _ranked(
     pool = own.view(list(map(Candidate, corpus.matcher.sections(sorted(own_ids | guessed)))))
     if own.vector_search and min_similarity is not None:
         pool = [it for it in pool if it.similarity is not None and it.similarity >= min_similarity]
-    if own.vector_search and rerank:
-        own_ids = _worth_stemming(corpus, own, [it for it in pool if it.row.id in own_ids], names, limit)
-        pool = [it for it in pool if it.row.id in own_ids or it.row.id in guessed]
-    corpus.stem(pool)
-    return (ranking.rerank if rerank else ranking.fuse)(pool, own.analysed, own.mode), own_ids
 
+    def rank(section_ids: set[int]) -> list[Candidate]:
+        corpus.stem(chosen := [it for it in pool if it.row.id in section_ids])
+        return (ranking.rerank if rerank else ranking.fuse)(chosen, own.analysed, own.mode)
 
-def _worth_stemming(corpus: Corpus, own: Wording, pool: Sequence[Candidate], names: QueryNames, limit: int) -> set[int]:
-    """The ids of the promising candidates, and of those that the steps after reranking may raise or read."""
-    kept = ranking.promising(pool, own.analysed, own.mode, candidates.how_many_stemmed(limit))
-    kept |= link_lists.linked_from([it.row for it in pool if it.row.id in kept], pool, corpus.link_targets)
-    needed = names.defining(corpus.matcher) | coverage.with_rare_terms(own.analysed)
-    return kept | needed.intersection(it.row.id for it in pool)
+    if not (own.vector_search and rerank):
+        return rank(own_ids | guessed), own_ids
+    # Stemming is slow, so it is spent on the promising candidates, and those that later steps may raise or read.
+    proposed = [it for it in pool if it.row.id in own_ids]
+    kept = ranking.promising(proposed, own.analysed, own.mode, candidates.how_many_stemmed(limit))
+    kept |= own_ids & (names.defining(corpus.matcher) | coverage.with_rare_terms(own.analysed))
+    ranked = rank(kept | guessed)
+    if linked := link_lists.linked_from(ranked[: LISTS_REACH * limit], proposed, corpus.link_targets) - kept:
+        ranked = rank(kept | linked | guessed)
+    return ranked, kept | linked
 
 
 def _with_votes(
