@@ -57,7 +57,10 @@ def propose(
     def by_words(mode: Mode) -> dict[int, float]:
         if mode == "semantic":
             return {}
-        return keyword.candidates(matcher, query, analysed.terms, count(mode), among, effort=EFFORT[mode])
+        found = keyword.candidates(matcher, query, analysed.terms, count(mode), among, effort=EFFORT[mode])
+        if mode == "keyword":  # vectors find those sections anyway
+            return keyword.by_synonyms(matcher, analysed.synonyms, count(mode) // 3, among) | found
+        return found
 
     if vectors.has_started(query.text):
         by_words(mode)  # while the model works

@@ -1,15 +1,18 @@
 """The text that one search covers, read through the caches that outlive it."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 
 from docspider.config.model import Settings
-from docspider.search import link_lists
+from docspider.search import link_lists, synonyms
 from docspider.search import query as queries
 from docspider.search.cache import Cache
-from docspider.search.keyword import TermFrequency, WeightedTerm
+from docspider.search.keyword import Synonyms, TermFrequency, WeightedTerm
+from docspider.search.query import Term
 from docspider.search.signals import AnalysedQuery, Candidate
 from docspider.search.stemming import StemmedSection, stem
+from docspider.store import matching
 from docspider.store.matching import Matcher, SectionRow, Size
 from docspider.store.reader import Snapshot
 from docspider.store.rows import VersionRow
@@ -23,6 +26,7 @@ class Caches:
         self.stemmer = Stemmer()
         self.sections: Cache[int, StemmedSection] = Cache(settings.cache_sections, settings.cache_ttl)
         self.frequencies: Cache[object, TermFrequency] = Cache(settings.cache_queries, settings.cache_ttl)
+        self.counts: Cache[object, int] = Cache(settings.cache_queries, settings.cache_ttl)
         self.sizes: Cache[object, Size] = Cache(settings.cache_queries, settings.cache_ttl)
         self.targets: Cache[object, frozenset[str]] = Cache(settings.cache_sections, settings.cache_ttl)
 
@@ -52,6 +56,16 @@ class Corpus:
         return AnalysedQuery(
             query, known, unknown, size, set() if len(named) == len(self.matcher.version_ids) else named
         )
+
+    def with_synonyms(self, analysed: AnalysedQuery) -> AnalysedQuery:
+        known = {it.term.stems: it.frequency.sections for it in analysed.terms}
+
+        def count(term: Term) -> int:
+            in_index = functools.partial(self.matcher.count, matching.any_of(term.spellings))
+            return known.get(term.stems) or self._caches.counts.get((self._state, term.stems), in_index)
+
+        listed = (Synonyms.of(*it, count, analysed.size) for it in synonyms.of(analysed.query, self.stemmer))
+        return dataclasses.replace(analysed, synonyms=[it for it in listed if it.others])
 
     def stem(self, candidates: Sequence[Candidate]) -> None:
         """Give each candidate its stemmed text."""

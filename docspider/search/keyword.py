@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from docspider.search.query import Query, Term
@@ -61,6 +61,22 @@ class WeightedTerm:
         return cls(term, frequency, term.weight * _rarity(frequency.sections, size.sections), term.weight * page_weight)
 
 
+@dataclass(frozen=True, slots=True)
+class Synonyms:
+    """A word or phrase of the query and the terms that the docs use for it, each with its weight in a section."""
+
+    typed: Term
+    weight: float
+    others: Mapping[Term, float]  # none weighs more than what was typed
+
+    @classmethod
+    def of(cls, typed: Term, others: Sequence[Term], count: Callable[[Term], int], size: Size) -> "Synonyms":
+        """`count` gives the number of sections that have a term."""
+        weight = _rarity(count(typed), size.sections)
+        used = ((term, sections) for term in others if (sections := count(term)))
+        return cls(typed, weight, {term: min(_rarity(sections, size.sections), weight) for term, sections in used})
+
+
 def _rarity(count: int, total: int) -> float:
     return math.log(1 + (max(total - count, 0) + 0.5) / (count + 0.5))
 
@@ -94,6 +110,15 @@ def candidates(
         if rare and not literal[0].isalnum():
             scores = dict.fromkeys(matcher.some(_any(rare), limit // 3, among, showing=literal), 0.0) | scores
     return scores
+
+
+def by_synonyms(
+    matcher: Matcher, synonyms: Sequence[Synonyms], limit: int, among: Collection[int] | None
+) -> dict[int, float]:
+    """The sections that are best headed by the synonyms, each with a BM25 of 0."""
+    spellings = [term.text for it in synonyms for term in it.others]
+    found = matcher.best(matching.in_headings(matching.any_of(spellings)), limit, among) if spellings else []
+    return {id_: 0.0 for id_, _ in found}
 
 
 def _any(terms: Sequence[WeightedTerm]) -> str:

@@ -24,6 +24,7 @@ _WEIGHTS = {
     "neighbours": (2.7, 0, 3.2),
     "page similarity": (4.7, 0, 1.1),
     "words": (4.3, 9.9, 0),
+    "synonyms": (10.0, 13.0, 0),
     "page words": (2.0, 2.8, 0),
     "title": (0, 2.9, 0),
     "opening": (0, 2.2, 0),

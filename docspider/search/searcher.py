@@ -13,7 +13,7 @@ from docspider.embeddings import models
 from docspider.embeddings.base import EmbeddingError
 from docspider.errors import ConfigError
 from docspider.names import NameIndex
-from docspider.search import candidates, coverage, hits, link_lists, ranking, spelling, suggestions, wordings
+from docspider.search import candidates, coverage, hits, link_lists, ranking, spelling, suggestions, synonyms, wordings
 from docspider.search import query as queries
 from docspider.search.cache import CacheStats
 from docspider.search.candidates import Wording
@@ -85,6 +85,9 @@ class Searcher:
             vectors.start({text: nearest})
             analysed = corpus.analyse(text, named)
 
+        if rerank and mode != "semantic":
+            analysed = corpus.with_synonyms(analysed)
+
         among = candidates.filtered(matcher, url_prefix, heading)
         if phrases := analysed.query.phrases:
             if having := matcher.matching(matching.all_of(matching.any_of(queries.spellings(p)) for p in phrases)):
@@ -131,6 +134,7 @@ class Searcher:
 
     def warm(self, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
         """Load the model and the vectors. If that fails, the first search says why."""
+        synonyms.entries()
         if models.enabled(self._settings):
             with contextlib.suppress(EmbeddingError):
                 self._semantic.warm(snapshot, versions)
@@ -174,7 +178,8 @@ def _within_limits(query: str, also: Sequence[str]) -> tuple[str, list[str], lis
 
 def _corrections(analysed: AnalysedQuery, unknown: Sequence[Term], matcher: Matcher) -> dict[str, str]:
     context = [phrase for weighted in analysed.terms for phrase in weighted.term.spellings]
-    suspects = [term.text for term in unknown if spelling.may_be_misspelt(term.text)][:MOST_CORRECTIONS]
+    words = (term.text for term in unknown if not synonyms.is_listed(term))
+    suspects = list(filter(spelling.may_be_misspelt, words))[:MOST_CORRECTIONS]
     return {word: right for word in suspects if (right := spelling.correct(word, matcher, context))}
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from docspider.changelogs import is_changelog
-from docspider.search.keyword import WeightedTerm
+from docspider.search.keyword import Synonyms, WeightedTerm
 from docspider.search.query import Query, Term
 from docspider.search.stemming import MOST_CHARACTERS, UNSTEMMED, StemmedSection
 from docspider.store import ids, tokens
@@ -29,6 +29,7 @@ class AnalysedQuery:
     unknown: Sequence[Term]  # the others
     size: Size  # of what is searched
     named: set[int]  # the versions whose source the query names, unless that is all of them
+    synonyms: Sequence[Synonyms] = ()
 
 
 class Cosines(NamedTuple):
@@ -86,6 +87,7 @@ def estimate(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[s
     return {
         **_without_stems(candidates, analysed, lengths),
         "words": [USUAL_WORDS * share for share in held],
+        "synonyms": [0.0] * len(candidates),
         "word order": [USUAL_WORD_ORDER * share**2 + own for share, own in zip(held, typed, strict=True)],
     }
 
@@ -117,27 +119,50 @@ def cosines(candidates: Sequence[Candidate]) -> list[Cosines]:
     return [candidate.cosines or best[-1] for candidate in candidates]
 
 
+class _Counter:
+    """Counts a term in the parts of each candidate."""
+
+    def __init__(self, candidates: Sequence[Candidate], size: Size) -> None:
+        self._rows = [c.row for c in candidates]
+        self.texts, self._headings, self.titles, self._parents = (
+            [getattr(c.stemmed, name) for c in candidates] for name in ("text", "heading", "title", "parents")
+        )
+        usual = size.characters / size.sections / WORD_LENGTH or 1.0
+        self._lengths = [0.4 + 0.6 * len(text) / usual for text in self.texts]
+
+    def bm25(self, term: Term) -> list[float]:
+        """BM25F without the term's weight, so between 0 and 1."""
+        if term.stems:
+            in_texts, in_headings = term.counts(self.texts), term.counts(self._headings)
+        else:  # an operator
+            in_texts = [row.text.count(term.text) for row in self._rows]
+            in_headings = [(row.heading or "").count(term.text) for row in self._rows]
+        parts = in_texts, self._lengths, in_headings, term.counts(self.titles), term.counts(self._parents)
+        counts = (
+            in_text / length + 2 * (in_heading > 0) + 1.5 * (in_title > 0) + (in_parents > 0)
+            for in_text, length, in_heading, in_title, in_parents in zip(*parts, strict=True)
+        )
+        return [count / (count + 1.5) for count in counts]
+
+
 def _words(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str, list[float]]:
-    """BM25F, and the shares of the query that the page's title and the section's opening hold."""
-    fields = [[getattr(c.stemmed, name) for c in candidates] for name in ("text", "heading", "title", "parents")]
-    fields.append([text[:OPENING] for text in fields[0]])
-    usual = analysed.size.characters / analysed.size.sections / WORD_LENGTH or 1.0
-    lengths = [0.4 + 0.6 * len(text) / usual for text in fields[0]]
-    total = sum(weighted.weight for weighted in analysed.terms)
-    bm25, title, opening = ([0.0] * len(candidates) for _ in range(3))
+    """BM25F, what synonyms add to it, and the shares of the query that the page's title and the opening hold."""
+    counter = _Counter(candidates, analysed.size)
+    openings = [text[:OPENING] for text in counter.texts]
+    total = sum(weighted.weight for weighted in analysed.terms) or 1.0
+    bm25, title, opening, synonyms = ([0.0] * len(candidates) for _ in range(4))
     for weighted in analysed.terms:
         term, share = weighted.term, weighted.weight / total
-        counts = list(map(term.counts, fields))
-        if not term.stems:  # an operator
-            counts[0] = [c.row.text.count(term.text) for c in candidates]
-            counts[1] = [(c.row.heading or "").count(term.text) for c in candidates]
-        for n, (in_text, in_heading, in_title, in_parents, in_opening) in enumerate(zip(*counts, strict=True)):
-            if in_text or in_heading or in_title or in_parents:
-                count = in_text / lengths[n] + 2 * (in_heading > 0) + 1.5 * (in_title > 0) + (in_parents > 0)
-                bm25[n] += share * count / (count + 1.5)
-                title[n] += share * (in_title > 0)
-                opening[n] += share * (in_opening > 0)
-    return {"words": bm25, "title": title, "opening": opening}
+        found = zip(counter.bm25(term), term.counts(counter.titles), term.counts(openings), strict=True)
+        for n, (score, in_title, in_opening) in enumerate(found):
+            bm25[n] += share * score
+            title[n] += share * (in_title > 0)
+            opening[n] += share * (in_opening > 0)
+    for it in analysed.synonyms:
+        others = ([weight * score for score in counter.bm25(term)] for term, weight in it.others.items())
+        for n, (typed, *scores) in enumerate(zip(counter.bm25(it.typed), *others, strict=True)):
+            synonyms[n] += max(max(scores) - it.weight * typed, 0) / total
+    return {"words": bm25, "title": title, "opening": opening, "synonyms": synonyms}
 
 
 def _page_words(rows: Sequence[SectionRow], analysed: AnalysedQuery) -> list[float]:
