@@ -125,6 +125,20 @@ def test_a_menu_in_the_header_that_holds_the_title_is_the_navbar():
     assert [entry.region for entry in reading.menu.entries] == ["navbar", "navbar"]
 
 
+@pytest.mark.parametrize(
+    ("banner", "title", "headings"),
+    [
+        ("Kettle Help", "Descaling", ["Descaling"]),
+        ("Descaling the Kettle", "Manual: descaling the kettle", ["Descaling the Kettle", "Descaling"]),
+    ],
+)
+@pytest.mark.parametrize("level", ["h1", "h2"])
+def test_a_banner_above_the_article_stays_only_if_it_names_the_page(banner, title, headings, level):
+    body = f"<header><h1>{banner}</h1></header>{MENU}<div><article><{level}>Descaling</{level}>{PROSE}</article></div>"
+    lines = as_start(page(body, title=title)).document.markdown.splitlines()
+    assert [line.lstrip("# ") for line in lines if line.startswith("#")] == headings
+
+
 def test_sections_after_the_article_and_tab_labels_stay():
     tabs = '<div class="nav" role="navigation"><div role="tablist"><button role="tab">Linux</button></div></div>'
     tabs += '<div class="tab-content"><div role="tabpanel">Run it.</div></div>'

@@ -42,6 +42,8 @@ NOTICES |= {"caution", "important", "danger", "alert", "notice", "deprecated", "
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
 _STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n], a[accesskey=P], a[accesskey=N]"
 _SEQUEL = etree.XPath("following::*[self::h2 or self::h3 or self::table or self::dl]")
+# The site's banner, where the page's own text is an article that opens with a heading.
+_ABOVE_ARTICLE = etree.XPath("ancestor::header[parent::body]/following::article[1]/descendant::*[self::h1 or self::h2]")
 _TEXT_AFTER = etree.XPath(
     "following::*[self::p or self::pre or self::table]"
     "[not(ancestor::header or ancestor::footer or ancestor::nav or ancestor::aside or ancestor::noscript"
@@ -183,6 +185,7 @@ def _title_of(page: Page, within: Element) -> Element | None:
         for heading in within.iter(*tags):
             text = text_of(heading)
             is_logo = any(hrefs_in(link) and text_of(link) == text for link in heading.iter("a"))
+            is_logo = is_logo or (text.casefold() not in page.title.casefold() and bool(_ABOVE_ARTICLE(heading)))
             names_page = page.title.startswith(text)
             if text and not is_logo and not any(_frames_site(part, names_page) for part in heading.iterancestors()):
                 return heading
