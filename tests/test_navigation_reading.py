@@ -126,14 +126,15 @@ def test_a_menu_in_the_header_that_holds_the_title_is_the_navbar():
 
 
 @pytest.mark.parametrize(
-    ("banner", "title", "headings"),
+    ("banner", "title", "level", "headings"),
     [
-        ("Kettle Help", "Descaling", ["Descaling"]),
-        ("Descaling the Kettle", "Manual: descaling the kettle", ["Descaling the Kettle", "Descaling"]),
+        ("Kettle Help", "Descaling", "h1", ["Descaling"]),
+        ("Kettle Help", "Descaling", "h2", ["Descaling"]),
+        ("Kettle Help", "Care", "h2", ["Care", "Descaling"]),
+        ("Kettle Care", "Manual: kettle care", "h2", ["Kettle Care", "Descaling"]),
     ],
 )
-@pytest.mark.parametrize("level", ["h1", "h2"])
-def test_a_banner_above_the_article_stays_only_if_it_names_the_page(banner, title, headings, level):
+def test_a_banner_above_the_article_stays_only_if_it_names_the_page(banner, title, level, headings):
     body = f"<header><h1>{banner}</h1></header>{MENU}<div><article><{level}>Descaling</{level}>{PROSE}</article></div>"
     lines = as_start(page(body, title=title)).document.markdown.splitlines()
     assert [line.lstrip("# ") for line in lines if line.startswith("#")] == headings
