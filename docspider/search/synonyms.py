@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping
-from importlib import resources
+from pathlib import Path
 from typing import NamedTuple
 
 from docspider.search.query import MOST_TERMS, Query, Term
@@ -44,7 +44,7 @@ def _term(text: str, stems: str) -> Term:
 def entries() -> Mapping[str, Entry]:
     """By the everyday words, as a `Stemmer.line`."""
     listed: list[tuple[str, list[str]]] = []
-    for rule in resources.files(__package__).joinpath("synonyms.txt").read_text("utf-8").splitlines():
+    for rule in Path(__file__).with_suffix(".txt").read_text("utf-8").splitlines():
         if rule and not rule.startswith("#"):
             everyday, terms = (side.split(", ") for side in rule.split(" > "))
             listed += ((phrase, terms) for phrase in everyday)
