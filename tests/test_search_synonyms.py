@@ -60,6 +60,18 @@ def test_the_typed_word_beats_its_synonym(mode, question):
         assert pages(question, mode=mode, searcher=Searcher(server.settings()))[0] == "erase"
 
 
+@pytest.mark.parametrize("mode", ["keyword", "hybrid"])
+@pytest.mark.parametrize("question", ["copy", "COPY", "copying a note", "how do I copy a note"])
+@pytest.mark.parametrize("headings", ["# Copy a note", "# Notes\n\nThey are short.\n\n## Copy"])
+def test_words_that_head_a_section_get_no_points_for_synonyms(mode, question, headings):
+    clone = "# Clone a note\n\n" + "A clone of a note is a duplicate of it. " * 5
+    put({"copy": f"{headings}\n\nPress the second button.", "clone": clone} | MANUAL)
+    with Endpoint() as server:
+        assert Backfill(server.settings()).finish() == ""
+        assert not with_synonyms(question, mode=mode, searcher=Searcher(server.settings()))
+    assert with_synonyms(f"{question} quickly", mode="keyword")
+
+
 @pytest.mark.parametrize("question", ["invoice.erase()", "--erase invoice", "eraseInvoice", '"erase invoice"'])
 def test_names_and_quotations_get_no_synonyms(question):
     put(MANUAL)

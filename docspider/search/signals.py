@@ -158,11 +158,20 @@ def _words(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str
             bm25[n] += share * score
             title[n] += share * (in_title > 0)
             opening[n] += share * (in_opening > 0)
-    for it in analysed.synonyms:
+    for it in () if _has_own_heading(analysed.query, candidates) else analysed.synonyms:
         others = ([weight * score for score in counter.bm25(term)] for term, weight in it.others.items())
         for n, (typed, *scores) in enumerate(zip(counter.bm25(it.typed), *others, strict=True)):
             synonyms[n] += max(max(scores) - it.weight * typed, 0) / total
     return {"words": bm25, "title": title, "opening": opening, "synonyms": synonyms}
+
+
+def _has_own_heading(query: Query, candidates: Sequence[Candidate]) -> bool:
+    """Whether a candidate's title and heading have all of the query's words.
+
+    The query is then in the docs' own terms, and a synonym would lead to another subject, as from `copy` to `clone`.
+    """
+    headings = (c.stemmed.title + c.stemmed.heading for c in candidates)
+    return any(all(term.count(heading) for term in query.terms if term.stems) for heading in headings)
 
 
 def _page_words(rows: Sequence[SectionRow], analysed: AnalysedQuery) -> list[float]:
