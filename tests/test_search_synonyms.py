@@ -42,6 +42,23 @@ def test_everyday_words_find_the_terms_of_the_manual(question, answer):
     assert not search(question).corrections
 
 
+@pytest.mark.parametrize("rerank", [True, False])
+@pytest.mark.parametrize(
+    ("typed", "used"),
+    [
+        ("optimisation", "optimization"),  # one of its terms
+        ("Serialise", "serialize"),
+        ("behaviour", "behavior"),
+        ("prioritise", "prioritize"),  # both are listed for "priority"
+    ],
+)
+def test_a_listed_word_is_corrected_to_the_spelling_of_the_manual(typed, used, rerank):
+    put({"other": f"# Spelling\n\nThe word is {used}."} | MANUAL)
+    results = search(typed, rerank=rerank)
+    assert (results.corrections, results.unknown_words) == ({typed: used}, ())
+    assert results.hits[0].title == "Spelling"
+
+
 def test_a_synonym_counts_beside_the_vectors():
     put(MANUAL)
     with Endpoint() as server:
@@ -96,5 +113,5 @@ def test_any_query_gets_few_synonyms_and_none_that_it_has(words):
     stemmer = Stemmer()
     parsed = query.parse(query.clean(" ".join(words)), stemmer)
     groups = list(synonyms.of(parsed, stemmer))
-    assert len(groups) <= synonyms.MOST
+    assert len(groups) <= synonyms.MOST_ENTRIES
     assert {term.stems for _, terms in groups for term in terms}.isdisjoint(term.stems for term in parsed.terms)

@@ -25,7 +25,6 @@ from docspider.search.results import Mode, Results
 from docspider.search.semantic import SemanticIndex, VectorSearches
 from docspider.search.signals import AnalysedQuery, Candidate
 from docspider.store import matching
-from docspider.store.matching import Matcher
 from docspider.store.reader import Snapshot
 from docspider.store.rows import VersionRow
 
@@ -79,7 +78,7 @@ class Searcher:
 
         corpus, index = Corpus(snapshot, versions, self._caches), NameIndex(snapshot, versions)
         matcher, analysed, names = corpus.matcher, corpus.analyse(text, named), QueryNames(index, typed)
-        if corrections := _corrections(analysed, names.undefined(analysed.unknown), matcher):
+        if corrections := _corrections(analysed, names.undefined(analysed.unknown), corpus):
             for wrong, right in corrections.items():
                 text = re.sub(rf"(?<![^\W_]){wrong}(?![^\W_])", right, text)
             vectors.start({text: nearest})
@@ -176,11 +175,11 @@ def _within_limits(query: str, also: Sequence[str]) -> tuple[str, list[str], lis
     return text[: queries.LONGEST], others[: wordings.MOST], notes
 
 
-def _corrections(analysed: AnalysedQuery, unknown: Sequence[Term], matcher: Matcher) -> dict[str, str]:
+def _corrections(analysed: AnalysedQuery, unknown: Sequence[Term], corpus: Corpus) -> dict[str, str]:
     context = [phrase for weighted in analysed.terms for phrase in weighted.term.spellings]
-    words = (term.text for term in unknown if not synonyms.is_listed(term))
-    suspects = list(filter(spelling.may_be_misspelt, words))[:MOST_CORRECTIONS]
-    return {word: right for word in suspects if (right := spelling.correct(word, matcher, context))}
+    suspects = [term.text for term in unknown if spelling.may_be_misspelt(term.text)][:MOST_CORRECTIONS]
+    found = ((word, spelling.correct(word, corpus.matcher, context)) for word in suspects)
+    return {word: right for word, right in found if right and synonyms.allows_correction(word, right, corpus.stemmer)}
 
 
 def _ranked(

@@ -9,7 +9,7 @@ from docspider.search.query import MOST_TERMS, Query, Term
 from docspider.store.tokens import Stemmer
 
 MOST_WORDS = 4  # in a phrase of the list
-MOST = 6  # words and phrases of one query that get synonyms
+MOST_ENTRIES = 6  # words and phrases of one query that get synonyms
 
 
 class Entry(NamedTuple):
@@ -26,14 +26,19 @@ def of(query: Query, stemmer: Stemmer) -> Iterator[tuple[Term, list[Term]]]:
         prose = prose.replace(exact, " ")
     whole, line, listed = stemmer.line(query.text), stemmer.line(prose)[:MOST_TERMS], entries()
     runs = (line[n : n + size] for size in range(MOST_WORDS, 0, -1) for n in range(len(line) - size + 1))
-    for run in list(dict.fromkeys(filter(listed.__contains__, runs)))[:MOST]:
+    for run in list(dict.fromkeys(filter(listed.__contains__, runs)))[:MOST_ENTRIES]:
         everyday, others = listed[run]
         terms = map(_term, others, stemmer.lines(others))
         yield _term(everyday, run), [term for term in terms if not term.count(whole)]
 
 
-def is_listed(term: Term) -> bool:
-    return any(map(entries().__contains__, term.stems))
+def allows_correction(word: str, correction: str, stemmer: Stemmer) -> bool:
+    """A listed word is no typo. It may become only another spelling, which is one of its terms or shares one."""
+    typed, corrected = stemmer.lines([word, correction])
+    if not (entry := entries().get(typed)):
+        return True
+    other = entries().get(corrected)
+    return corrected in stemmer.lines(entry.terms) or bool(other and set(other.terms) & set(entry.terms))
 
 
 def _term(text: str, stems: str) -> Term:
@@ -42,7 +47,7 @@ def _term(text: str, stems: str) -> Term:
 
 @functools.cache
 def entries() -> Mapping[str, Entry]:
-    """By the everyday words, as a `Stemmer.line`."""
+    """The list's entries, keyed by the stems of the everyday words in the form of `Stemmer.line`."""
     listed: list[tuple[str, list[str]]] = []
     for rule in Path(__file__).with_suffix(".txt").read_text("utf-8").splitlines():
         if rule and not rule.startswith("#"):
