@@ -130,7 +130,7 @@ def test_a_menu_in_the_header_that_holds_the_title_is_the_navbar():
     [
         ("Kettle Help", "Descaling", "h1", ["Descaling"]),
         ("Kettle Help", "Descaling", "h2", ["Descaling"]),
-        ("Kettle Help", "Care", "h2", ["Care", "Descaling"]),
+        ("Kettle Help", "Descaling | Acme", "h2", ["Descaling"]),
         ("Kettle Care", "Manual: kettle care", "h2", ["Kettle Care", "Descaling"]),
     ],
 )
@@ -138,6 +138,30 @@ def test_a_banner_above_the_article_stays_only_if_it_names_the_page(banner, titl
     body = f"<header><h1>{banner}</h1></header>{MENU}<div><article><{level}>Descaling</{level}>{PROSE}</article></div>"
     lines = as_start(page(body, title=title)).document.markdown.splitlines()
     assert [line.lstrip("# ") for line in lines if line.startswith("#")] == headings
+
+
+def test_a_banner_goes_if_the_only_heading_of_the_article_holds_the_title():
+    body = f"<header><h1>Kettle Help</h1></header>{MENU}<article><h2>The Boil command</h2>{PROSE}</article>"
+    assert "Kettle Help" not in as_start(page(body, title="Boil")).document.markdown
+
+
+@pytest.mark.parametrize(
+    ("heading", "title"),
+    [
+        ("Descaling", "Kettle"),  # as on every page of the site
+        ("Descaling", ""),
+        ("3.1 Descaling", "Descaling - Kettle"),
+        ("Descaling your kettle", "Descaling | Kettle"),
+        ("What’s new", "What's new"),
+    ],
+)
+@pytest.mark.parametrize("between", ["", "</article><article>"])
+def test_a_header_keeps_the_title_and_lead_of_the_page_when_the_title_element_differs(heading, title, between):
+    sections = f"<h2>Steps</h2>{PROSE}{between}<h2>Rinse the kettle</h2>{PROSE}"
+    body = f"<header><h1>{heading}</h1><p>Do it monthly.</p></header>{MENU}<article>{sections}</article>"
+    document = as_start(page(body, title=title)).document
+    assert document.title == heading
+    assert "Do it monthly." in document.markdown
 
 
 def test_sections_after_the_article_and_tab_labels_stay():

@@ -42,8 +42,8 @@ NOTICES |= {"caution", "important", "danger", "alert", "notice", "deprecated", "
 _MAIN = "main, div[role=main], section[role=main], article[role=main]"
 _STEP_LINKS = "a[rel=prev], a[rel=next], a[accesskey=p], a[accesskey=n], a[accesskey=P], a[accesskey=N]"
 _SEQUEL = etree.XPath("following::*[self::h2 or self::h3 or self::table or self::dl]")
-# The site's banner, where the page's own text is an article that opens with a heading.
-_ABOVE_ARTICLE = etree.XPath("ancestor::header[parent::body]/following::article[1]/descendant::*[self::h1 or self::h2]")
+# From an element in the body's header, the headings of the first article below that header.
+_ARTICLE_HEADINGS = etree.XPath("ancestor::header[parent::body]/following::article[1]//*[self::h1 or self::h2]")
 _TEXT_AFTER = etree.XPath(
     "following::*[self::p or self::pre or self::table]"
     "[not(ancestor::header or ancestor::footer or ancestor::nav or ancestor::aside or ancestor::noscript"
@@ -185,11 +185,24 @@ def _title_of(page: Page, within: Element) -> Element | None:
         for heading in within.iter(*tags):
             text = text_of(heading)
             is_logo = any(hrefs_in(link) and text_of(link) == text for link in heading.iter("a"))
-            is_logo = is_logo or (text.casefold() not in page.title.casefold() and bool(_ABOVE_ARTICLE(heading)))
+            is_logo = is_logo or _is_banner(heading, page)
             names_page = page.title.startswith(text)
             if text and not is_logo and not any(_frames_site(part, names_page) for part in heading.iterancestors()):
                 return heading
     return None
+
+
+def _is_banner(heading: Element, page: Page) -> bool:
+    """Whether a heading in the header names the site, since <title> agrees with the article's first heading instead.
+
+    A header may also hold the page's own title, so differing from <title> is not enough.
+    """
+    title, below = page.title.casefold(), cast("list[Element]", _ARTICLE_HEADINGS(heading))
+    if not (title and below) or text_of(heading).casefold() in title:
+        return False
+    first = text_of(below[0]).casefold()
+    # One section of several may mention the product that a site-wide <title> names.
+    return bool(first) and (title.startswith(first) or (len(below) == 1 and title in first))
 
 
 def _frames_site(element: Element, names_page: bool) -> bool:
