@@ -30,7 +30,8 @@ class Evidence:
 def weigh(stored: Mapping[str, PageRow], walk: Walk, unlinked: Collection[PageRow] = ()) -> Evidence:
     """With --allow-removals, a page is also gone if the site shows something else for it, or nothing.
 
-    `unlinked` are those that a healthy walk found no link to, so a 403 for many of them is no surprise.
+    `unlinked` are the pages that a healthy walk found no link to. They do not count towards the guard against many
+    403s, since such a walk would have removed them without asking if the sitemap had not spared requests.
     """
     evidence, frontier, allow_removals = Evidence(), walk.frontier, walk.job.allow_removals
     denied: list[PageRow] = []
