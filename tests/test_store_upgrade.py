@@ -102,7 +102,6 @@ def test_it_opens_in_a_read_only_folder(released):
         knowledge = docspider.Knowledge(offline=True)
         import docspider.search.searcher, docspider.store.connection, encodings.utf_8_sig
         docspider.store.connection.driver()
-        docspider.search.synonyms.entries()  # the other user may not be able to read the installation
         if os.geteuid() == 0:  # to whom no permission applies
             os.setuid(65534)
         print(knowledge.search("heron")[0].url)"""
