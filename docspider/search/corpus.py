@@ -58,6 +58,7 @@ class Corpus:
         )
 
     def with_synonyms(self, analysed: AnalysedQuery) -> AnalysedQuery:
+        """Add the synonyms of the query's words that the searched versions use."""
         known = {it.term.stems: it.frequency.sections for it in analysed.terms}
 
         def count(term: Term) -> int:
