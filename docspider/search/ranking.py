@@ -16,7 +16,7 @@ FUSION: Mapping[Mode, Mapping[str, float]] = {
     "semantic": {"similarity": 1.0},
 }
 
-# Fitted by benchmarks/weights.py; the hybrid weights were then adjusted on the same questions.
+# Fitted by benchmarks/weights.py; the hybrid weights and those of synonyms were then adjusted on the same questions.
 # A point is a factor of e in the odds that a section is the answer.
 _MODES: tuple[Mode, ...] = ("hybrid", "keyword", "semantic")
 _WEIGHTS = {

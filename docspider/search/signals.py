@@ -158,10 +158,11 @@ def _words(candidates: Sequence[Candidate], analysed: AnalysedQuery) -> dict[str
             bm25[n] += share * score
             title[n] += share * (in_title > 0)
             opening[n] += share * (in_opening > 0)
-    for it in () if _has_own_heading(analysed.query, candidates) else analysed.synonyms:
-        others = ([weight * score for score in counter.bm25(term)] for term, weight in it.others.items())
-        for n, (typed, *scores) in enumerate(zip(counter.bm25(it.typed), *others, strict=True)):
-            synonyms[n] += max(max(scores) - it.weight * typed, 0) / total
+    if analysed.synonyms and not _has_own_heading(analysed.query, candidates):
+        for it in analysed.synonyms:
+            others = ([weight * score for score in counter.bm25(term)] for term, weight in it.others.items())
+            for n, (typed, *scores) in enumerate(zip(counter.bm25(it.typed), *others, strict=True)):
+                synonyms[n] += max(max(scores) - it.weight * typed, 0) / total
     return {"words": bm25, "title": title, "opening": opening, "synonyms": synonyms}
 
 
