@@ -1,6 +1,7 @@
 """Orders version names, and picks the version that a request means."""
 
 import difflib
+import functools
 import itertools
 import operator
 import re
@@ -23,6 +24,7 @@ _BOUND = re.compile(r"(>=|<=|==|!=|~=|[<>=^~])\s*v?(\d{1,18}(?:[.-]\d{1,18})*)(?
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "!=": operator.ne}
 
 
+@functools.lru_cache(maxsize=1024)
 def sort_key(name: str) -> tuple[int, Number, Number, str]:
     """Oldest first: unknown labels, pre-releases, `next` and its like, releases, then `current` and its like.
 

@@ -122,7 +122,7 @@ class PageLookup:
         """The notice that the class or page around a section is deprecated."""
         matcher = Matcher(snapshot.connection, {row.version_id})
         for section in matcher.sections([ids.section_range(row.id, row.id)[0] + number]):
-            notice, subject = deprecation.notice(section, matcher)
+            notice, subject = deprecation.notice(section, matcher, matcher.on_page(deprecation.WORDS, row.id))
             if notice and notice.removesuffix(" …") not in " ".join(section.text.split()):
                 return f"{subject}: {notice}"
         return ""

@@ -74,6 +74,7 @@ class NameIndex:
         self._versions = versions
         self._sources = {version.id: set(tokens.words(version.source.casefold())) for version in versions}
         self._sections = SectionFinder(snapshot, versions)
+        self._mentioning = functools.cache(self._sections.mentioning)  # `guess` reads what `find` has read
         self._counted_links: dict[str, Counter[tuple[str, str]]] = {}
 
     def find(self, name: str, under: Sequence[str] = (), *, quick: bool = False) -> Matches:
@@ -96,17 +97,18 @@ class NameIndex:
         own, is_code = key(wanted[-1]), spelling.looks_like_code(name)
         is_word = " " not in own and "*" not in own
         qualifiers = set(tokens.words(" ".join(wanted[:-1]).casefold())).intersection(tokens.words(heading.casefold()))
-        may_fit, near = functools.partial(self._shows, own, qualifiers), qualifiers.difference(*self._sources.values())
+        may_fit, near = functools.partial(self._shows, own, qualifiers), self._besides_sources(qualifiers)
         sections = filter(may_fit, self._sections.headed_by({wanted[-1], heading}, near))
         rank(definition for section in sections for definition in definitions.in_heading(section))
         rank(self._stated({spelt[-1] for spelt in spellings}, wanted[:-1]))
         if is_word and not any(it.is_exact and it.is_sure for it in ranks.values()):
-            sections = filter(may_fit, self._sections.mentioning(wanted[-1], most_read, near))
+            sections = filter(may_fit, self._mentioning(wanted[-1], most_read, near))
             rank(it for section in sections for it in definitions.in_text(section, wanted[-1]) if not it.in_changelog)
             if not any(it.evidence <= Evidence.HEADING and not it.in_changelog for it in ranks.values()):
                 rank(self._linked(wanted[-1]))
             if not (ranks or quick) and (words := tokens.words(own)) and (is_code or name.isupper()):
-                rank(it for row in self._sections.anchoring(words) for it in definitions.in_anchors(row, wanted[-1]))
+                anchored = self._sections.anchoring(words, near)
+                rank(it for section in anchored for it in definitions.in_anchors(section, wanted[-1]))
         if "(" in name:  # a whole signature names its own section
             ranks = {it: ranks[it] for it in ranks if it.section.heading == name} or ranks
         least = min(ranks.values(), default=None)
@@ -130,11 +132,11 @@ class NameIndex:
         def at(section: NamedSection) -> Definition:
             return Definition(own, Evidence.GUESS, section, section.anchor)
 
-        near = set(tokens.words(" ".join(qualifiers).casefold())).difference(*self._sources.values())
+        near = self._besides_sources(tokens.words(" ".join(qualifiers).casefold()))
         in_full = re.compile(r"\W{1,2}".join(map(re.escape, wanted)))
         sections = [
             it
-            for it in self._sections.mentioning(own, _MOST_MENTIONS, near)
+            for it in self._mentioning(own, _MOST_MENTIONS, near)
             if not qualifiers or in_full.search(it.text.replace("\\_", "_")) or self._rank(at(it), wanted)
         ]
         if not sections:
@@ -158,6 +160,10 @@ class NameIndex:
             new = (it for it in stated if " " not in it[0] and key(steps(it[0])[-1]) not in known)
             found += (it for it in self._placed(version.id, itertools.islice(new, _MOST_ADDED)) if it.is_code)
         return patterns.fitting(found, pattern)
+
+    def _besides_sources(self, words: Iterable[str]) -> frozenset[str]:
+        """A source's name qualifies all that it defines, so no section need show it."""
+        return frozenset(words).difference(*self._sources.values())
 
     def _shows(self, own: str, words: set[str], section: NamedSection) -> bool:
         """Spares `_rank` a section that has a name's qualifiers neither above it, nor in its opening or by `own`."""
@@ -241,7 +247,7 @@ class NameIndex:
     def _count_links(self, label: str) -> Counter[tuple[str, str]]:
         found: Counter[tuple[str, str]] = Counter()
         part = max(label.split("_"), key=len)  # Markdown may escape the underscores
-        for page_id in self._sections.pages_mentioning(label, _MOST_LINKING):
+        for page_id in self._sections.pages_spelling(label, _MOST_LINKING):
             lines = (line for line in self._snapshot.markdown(page_id).split("\n") if part in line and "](" in line)
             found.update(place for line in lines for place in _linked_places(line, label))
         return found

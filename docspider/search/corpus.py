@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from array import array
 from collections.abc import Sequence
 
 from docspider.config.model import Settings
@@ -28,6 +29,7 @@ class Caches:
         self.frequencies: Cache[object, TermFrequency] = Cache(settings.cache_queries, settings.cache_ttl)
         self.counts: Cache[object, int] = Cache(settings.cache_queries, settings.cache_ttl)
         self.sizes: Cache[object, Size] = Cache(settings.cache_queries, settings.cache_ttl)
+        self.matches: Cache[object, Sequence[int]] = Cache(settings.cache_queries, settings.cache_ttl)
         self.targets: Cache[object, frozenset[str]] = Cache(settings.cache_sections, settings.cache_ttl)
 
 
@@ -67,6 +69,10 @@ class Corpus:
 
         listed = (Synonyms.of(*it, count, analysed.size) for it in synonyms.of(analysed.query, self.stemmer))
         return dataclasses.replace(analysed, synonyms=[it for it in listed if it.others])
+
+    def matching(self, query: str) -> Sequence[int]:
+        """The ids of the sections that match a full-text query that every search asks, in order."""
+        return self._caches.matches.get((self._state, query), lambda: array("q", self.matcher.matching_in_order(query)))
 
     def stem(self, candidates: Sequence[Candidate]) -> None:
         """Give each candidate its stemmed text."""

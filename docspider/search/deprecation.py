@@ -1,17 +1,18 @@
 """Finds the notice that a section, or the class or page around it, is deprecated."""
 
+import bisect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from docspider.changelogs import is_changelog
 from docspider.markup import CODE_BLOCK, unnumbered
-from docspider.store import matching, tokens
+from docspider.store import ids, matching, tokens
 from docspider.store.matching import Matcher, SectionRow
 
 LONGEST = 240  # characters of a notice
 OPENING = 1500  # characters; further down in prose, a notice is about something else than the heading
 
-_WORDS = matching.any_of(["deprecated", "obsolete"])
+WORDS = matching.any_of(["deprecated", "obsolete"])
 # Under these headings, a notice is about the heading above.
 _ABOUT_PARENT = {"description", "overview", "summary", "name", "synopsis", "deprecated", "deprecation", "warning"}
 _LABEL = re.compile(r"\W*(?:Deprecated|DEPRECATED|Obsolete)(?:[\s*_]*(?:$|[.:!,(–—-])| (?:since|in|as of|from)\b)")
@@ -27,11 +28,16 @@ _KIND = re.compile(r" (?:module|package|library|class|interface|function|method|
 _A_MEMBER = re.compile(r"\b(?:option|flag|setting|field|attribute|property)\b", re.IGNORECASE)
 
 
-def notice(row: SectionRow, matcher: Matcher) -> tuple[str, str]:
-    """The nearest notice that covers a section, and the heading that it is about. Both are empty without one."""
+def notice(row: SectionRow, matcher: Matcher, with_words: Sequence[int]) -> tuple[str, str]:
+    """The nearest notice that covers a section, and the heading that it is about. Both are empty without one.
+
+    `with_words` has the ids of the sections that match WORDS, in order: at least those of the section's page.
+    """
     if is_changelog(f"{row.url} {row.title}"):  # its notices are about other things than itself
         return "", ""
-    covering = [it for it in matcher.sections(matcher.on_page(_WORDS, row.page_id)) if _covers(it, row)]
+    first, last = ids.section_range(row.page_id, row.page_id)
+    on_page = with_words[bisect.bisect_left(with_words, first) : bisect.bisect_right(with_words, last)]
+    covering = [it for it in matcher.sections(on_page) if _covers(it, row)]
     for section in sorted(covering, key=lambda section: -len(section.headings)):
         if (found := next(_notices(section), "")) and not _follows_a_subsection(section, matcher):
             return found if len(found) <= LONGEST else found[:LONGEST].rpartition(" ")[0] + " …", _subject(section)

@@ -37,7 +37,7 @@ def excerpt(
     bonus = {n: OPENING * whole * (n == 0) for n in range(len(parts)) if holds[n] or n == 0}
 
     def gain(n: int) -> tuple[float, int]:
-        return bonus[n] + sum(weights[term] for term in holds[n]) * (IN_CODE if parts[n].is_code else 1), -n
+        return bonus[n] + sum(map(weights.__getitem__, holds[n])) * (IN_CODE if parts[n].is_code else 1), -n
 
     def fits(choice: set[int]) -> bool:
         is_possible = sum(len(texts[n]) for n in choice) <= room  # far quicker than joining them

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 
 from docspider import urls
 from docspider.search import deprecation, tables
+from docspider.search.corpus import Corpus
 from docspider.search.excerpts import GAP, excerpt
 from docspider.search.results import Hit
 from docspider.search.signals import AnalysedQuery, Candidate
 from docspider.store import ids
 from docspider.store.matching import Matcher, SectionRow
 from docspider.store.rows import VersionRow
-from docspider.store.tokens import Stemmer
 
 # In characters, four to a token.
 ROOM = 1000
@@ -27,8 +27,7 @@ DISTINCTIVE_WORDS = 12
 def hits(
     ranked: Iterable[Candidate],
     asked: Sequence[AnalysedQuery],
-    matcher: Matcher,
-    stemmer: Stemmer,
+    corpus: Corpus,
     *,
     versions: Sequence[VersionRow],
     limit: int,
@@ -37,6 +36,7 @@ def hits(
     """`asked` is the query and then its other wordings, whose words also guide the excerpts."""
     terms = list({it.term.spellings: it for wording in reversed(asked) for it in wording.terms}.values())
     literals = list(dict.fromkeys(literal for wording in asked for literal in wording.query.literals))
+    matcher, stemmer, maybe_deprecated = corpus.matcher, corpus.stemmer, corpus.matching(deprecation.WORDS)
     room = ROOM
     if max_tokens is not None:
         limit = min(limit, max(1, max_tokens * 4 // LEAST_ROOM))
@@ -57,7 +57,7 @@ def hits(
             excerpt, whole, terms=terms, literals=literals, heading=stemmed.heading, stemmer=stemmer
         )
         text = shown = shorten(room)
-        notice, subject = deprecation.notice(row, matcher)
+        notice, subject = deprecation.notice(row, matcher, maybe_deprecated)
         if notice and notice.removesuffix(" …") not in " ".join(text.split()):
             lead = f"> **{subject}:** {notice}"[: room // 2] + "\n\n"
             text = lead + (shown := shorten(max(room - len(lead), 1)))

@@ -17,6 +17,8 @@ from docspider.store.matching import Matcher, Size
 # LISTED_SHARE of the sections and in at least LEAST_COUNTED, or else in COUNTED of them.
 LISTED_SHARE, LEAST_COUNTED, COUNTED = 0.05, 1000, 8000
 READING_EFFORT = 15  # times the effort: a match that is passed over costs that much less than one that is scored
+RAREST_SHARE = 0.15  # of the effort: every match of the terms that fit into this is scored
+LEAST_CHOICE = 2  # times the limit
 PHRASE_WORDS = range(3, 13)  # a longer query has enough rare words to find a text that it quotes
 FEW_HEADINGS = 100  # too few matches to leave out the sections' text
 
@@ -128,7 +130,7 @@ def _any(terms: Sequence[WeightedTerm]) -> str:
 def _best(matcher: Matcher, terms: Sequence[WeightedTerm], limit: int, effort: int) -> list[tuple[int, float]]:
     """The best matches of the rarest terms. If all are common, only some of their matches are scored."""
     if rare := _rarest(terms, effort):
-        return matcher.best(_any(rare), limit)
+        return matcher.best(_any(rare), limit, _worth_scoring(rare, terms, limit, effort))
     most = READING_EFFORT * effort
     if len(terms) == 1 or _matches(terms) <= most:
         return _best_headed(matcher, terms, limit)
@@ -138,6 +140,21 @@ def _best(matcher: Matcher, terms: Sequence[WeightedTerm], limit: int, effort: i
     if len(found) < limit:
         found = dict(_best_headed(matcher, kept, limit - len(found))) | found
     return sorted(found.items(), key=lambda pair: -pair[1])
+
+
+def _worth_scoring(
+    rare: Sequence[WeightedTerm], terms: Sequence[WeightedTerm], limit: int, effort: int
+) -> set[int] | None:
+    """The sections that have a rare term and any second term, or one of the very rarest. None if those are few."""
+    if _matches(rare) <= RAREST_SHARE * effort or not all(it.frequency.section_ids for it in rare):
+        return None
+    worth = {id_ for it in _rarest(rare, int(RAREST_SHARE * effort)) for id_ in it.frequency.section_ids}
+    seen: set[int] = set()
+    for n, it in enumerate(sorted(terms, key=lambda it: it.frequency.sections)):
+        worth.update(seen.intersection(it.frequency.section_ids))
+        if n < len(rare):
+            seen.update(it.frequency.section_ids)
+    return worth if len(worth) >= LEAST_CHOICE * limit else None
 
 
 def _best_headed(matcher: Matcher, terms: Sequence[WeightedTerm], limit: int) -> list[tuple[int, float]]:

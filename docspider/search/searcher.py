@@ -126,7 +126,7 @@ class Searcher:
         is_weak = suggestions.is_weak(asked, ranked) and suggestions.is_weak([analysed], alone)
         if unknown_words or mention or is_weak:
             terms = suggestions.nearest_terms(analysed, unknown, ranked, matcher, among)
-        found = hits.hits(ranked, asked, matcher, corpus.stemmer, versions=versions, limit=limit, max_tokens=max_tokens)
+        found = hits.hits(ranked, asked, corpus, versions=versions, limit=limit, max_tokens=max_tokens)
         notes += filter(None, [mention])
         displaced = wordings.displaced(alone, found)
         return Results(found, own.mode, unknown_words, corrections, tuple(notes), terms, displaced)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     Vector = NDArray[np.float32]
 
 RETRY_SECONDS = 30  # after a failure, so that a dead endpoint does not hold up every search
+THREADS = min(max((os.cpu_count() or 1) - 1, 1), 4)  # one core is left to the search that waits for them
 
 
 class SemanticIndex:
@@ -120,7 +122,7 @@ class SemanticIndex:
 class VectorSearches:
     """The searches by vectors for one query and its other wordings.
 
-    They run in a second thread. The model and NumPy free the interpreter, so the keyword search goes on meanwhile.
+    They run in other threads. The model and NumPy free the interpreter, so the keyword search goes on meanwhile.
     """
 
     def __init__(self, index: SemanticIndex | None, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
@@ -133,24 +135,29 @@ class VectorSearches:
         """Start to embed each text, and to find so many sections nearest to it."""
         if not self._prepare:
             return
-        thread = ThreadPoolExecutor(1)
         for text, count in counts.items():
             # No thread starts once a program's main thread has ended. `result` then does the work, or meets the error.
             with contextlib.suppress(EmbeddingError, RuntimeError):
-                self._started[text] = thread.submit(_with_nearest, self._prepare(text), count)
-        thread.shutdown(wait=False)
+                self._started[text] = _threads(os.getpid()).submit(_with_nearest, self._prepare(text), count)
 
     def has_started(self, text: str) -> bool:
         return text in self._started
 
     def result(self, text: str) -> "VectorSearch | None":
+        """If no thread has been free for the text yet, this one does the work instead of waiting."""
         try:
-            if text in self._started:
+            if text in self._started and not self._started[text].cancel():
                 return self._started[text].result()
             return self._prepare(text)() if self._prepare else None
         except EmbeddingError as error:
             self.failures[text] = str(error)
             return None
+
+
+@functools.cache
+def _threads(process_id: int) -> ThreadPoolExecutor:
+    """Threads are kept, since starting one takes a twentieth of a search. A forked process needs its own."""
+    return ThreadPoolExecutor(THREADS, "vector-search")
 
 
 def _with_nearest(embed: "Callable[[], VectorSearch]", count: int) -> "VectorSearch":

@@ -13,7 +13,7 @@ from docspider.store import ids
 
 # Comparing sign bits picks a shortlist, and only that gets exact cosines. This is its share of the rows, and its
 # bounds.
-SHORTLIST_SHARE, LEAST_SHORTLIST, MOST_SHORTLIST = 0.03, 300, 1000
+SHORTLIST_SHARE, LEAST_SHORTLIST, MOST_SHORTLIST = 0.01, 100, 1000
 UNRELATED = 0.15  # a cosine below this makes no section a candidate
 ROWS_AT_ONCE = 4096
 PAGE_MEANS_KEPT = 512  # for each version

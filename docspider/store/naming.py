@@ -15,6 +15,8 @@ _MATCHING = "SELECT rowid FROM sections_fts WHERE sections_fts MATCH ? AND rowid
 _OPENING = "substr(s.text, 1, 300)"  # enough to tell two sections apart
 _ABOVE = "url || s.title || parents || ifnull(heading, '') || symbols"
 _EVERYTHING = f"replace({_ABOVE} || anchor || other_anchors || s.text, '-', '')"  # a folder may be in kebab case
+_UNESCAPED = r"replace(ifnull(heading, '') || ' ' || text, '\_', '_')"
+_MOST_READ = 500  # sections of a version in which a name's exact spelling is looked for
 
 
 class NamedSection(NamedTuple):
@@ -107,19 +109,22 @@ class SectionFinder:
             found += matches[:most]
         return self._listed(found, near)
 
-    def pages_mentioning(self, name: str, most: int) -> list[int]:
-        query = f"SELECT DISTINCT rowid >> {ids.SECTION_BITS} FROM ({_MATCHING}) LIMIT ?"
+    def pages_spelling(self, name: str, most: int) -> list[int]:
+        """Up to `most` pages of each version that have a name exactly, and not just words with its stems."""
+        query = f"""SELECT DISTINCT id >> {ids.SECTION_BITS} FROM sections
+                    WHERE id IN ({_MATCHING} LIMIT {_MOST_READ}) AND instr({_UNESCAPED}, ?) LIMIT ?"""
         phrase = any_of([" ".join(tokens.words(name))])
-        return [page_id for bounds in self._ranges for (page_id,) in self._execute(query, (phrase, *bounds, most))]
+        return [page for bounds in self._ranges for (page,) in self._execute(query, (phrase, *bounds, name, most))]
 
     def containing(self, parts: Sequence[str]) -> list[NamedSection]:
         """The sections that have each of these parts of words in their address, title, headings or symbols."""
         having, likes = _having(_ABOVE, parts)
         return self._select(f"s.id BETWEEN ? AND ?{having}", lambda bounds: (*bounds, *likes))
 
-    def anchoring(self, parts: Sequence[str]) -> list[NamedSection]:
-        """The sections that have each of these parts of words in their anchors."""
-        return self._listed([id_ for it in self._versions for id_ in self._anchors(it).having(_plain_parts(parts))])
+    def anchoring(self, parts: Sequence[str], near: Collection[str] = ()) -> list[NamedSection]:
+        """The sections that have each of these parts of words in their anchors, and the words `near` anywhere."""
+        parts = _plain_parts(parts)
+        return self._listed([id_ for it in self._versions for id_ in self._anchors(it).having(parts)], near)
 
     def on_page(self, page_id: int) -> list[NamedSection]:
         return self._rows("s.id BETWEEN ? AND ?", ids.section_range(page_id, page_id), "s.text")
