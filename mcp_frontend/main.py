@@ -45,6 +45,12 @@ _NEEDS = {
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     help="The folder that load_dir may read.",
 )
+@click.option(
+    "--processes",
+    type=click.IntRange(1, 64),
+    default=lambda: min(os.cpu_count() or 1, 2),
+    help="The most processes that search under steady load.  [default: 2, or 1 on one core]",
+)
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, in place of stdio.")
 @click.option("--web", is_flag=True, help="Also serve the web page, on the same port.")
 @click.option("--host", default="127.0.0.1", show_default=True, help=f"Any but loopback needs {TOKEN_VARIABLE}.")
@@ -58,6 +64,7 @@ def serve(
     allow_fetch: bool,
     allow_private: tuple[str, ...],
     load_root: Path | None,
+    processes: int,
     http: bool,
     web: bool,
     host: str,
@@ -78,7 +85,12 @@ def serve(
 
     chosen = offered(",".join(tools).replace(",", " ").split(), allow_fetch=allow_fetch)
     knowledge = Knowledge(
-        offline=not allow_fetch, sources=source, private_hosts=allow_private, project=project, closest=True
+        offline=not allow_fetch,
+        sources=source,
+        private_hosts=allow_private,
+        project=project,
+        closest=True,
+        processes=processes,
     )
     telemetry.start(knowledge.settings, own_process=True)
     background = BackgroundTasks(knowledge)

@@ -24,7 +24,6 @@ from mcp_frontend.version_notes import may_need_notes, with_notes
 
 logger = logging.getLogger(__name__)
 
-_READERS = 2  # more threads only contend for the interpreter, and each holds a connection with its cache
 _LONGEST_ERROR = 4000
 
 
@@ -45,7 +44,8 @@ class DocsServer(Server[Any]):
         self._definitions = {name: types.Tool.model_validate(tool.definition()) for name, tool in tools.items()}
         self._pages = PageReader(knowledge)
         self._fetching = FetchTools(knowledge, load_root)
-        self._threads = anyio.CapacityLimiter(_READERS)
+        # More threads would only contend for the interpreter, and each holds a connection with its cache.
+        self._threads = anyio.CapacityLimiter(knowledge.processes + 1)
         self._readers: dict[str, Callable[..., str]] = {
             "query_knowledge": functools.partial(excerpts.query_knowledge, knowledge, can_read="read_page" in tools),
             "read_page": self._pages.read_page,

@@ -18,7 +18,8 @@ from docspider.knowledge.sources import SourceCatalog, split_version
 from docspider.knowledge.stats import ReadLog, Status, hit_rate
 from docspider.knowledge.subprocesses import CommandRunner
 from docspider.records import MenuEntry
-from docspider.search import Cache, Hit, Mode, Results, Searcher
+from docspider.search import Cache, Hit, Mode, Results
+from docspider.search.pool import SearchPool
 from docspider.store import counts
 from docspider.store.reader import Index
 from docspider.store.rows import VersionRow
@@ -66,6 +67,8 @@ class Knowledge:
 
     The lock files in the folder `project` choose each source's version. With `closest`, asking for a version that is
     not indexed gets the nearest one, in place of UnknownSourceError.
+
+    While several threads keep searching, up to `processes` processes share that work, this one included.
     """
 
     def __init__(
@@ -78,11 +81,15 @@ class Knowledge:
         private_hosts: Sequence[str] | None = None,
         project: str | os.PathLike[str] | None = None,
         closest: bool = False,
+        processes: int = 1,
     ) -> None:
+        if processes < 1:
+            raise ConfigError(f"processes counts this one too, so it must be 1 or more, not {processes}.")
         if home is not None and config is not None:
             raise ConfigError("Give `home` or `config`, not both: a configuration has its own data folder.")
         self.config = config or load_config(home=home)
         self.offline = offline
+        self.processes = processes
         self.settings = self.config.settings
         self.index = Index(self.settings.database)
         self.catalog = SourceCatalog(
@@ -121,7 +128,7 @@ class Knowledge:
         Raises NoIndexError before the first crawl, and UnknownSourceError.
         """
         with telemetry.searching(mode), self.index.snapshot() as snapshot:
-            return self._searcher.search(
+            return self._searches.search(
                 snapshot,
                 self.catalog.select_several(snapshot.versions(), source, version),
                 query,
@@ -202,14 +209,14 @@ class Knowledge:
             hit_rate=hit_rate(self.log.reads),
             repeated_reads=len(self.log.repeats),
             repeat_hit_rate=hit_rate(self.log.repeats),
-            caches={**self._searcher.cache_stats(), "parsed_pages": self._lookup.pages.stats()},
+            caches={**self._searches.own.cache_stats(), "parsed_pages": self._lookup.pages.stats()},
         )
 
     def warm(self) -> None:
         """Load the model and the vectors now, so that the first search need not."""
         if self.index.versions():
             with self.index.snapshot() as snapshot:
-                self._searcher.warm(snapshot, self.catalog.select(snapshot.versions(), None, None))
+                self._searches.own.warm(snapshot, self.catalog.select(snapshot.versions(), None, None))
 
     def read(self, target: str, *, source: str | None = None, version: str | None = None) -> Page:
         """The stored copy of a page or section, however old. Raises NotStoredError; never fetches."""
@@ -285,6 +292,7 @@ class Knowledge:
             name, version = split_version(source)
             name = self.catalog.of_source(self.index.versions(), name)[0].source
             self.commands.start("remove", "--yes", "--", f"{name}@{version}" if version else name).wait()
+        self._searches.close()
         self._empty_caches()
 
     def close(self, *, wait: bool = True) -> None:
@@ -293,6 +301,7 @@ class Knowledge:
             self._fetcher.join()
         self.commands.stop()
         self._fetcher.join()
+        self._searches.close()
         self.index.close()
 
     def __enter__(self) -> Self:
@@ -302,7 +311,7 @@ class Knowledge:
         self.close(wait=error is None)
 
     def _empty_caches(self) -> None:
-        self._searcher = Searcher(self.settings)
+        self._searches = SearchPool(self.settings, self.processes)
         self._comparisons: Cache[Hashable, Comparison] = Cache(_COMPARISONS_KEPT, self.settings.cache_ttl)
         self._lookup.clear()
         self.log.clear()

@@ -1,0 +1,62 @@
+"""An extra process of `pool.py`. It answers the pickled requests on its stdin, and ends when that closes.
+
+The first request has the settings and the versions to load, and each later one a search.
+"""
+
+import contextlib
+import gc
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from docspider.search.pool import Identity, identities
+from docspider.search.results import Results
+from docspider.search.searcher import Searcher
+from docspider.store.reader import Index, Snapshot
+from docspider.store.rows import VersionRow
+
+
+def _answers(requests: Iterator[Any]) -> Iterator[Results | None]:
+    """None stands for any failure. The pool then searches by itself, and reports what it meets."""
+    settings, wanted = next(requests)
+    index, searcher = Index(settings.database), Searcher(settings)
+    with contextlib.suppress(Exception), index.snapshot() as snapshot:
+        searcher.warm(snapshot, _versions(snapshot, wanted))
+    gc.freeze()
+    gc.enable()
+    yield None
+    for wanted, query, options in requests:
+        results = None
+        with contextlib.suppress(Exception), index.snapshot() as snapshot:
+            results = searcher.search(snapshot, _versions(snapshot, wanted), query, **options)
+        yield results
+
+
+def _versions(snapshot: Snapshot, wanted: Sequence[Identity]) -> list[VersionRow]:
+    stored = dict(zip(identities(snapshot.versions()), snapshot.versions(), strict=True))
+    return [stored[identity] for identity in wanted]
+
+
+def _requests() -> Iterator[Any]:
+    while True:
+        yield pickle.load(sys.stdin.buffer)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    pipe = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a library may print
+    gc.disable()  # loading makes many objects and no garbage
+    gc.set_threshold(10_000)
+    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):  # the parent has ended
+        for answer in _answers(_requests()):
+            pipe.write(pickle.dumps(answer))
+            pipe.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
