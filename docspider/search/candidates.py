@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 CANDIDATES = {"keyword": 45, "hybrid": 30, "semantic": 45}
 EFFORT = {"keyword": 5000, "hybrid": 2000}
 MOST_CANDIDATES = 3000
-FOR_OTHER_WORDING = 9  # from each method
+FOR_OTHER_WORDING = 6  # from each method
 STEMMED = 20  # of the query's own candidates
 
 
