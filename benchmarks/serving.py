@@ -87,7 +87,8 @@ class Client:
         return len(queries) / seconds
 
     def memory(self) -> float:
-        return psutil.Process(self.process.pid).memory_info().rss / MB
+        server = psutil.Process(self.process.pid)
+        return sum(process.memory_info().rss for process in (server, *server.children())) / MB
 
 
 @contextlib.contextmanager
@@ -104,13 +105,18 @@ def connected(home: Path, command: Sequence[object] = SERVER) -> Iterator[Client
 
 
 def on_new_servers(
-    runs: int, home: Path, work: Callable[[Client], float], earlier: Sequence[str] = (), **arguments: str
+    runs: int,
+    home: Path,
+    work: Callable[[Client], float],
+    earlier: Sequence[str] = (),
+    at_once: int = 1,
+    **arguments: str,
 ) -> tuple[float, float]:
     """The medians of what `work` measures and of the memory, over servers that have answered only `earlier`."""
     results = []
     for _ in range(runs):
         with connected(home) as client:
-            client.ask(earlier, **arguments)
+            client.ask(earlier, at_once, **arguments)
             results.append((work(client), client.memory()))
     figure, memory = map(statistics.median, zip(*results, strict=True))
     return figure, memory
@@ -125,12 +131,16 @@ def run(runs: int) -> None:
 
     for state, earlier in (("new server", []), (f"after {len(titles)} other queries", titles)):
         for where, arguments in (("all sources", {}), ("one source", {"source": "python"})):
-            ms, _ = on_new_servers(runs, HOME, functools.partial(Client.p95_ms, **arguments), earlier, **arguments)
+            work = functools.partial(Client.p95_ms, **arguments)
+            ms, memory = on_new_servers(runs, HOME, work, earlier, **arguments)
             show(f"hybrid query, {where}, {state}: p95", ms, "ms", 30)
+            if earlier and not arguments:
+                show("server memory", memory, "MB", 250)
     _other_wordings(runs)
-    rate, memory = on_new_servers(runs, HOME, lambda client: client.per_second(QUERIES, AT_ONCE), titles)
-    show(f"one server, {AT_ONCE} queries at once", rate, "/s", 100, at_least=True)
-    show("server memory", memory, "MB", 250)
+    # Under steady load the earlier queries come at once too, and so the server's extra process is running.
+    for load, at_once in (("sudden", 1), ("steady", AT_ONCE)):
+        rate, memory = on_new_servers(runs, HOME, lambda client: client.per_second(QUERIES, AT_ONCE), titles, at_once)
+        show(f"one server, {AT_ONCE} queries at once, {load} load", rate, "/s", 100, f"{memory:.0f} MB", at_least=True)
     rate = statistics.median(_several_clients(titles) for _ in range(runs))
     show(f"{CLIENTS} clients, each with its own server", rate, "/s", 100, at_least=True)
 

@@ -143,7 +143,7 @@ def _build_models_on_use() -> None:
 
 def _claim_stdout() -> IO[str]:
     """Keep the real stdout for the protocol. Whatever else prints from now on, in any library, goes to stderr."""
-    protocol_out = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace", newline="\n")
+    protocol_out = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8", errors="replace", newline="\n")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return protocol_out

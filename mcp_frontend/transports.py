@@ -14,9 +14,16 @@ from docspider.web.server import behind_token, front, listen, run, security
 logger = logging.getLogger(__name__)
 
 
+class _LineBuffered(anyio.AsyncFile[str]):
+    async def flush(self) -> None:
+        """Writing a line has flushed it, so a message need not go to a thread and back a second time."""
+
+
 def serve_stdio(server: Server[Any], protocol_out: IO[str]) -> None:
+    """`protocol_out` must be line-buffered."""
+
     async def serve() -> None:
-        async with stdio_server(stdout=anyio.wrap_file(protocol_out)) as (incoming, outgoing):
+        async with stdio_server(stdout=_LineBuffered(protocol_out)) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(serve)
