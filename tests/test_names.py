@@ -276,6 +276,14 @@ def test_of_two_definitions_the_one_that_links_lead_to_answers():
     assert "For all." in text and text.endswith(f"Also defined at {SITE}a.html#size")
 
 
+def test_pages_that_only_have_a_names_words_do_not_hide_the_links_to_it():
+    pages = {f"a{n}.html": (f"Advice {n}", f"<p>Pool sizes vary by {n}.</p>") for n in range(30)}
+    pages["b.html"] = "Limits", "<h2 id='s2'>Connections</h2><p>How many stay open.</p>"
+    pages["c.html"] = "Members", "<p>Raise <a href='b.html#s2'>pool_size</a> first.</p>"
+    store_html(pages)
+    assert Knowledge(offline=True).read("pool_size").text.endswith("How many stay open.")
+
+
 def test_a_member_that_two_classes_share_word_for_word_is_not_ambiguous():
     store_html({f"{name}.html": (f"Class {name}", member("dim", "", "Inherited.")) for name in ("Lamp", "Torch")})
     assert Knowledge(offline=True).read("dim").text.endswith("Inherited.")

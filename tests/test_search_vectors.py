@@ -1,5 +1,7 @@
+import os
 import random
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import commands
@@ -9,7 +11,7 @@ from searching import ROOT, Endpoint, found, put, search, settings
 
 from docspider import embeddings
 from docspider.embeddings import Backfill, endpoint
-from docspider.search import Searcher, candidates, coverage, ranking
+from docspider.search import Searcher, candidates, coverage, ranking, semantic
 from docspider.search.similarity import VectorMatrix, VectorSearch
 from docspider.store import vectors
 from docspider.store.writer import Writer
@@ -52,6 +54,17 @@ def test_a_search_needs_no_second_thread(server, monkeypatch):
     searcher = embedded(server)
     monkeypatch.setattr("concurrent.futures.thread._shutdown", True)  # as after a program's main thread has ended
     results = search("hound", searcher=searcher, also=["puppy"])
+    assert (results.mode, results.hits[0].title) == ("hybrid", "Pets")
+
+
+def test_a_search_does_not_wait_for_threads_that_others_keep_busy(server):
+    searcher, release = embedded(server), threading.Event()
+    others = [semantic._threads(os.getpid()).submit(release.wait, 60) for _ in range(semantic.THREADS)]
+    try:
+        results = search("hound", searcher=searcher, also=["puppy"])
+        assert not any(other.done() for other in others)
+    finally:
+        release.set()
     assert (results.mode, results.hits[0].title) == ("hybrid", "Pets")
 
 
