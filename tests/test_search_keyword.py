@@ -257,22 +257,6 @@ def test_two_common_words_are_found_together_in_the_text_when_there_are_too_many
     assert found("index table row")[0] == "both#other"
 
 
-@pytest.mark.parametrize(
-    ("with_both", "last", "query"),
-    [
-        (100, "## Table row\n\nText.", "table row"),
-        (100, "## Gizmo\n\nText.", "table row gizmo"),  # one word is enough if it is very rare
-        (0, "## Table\n\nTable.", "table row"),  # or if few sections have two
-    ],
-)
-def test_the_best_match_is_among_those_that_are_scored(monkeypatch, with_both, last, query):
-    monkeypatch.setitem(candidates.EFFORT, "keyword", 450)
-    texts = ["A table."] * 100 + ["A row."] * 100 + ["The row of a table."] * with_both + ["Other."] * 400
-    sections = [f"## Part {n}\n\n{text} Number {n}." for n, text in enumerate(texts)]
-    put({"all": "\n\n".join(["# All", *sections]), "last": f"# Last\n\n{last}"})
-    assert found(query, rerank=False)[0].startswith("last#")
-
-
 @pytest.mark.parametrize("effort", [2, 30])
 @pytest.mark.parametrize("with_both", [1, 50])
 def test_a_heading_with_the_words_is_found_when_all_of_them_are_common(monkeypatch, effort, with_both):

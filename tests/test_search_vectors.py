@@ -68,6 +68,24 @@ def test_a_search_does_not_wait_for_threads_that_others_keep_busy(server):
     assert (results.mode, results.hits[0].title) == ("hybrid", "Pets")
 
 
+@pytest.mark.parametrize(
+    ("with_both", "last", "query"),
+    [
+        (100, "## Table row\n\nText.", "table row"),
+        (100, "## Gizmo\n\nText.", "table row gizmo"),  # one word is enough if it is very rare
+        (0, "## Table\n\nTable.", "table row"),  # or if few sections have two
+    ],
+)
+def test_the_best_match_is_among_those_that_are_scored(server, monkeypatch, with_both, last, query):
+    monkeypatch.setitem(candidates.EFFORT, "hybrid", 450)
+    monkeypatch.setattr(VectorSearch, "best", lambda *_: [])  # so that only the words propose sections
+    texts = ["A table."] * 100 + ["A row."] * 100 + ["The row of a table."] * with_both + ["Other."] * 400
+    sections = [f"## Part {n}\n\n{text} Number {n}." for n, text in enumerate(texts)]
+    searcher = embedded(server, {"all": "\n\n".join(["# All", *sections]), "last": f"# Last\n\n{last}"})
+    best = max(search(query, searcher=searcher, rerank=False).hits, key=lambda hit: hit.explanation["bm25"])
+    assert best.title == "Last"
+
+
 @pytest.mark.parametrize("damage", ["DELETE FROM page_lengths", "UPDATE page_lengths SET sections = 0"])
 def test_the_sections_of_damaged_pages_get_vectors(server, damage):
     put(PAGES)

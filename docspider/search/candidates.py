@@ -57,8 +57,11 @@ def propose(
     def by_words(mode: Mode) -> dict[int, float]:
         if mode == "semantic":
             return {}
-        found = keyword.candidates(matcher, query, analysed.terms, count(mode), among, effort=EFFORT[mode])
-        if mode == "keyword":  # vectors find those sections anyway
+        is_alone = mode == "keyword"
+        found = keyword.candidates(
+            matcher, query, analysed.terms, count(mode), among, effort=EFFORT[mode], is_alone=is_alone
+        )
+        if is_alone:  # vectors find those sections anyway
             return keyword.by_synonyms(matcher, analysed.synonyms, count(mode) // 3, among) | found
         return found
 

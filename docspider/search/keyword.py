@@ -91,15 +91,21 @@ def candidates(
     among: Collection[int] | None,
     *,
     effort: int,
+    is_alone: bool,
 ) -> dict[int, float]:
     """Map candidate section ids to their BM25, as a share of the best.
 
     Sections that define a name in the query, or have all of it word for word, are included. FTS5 takes a microsecond or
     two to score a match, so it is given only the terms that stay within `effort` matches; the reranker scores the rest.
+    Unless this search `is_alone`, vectors propose sections too, and fewer of the matches need scoring.
     """
     found = []
-    if terms:
-        found = _best(matcher, terms, limit, effort) if among is None else matcher.best(_any(terms), limit, among)
+    if terms and among is not None:
+        found = matcher.best(_any(terms), limit, among)
+    elif rare := _rarest(terms, effort):
+        found = matcher.best(_any(rare), limit, None if is_alone else _worth_scoring(rare, terms, limit, effort))
+    elif terms:
+        found = _best_of_common(matcher, terms, limit, effort)
     scores = {id_: score / found[0][1] for id_, score in found}
     words = tokens.words(query.text)
     if len(words) in PHRASE_WORDS and any(it.frequency.sections < COUNTED for it in terms):
@@ -127,10 +133,10 @@ def _any(terms: Sequence[WeightedTerm]) -> str:
     return matching.any_of(spelling for weighted in terms for spelling in weighted.term.spellings)
 
 
-def _best(matcher: Matcher, terms: Sequence[WeightedTerm], limit: int, effort: int) -> list[tuple[int, float]]:
-    """The best matches of the rarest terms. If all are common, only some of their matches are scored."""
-    if rare := _rarest(terms, effort):
-        return matcher.best(_any(rare), limit, _worth_scoring(rare, terms, limit, effort))
+def _best_of_common(
+    matcher: Matcher, terms: Sequence[WeightedTerm], limit: int, effort: int
+) -> list[tuple[int, float]]:
+    """The best matches of terms that are all common. Only some of their matches are scored."""
     most = READING_EFFORT * effort
     if len(terms) == 1 or _matches(terms) <= most:
         return _best_headed(matcher, terms, limit)

@@ -124,8 +124,6 @@ class Matcher:
 
     def words_in_use(self, words: Sequence[str]) -> list[str]:
         """Return those of the words whose stems occur in the index."""
-        if not (words and self.some(any_of(words), 1, None)):  # mostly none does, which one query tells sooner
-            return []
         matching = self._matching.replace(":query", """'"' || replace(word.value, '"', ' ') || '"'""")
         rows = self._execute(
             f"SELECT word.value FROM json_each(?) word WHERE EXISTS (SELECT 1 {matching})",
