@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import functools
 import gzip
+import time
 from datetime import datetime
 
 import inprocess
@@ -348,6 +349,56 @@ def test_the_first_pages_are_searchable_before_the_sitemaps_and_an_interruption_
     assert "its first crawl has not finished" in ask("search", "walrus")
     store.crawl(refresh=False)
     assert store.pages().keys() == {*menu, "/docs/unlinked.html"}
+
+
+def sitemap_index(site, sizes):
+    """Serve dated sitemaps with so many pages each. Returns the index's address and the pages' paths."""
+    parts = {f"/map{at}.xml": [f"/docs/p{at}-{number}.html" for number in range(size)] for at, size in enumerate(sizes)}
+    for part, paths in parts.items():
+        site.routes |= {path: page(f"Walrus {path}") for path in paths}
+        entries = "".join(f"<url><loc>{site.url(path)}</loc><lastmod>2024-05-01</lastmod></url>" for path in paths)
+        site[part] = f"<urlset>{entries}</urlset>"
+    entries = "".join(f"<sitemap><loc>{site.url(part)}</loc></sitemap>" for part in parts)
+    site["/index.xml"] = f"<sitemapindex>{entries}</sitemapindex>"
+    return site.url("/index.xml"), [path for paths in parts.values() for path in paths]
+
+
+def test_a_sitemap_sources_first_pages_are_searchable_before_its_last_sitemap_and_dates_confirm_them(site, home):
+    url, paths = sitemap_index(site, [3, FIRST_PAGES, 5])
+    store, last, early = Store(home, url, kind="sitemap"), site.routes["/map2.xml"], []
+
+    def once_pages_are_stored(_):
+        deadline = time.monotonic() + 20
+        while len(store.pages()) < FIRST_PAGES and time.monotonic() < deadline:
+            time.sleep(0.05)
+        early.extend(store.pages())
+        return last
+
+    site["/map2.xml"] = once_pages_are_stored
+    assert store.crawl().added == len(paths) and set(early) == set(paths[:FIRST_PAGES])
+    assert sorted(path for path in site.take_paths() if path in paths) == sorted(paths)
+
+    let_hours_pass(24)
+    report = store.crawl(refresh=False)
+    assert (report.confirmed, report.removed, report.pages) == (len(paths) * 6 // 7, 0, len(paths))
+
+
+def test_a_sitemap_source_that_is_interrupted_between_its_sitemaps_loses_no_page(site, home, monkeypatch):
+    url, paths = sitemap_index(site, [FIRST_PAGES + 2, 5])
+    store, read = Store(home, url, kind="sitemap"), Listings._read
+
+    async def interrupted(listings, address, start):
+        if address.endswith("/map1.xml"):
+            await listings._run.items.join()
+            await listings._run.wait_for_pipelines()
+            listings._run.stop("interrupted")
+        return await read(listings, address, start)
+
+    with monkeypatch.context() as patches:
+        patches.setattr(Listings, "_read", interrupted)
+        store.crawl()
+    assert store.pages().keys() == set(paths[:FIRST_PAGES])
+    assert store.crawl(refresh=False).ok and store.pages().keys() == set(paths)
 
 
 def test_an_empty_index_says_when_a_crawl_is_under_way(home):

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from docspider import urls
@@ -32,10 +32,19 @@ class Listings:
         self._fetcher, self._run, self._report, self._known = fetcher, fetcher.run, fetcher.report, known
         self._facts, self._inherited = facts, facts.with_moved(known)
 
-    async def pages(self, addresses: Iterable[str], *, site: str, ask: bool, ask_for_dates: bool) -> list[str]:
+    async def pages(
+        self,
+        addresses: Iterable[str],
+        *,
+        site: str,
+        ask: bool,
+        ask_for_dates: bool,
+        meanwhile: Callable[[list[str]], Awaitable[None]] | None = None,
+    ) -> list[str]:
         """The entries on the host of `site`. No other host is contacted.
 
         Dates are never taken from a stored sitemap, so `ask_for_dates` reads those again that had some.
+        `meanwhile` is given the entries of each listing after which others remain to be read.
         """
         waiting = deque(url for url in dict.fromkeys(addresses) if urls.same_host(url, site))
         seen, pages = set(waiting), []
@@ -49,7 +58,7 @@ class Listings:
             named = [*children, *entries]
             if named and not any(urls.same_host(entry, site) for entry in named):
                 self._report.warn(f"{url} lists only another host, {urls.origin(named[0])}, and was ignored.")
-            pages += [entry for entry in entries if urls.same_host(entry, site)]
+            pages += (found := [entry for entry in entries if urls.same_host(entry, site)])
             for child in children:
                 if len(seen) >= MAX_LISTINGS:
                     if (limit := f"Only the first {MAX_LISTINGS} sitemaps were read.") not in self._report.limits:
@@ -58,6 +67,8 @@ class Listings:
                 if child not in seen and urls.same_host(child, site):
                     seen.add(child)
                     waiting.append(child)
+            if meanwhile and found and waiting:
+                await meanwhile(found)
         return pages
 
     def dates(self) -> dict[str, float]:

@@ -1,8 +1,9 @@
 """The course of a crawl over HTTP: learn about the site, read its listings, walk, remove what is gone."""
 
 import dataclasses
+import functools
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from docspider import urls
 from docspider.config.model import UNVERSIONED
@@ -30,7 +31,7 @@ NOTHING_STORED = (
     "No page with any text was found. Start at one of the manual's topics, check --scope, --include and --exclude, "
     "or try --render always."
 )
-FIRST_PAGES = 20  # of a new site, which agents can search while its sitemaps are read
+FIRST_PAGES = 20  # of a new version, which agents can search while its sitemaps are read
 _REFUSALS = ("HTTP 403", "login required")
 
 
@@ -50,6 +51,7 @@ class WalkedKind(SourceKind):
         is_due = due(self.before.surveyed_at, source.ttl_of(source.url), time.time())
         is_due |= bool(self.earlier and self.earlier.incomplete.startswith(expiry.STALE))
         self._is_signed_out = False
+        self._first_walk: Walk | None = None  # of a new version, begun before all its listings are read
         self._asks = job.refresh or job.force or is_due or self.before.surveyed_with != self.rules
 
     async def learn(self) -> SiteFacts:
@@ -93,15 +95,21 @@ class WalkedKind(SourceKind):
             return self.run.reports.remove(report)
         self.claim(name, facts.start)
         facts = self._with_former_bases(facts, name)
-        is_new_site = self.has_scope and not writer.version_named(self.source.name, name)
-        walk = await self._take_first_pages(name, facts) if is_new_site else None
+        is_new = not writer.version_named(self.source.name, name)
+        if is_new and self.has_scope:
+            await self._take_first_pages(name, facts)
         known = visits.load(writer.connection, self.earlier.id, "listing") if self.earlier else {}
         listings = Listings(self.fetcher, facts, known)
         listed = await listings.pages(
-            facts.listings, site=facts.start, ask=self._asks, ask_for_dates=self._wants_dates(known)
+            facts.listings,
+            site=facts.start,
+            ask=self._asks,
+            ask_for_dates=self._wants_dates(known),
+            meanwhile=functools.partial(self._take_first_pages, name, facts) if is_new else None,
         )
         if why := self.why_unlisted(listings):
             return await self._fail(why)
+        walk = self._first_walk
         with writer.transaction():
             version = walk.update.version if walk else self._put_version(name, facts)
             writer.set_profile(version.id, facts.to_json())
@@ -122,15 +130,20 @@ class WalkedKind(SourceKind):
             report.marks.clear()  # the wait for the listings says nothing of the pace
         return await self._walk(walk or self._new_walk(version, facts, dates), listed, listings)
 
-    async def _take_first_pages(self, name: str, facts: SiteFacts) -> Walk:
-        """Begin a new version with the top of its menu, since reading the listings may take minutes."""
-        with self.writer.transaction():
-            version = self._put_version(name, facts)
-            # The survey counts only once the listings are stored, so that the crawl after a kill reads them.
-            self.writer.set_profile(version.id, dataclasses.replace(facts, surveyed_at=0).to_json())
-        walk = self._new_walk(version, facts, {})
-        await walk.run(more_to_come=True, most=FIRST_PAGES)
-        return walk
+    async def _take_first_pages(self, name: str, facts: SiteFacts, listed: Sequence[str] = ()) -> None:
+        """Begin a new version with the top of its menu or the first `listed`, as all the listings may take minutes."""
+        if self.report.done >= FIRST_PAGES:
+            return
+        if self._first_walk is None:
+            with self.writer.transaction():
+                version = self._put_version(name, facts)
+                # The survey counts only once the listings are stored, so that the crawl after a kill reads them.
+                self.writer.set_profile(version.id, dataclasses.replace(facts, surveyed_at=0).to_json())
+            self._first_walk = self._new_walk(version, facts, {})
+        for url in listed:
+            if not url.endswith(".md"):  # which may be the twin of a page in a later listing
+                self._first_walk.frontier.offer(url, 0, Tier.LISTING)
+        await self._first_walk.run(more_to_come=True, most=FIRST_PAGES)
 
     def _put_version(self, name: str, facts: SiteFacts) -> VersionRow:
         version = self.writer.put_version(self.source, name, remembered=self.job.remembered, title=facts.profile.title)
