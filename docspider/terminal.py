@@ -56,10 +56,11 @@ def span(seconds: float) -> str:
     return count(int(max(seconds, 0)), "second")
 
 
-def how_far(done: int, total: int, seconds_left: int | None) -> str:
+def how_far(done: int, total: int, seconds_left: int | None, *, at_least: bool = False) -> str:
     """A running crawl's progress in words."""
-    left = "" if seconds_left is None else f", about {span(seconds_left)} left"
-    return f"{done:,} of about {count(total, 'page')}{left}"
+    roughly = "at least" if at_least else "about"
+    left = "" if seconds_left is None else f", {roughly} {span(seconds_left)} left"
+    return f"{done:,} of {roughly} {count(total, 'page')}{left}"
 
 
 def byte_size(size: float) -> str:

@@ -16,7 +16,7 @@ from loopback import Reply, page, redirect
 
 from docspider import Knowledge
 from docspider.config.model import DAY
-from docspider.crawling import trust
+from docspider.crawling import trust, update
 from docspider.crawling.listings import Listings
 from docspider.crawling.report import Report, summary
 from docspider.crawling.trust import DatedPage
@@ -24,6 +24,8 @@ from docspider.navigation.listings import end_of_lastmod, read_listing
 from docspider.sources.walked import FIRST_PAGES
 from docspider.store import locks
 from docspider.store.visits import Visit
+from docspider.store.writer import Writer
+from docspider.terminal import how_far
 
 NOW, OLD = 10**9, 10**8
 LASTMODS = {
@@ -415,3 +417,23 @@ def test_the_time_left_follows_the_recent_pace():
     assert report.seconds_left is None
     report.marks.extend([(50, 60), (54, 80), (58, 100)])
     assert report.seconds_left == 120
+
+
+@pytest.mark.parametrize(("has_sitemap", "roughly"), [(False, "at least"), (True, "about")])
+def test_the_time_left_is_a_minimum_while_only_links_tell_of_the_pages(site, home, monkeypatch, has_sitemap, roughly):
+    paths = ["/docs/", *(f"/docs/p{number}.html" for number in range(FIRST_PAGES + 6))]
+    for number, path in enumerate(paths):
+        links = " ".join(f'<a href="{it}">next</a>' for it in paths[number + 1 : number + 3])
+        site[path] = page(f"Walrus {number}", f"<p>Some words on the walrus called {number}, and then {links}.</p>")
+    if has_sitemap:
+        entries = "".join(f"<url><loc>{site.url(path)}</loc></url>" for path in paths)
+        site["/docs/sitemap.xml"] = f"<urlset>{entries}</urlset>"
+    lines = []
+    monkeypatch.setattr(update, "PROGRESS_SECONDS", 0)
+    monkeypatch.setattr(Writer, "set_progress", lambda _, __, progress: lines.append(how_far(**progress)))
+    store = Store(home, site.url("/docs/"))
+    store.crawl()
+    assert "of at least" in lines[0] and f"of {roughly} {len(paths)} pages, {roughly} 0 seconds left" in lines[-1]
+    lines.clear()
+    store.crawl()
+    assert lines and all(f"of about {len(paths)} pages" in line for line in lines)

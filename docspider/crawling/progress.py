@@ -64,7 +64,8 @@ class Display:
             is_due = now >= self._next_lines.get(report.label, report.began + FIRST_REMINDER_SECONDS)
             if is_due and not report.finished and (seconds_left := report.seconds_left):
                 self._next_lines[report.label] = now + REMINDER_SECONDS
-                self._say(printable(f"{report.label}: {how_far(report.done, report.total, seconds_left)}"))
+                progress = how_far(report.done, report.total, seconds_left, at_least=report.at_least)
+                self._say(printable(f"{report.label}: {progress}"))
 
 
 class _JsonLines(Display):
@@ -97,10 +98,11 @@ class _Bars(Display):
         self._steps[label] = done, total
 
     def refresh(self) -> None:
+        notes = {report.label: "or more" for report in self.reports[:] if report.at_least}
         for label, (done, total) in self._figures().items():
             if label not in self._tasks:
-                self._tasks[label] = self._bars.add_task(printable(label))
-            self._bars.update(self._tasks[label], completed=done, total=total or None)
+                self._tasks[label] = self._bars.add_task(printable(label), note="")
+            self._bars.update(self._tasks[label], completed=done, total=total or None, note=notes.get(label, ""))
         self._bars.refresh()
 
 
@@ -132,7 +134,8 @@ def _bars() -> "Progress":
 
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     label = progress.TextColumn("{task.description}", markup=False)
+    note = progress.TextColumn("{task.fields[note]}")
     terminal = console.Console(stderr=True)
     return progress.Progress(
-        label, *columns, console=terminal, auto_refresh=False, transient=True, redirect_stdout=False
+        label, *columns, note, console=terminal, auto_refresh=False, transient=True, redirect_stdout=False
     )

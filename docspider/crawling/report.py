@@ -94,6 +94,7 @@ class Report:
 
     done: int = 0  # addresses, for the progress bar
     total: int = 0
+    at_least: bool = False  # `total` counts only the addresses found so far, so it and the time left may grow
     marks: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=30))  # recent times, with `done`
     crawl_id: int = 0
     finished: bool = False

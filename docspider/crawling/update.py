@@ -13,6 +13,7 @@ from docspider.store import lastmods, visits
 from docspider.store.content import Content
 from docspider.store.rows import PageRow, VersionRow, Via
 from docspider.store.visits import Visit
+from docspider.terminal import how_far
 
 DROPPED = "dropped by a pipeline"
 UNFINISHED = "its first crawl has not finished"
@@ -59,9 +60,10 @@ class VersionUpdate:
         self._progress_at = now
         report.marks.append((now, report.done))
         progress = {"done": report.done, "total": report.total, "seconds_left": report.seconds_left}
+        progress["at_least"] = report.at_least
         self._run.write(functools.partial(self._writer.set_progress, self.crawl_id, progress))
         if not self.version.pages or self.version.incomplete.startswith(UNFINISHED):
-            why = f"{UNFINISHED} ({report.done:,} of about {report.total:,} pages so far)"
+            why = f"{UNFINISHED} ({how_far(report.done, report.total, None, at_least=report.at_least)} so far)"
             self._run.write(functools.partial(self._writer.set_incomplete, self.version.id, why))
 
     async def send(self, answer: Answer, *, at: float, ttl: float, via: Via = "crawl") -> None:

@@ -220,6 +220,7 @@ class Walk:
             self._expand(entry)
         room = self.report.done + max(self._pages_left, 0) + len(self.stored)
         self.report.total = min(max(len(self.frontier.entries), self.expected), room)
+        self.report.at_least = not self.update.version.crawled_at and self.expected < self.report.total < room
         return visit
 
     def _expand(self, entry: Entry, *, again: bool = False) -> None:
@@ -269,7 +270,7 @@ class Walk:
         self.dates.end()
         await self.update.wait_until_stored()
         report, frontier, source = self.report, self.frontier, self.job.source
-        report.total = report.done
+        report.total, report.at_least = report.done, False
         for entry in frontier.entries.values():
             match entry.visit:
                 case Visit(outcome="page"):

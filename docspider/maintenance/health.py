@@ -66,7 +66,7 @@ class Health:
     listed: bool  # the configuration asks for it
     scheduled: bool  # `docspider crawl` refreshes it without being given its name
     sitemap: SitemapUse | None
-    progress: dict[str, Any] | None  # of the running crawl: `done`, `total` and `seconds_left`
+    progress: dict[str, Any] | None  # of the running crawl: `done`, `total`, `seconds_left` and `at_least`
 
     @classmethod
     def of(cls, queries: Queries, version: VersionRow, config: Config) -> "Health":

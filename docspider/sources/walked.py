@@ -176,9 +176,9 @@ class WalkedKind(SourceKind):
         return dataclasses.replace(facts, former_bases=(*last.former_bases, *([last.base] if has_moved else [])))
 
     async def _walk(self, walk: Walk, listed: list[str], listings: Listings) -> None:
-        frontier, folders = walk.frontier, walk.facts.profile.scope.prefixes or ("",)
+        frontier, rejects = walk.frontier, walk.facts.profile.scope.rejects
         if not self.earlier or not self.earlier.crawled_at:  # one page may be listed as HTML and as Markdown
-            walk.expected = len({url for url in listed if url.startswith(folders) and not url.endswith(".md")})
+            walk.expected = sum(not (url.endswith(".md") or rejects(url)) for url in set(listed))
         await walk.run(more_to_come=True)
         for url in listed:  # after the menus, whose spelling of an address is the one to cite
             if not (url.endswith(".md") and frontier.page_at(url)):
