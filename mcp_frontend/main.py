@@ -12,7 +12,7 @@ from typing import IO
 
 import click
 
-from docspider import logs
+from docspider import cores, logs
 from docspider._version import __version__
 from docspider.errors import DocspiderError
 from docspider.web.secret import TOKEN_VARIABLE, take_token
@@ -48,7 +48,7 @@ _NEEDS = {
 @click.option(
     "--processes",
     type=click.IntRange(1, 64),
-    default=lambda: min(os.cpu_count() or 1, 2),
+    default=lambda: min(cores.usable(), 2),
     help="The most processes that search under steady load.  [default: 2, or 1 on one core]",
 )
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, in place of stdio.")

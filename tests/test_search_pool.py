@@ -37,6 +37,7 @@ def have_ended():
 def searched_here(monkeypatch):
     """The queries that this process has searched for. `slow` takes a while, and `hold` until `release` is set."""
     monkeypatch.setattr(pool, "MEASURED_SECONDS", 0.05)
+    monkeypatch.setattr(pool, "WATCH_SECONDS", 0.05)
     search = Searcher.search
 
     class Queries(list):
@@ -124,17 +125,62 @@ def test_what_it_cannot_take_or_answer_is_searched_here(searched_here, caplog):
     assert caplog.text == ""
 
 
-def test_a_killed_process_costs_no_answer_and_is_not_replaced_at_once(searched_here, caplog):
+@pytest.mark.parametrize(("fault", "reason"), [("kill", "exit code"), ("suspend", "no answer for 0.5 s")])
+def test_a_killed_or_hung_process_costs_no_answer_and_is_not_replaced_at_once(
+    searched_here, monkeypatch, caplog, fault, reason
+):
     put(PAGES)
     with Knowledge(processes=2) as knowledge, busy(knowledge, searched_here):
-        for process in extra_processes():
-            with contextlib.suppress(psutil.NoSuchProcess):  # on Windows it ends with its launcher
-                process.kill()
-        until(have_ended)
+        monkeypatch.setattr(pool, "LONGEST_SEARCH", 0.5)
+        getattr(extra_processes()[-1], fault)()
         assert knowledge.search("keys")[0].title == "Keys"
+        until(lambda: caplog.text and have_ended())
         load(knowledge)
         assert have_ended()
-    assert caplog.text.count("An extra search process failed") == 1
+    assert caplog.text.count("An extra search process failed") == caplog.text.count(reason) == 1
+
+
+def test_a_process_of_other_code_is_not_used(searched_here, monkeypatch, caplog):
+    put(PAGES)
+    monkeypatch.setattr(pool, "EDITION", ("0.0.1", *pool.EDITION[1:]))
+    with Knowledge(processes=2) as knowledge:
+        until(lambda: load(knowledge) and "docspider has been upgraded" in caplog.text)
+        assert have_ended()
+
+
+def test_a_search_whose_model_fails_only_there_is_made_here(searched_here, monkeypatch):
+    put(PAGES)
+    with Endpoint() as endpoint:
+        monkeypatch.setenv("DOCSPIDER_EMBEDDINGS", "words")
+        monkeypatch.setenv("DOCSPIDER_EMBEDDINGS_URL", endpoint.url)
+        assert Backfill(endpoint.settings()).finish() == ""
+        with Knowledge(processes=2) as knowledge, busy(knowledge, searched_here):
+            endpoint.script.append((401, {}, "{}"))
+            results = knowledge.query("hound")
+    assert (results.mode, results.notes, results.hits[0].title) == ("hybrid", (), "Pets")
+
+
+def test_a_forked_copy_leaves_the_extra_processes_alone(searched_here, monkeypatch):
+    put(PAGES)
+    with Knowledge(processes=2) as knowledge, busy(knowledge, searched_here):
+        with monkeypatch.context() as as_in_a_fork:
+            as_in_a_fork.setattr(os, "getpid", lambda: -1)
+            assert knowledge.search("dog")
+            knowledge.close()
+        assert knowledge.search("keys")
+        assert searched_here == ["dog"]
+
+
+@pytest.mark.parametrize("end", ["close", "clear"])
+def test_closing_or_clearing_amid_searches_costs_no_answer(searched_here, caplog, end):
+    put({"slow": "# Slow\n\nText."})
+    with Knowledge(processes=2) as knowledge, ThreadPoolExecutor(1) as thread:
+        until(lambda: load(knowledge) and extra_processes())
+        started, searches = extra_processes(), thread.submit(load, knowledge)
+        getattr(knowledge, end)()
+        until(lambda: not any(process.is_running() for process in started))
+        assert all(results.hits for results in searches.result())
+    assert caplog.text == ""
 
 
 def test_a_process_that_cannot_start_costs_no_answer(searched_here, monkeypatch, caplog, tmp_path):

@@ -1,7 +1,6 @@
 """A sentence-embedding model run by onnxruntime."""
 
 import functools
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +9,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
+from docspider import cores
 from docspider.embeddings import pooling, word_table
 from docspider.embeddings.base import EmbeddingError, prefixes
 from docspider.embeddings.files import TOKENIZER, ModelFiles
@@ -22,7 +22,7 @@ PASSAGE_TOKENS = 64  # the fewest that any other model reads
 QUERY_TOKENS = 128
 LAST_LATIN = "\u024f"
 MULTILINGUAL_BYTES = 2_500_000  # of a tokenizer; English ones take about 1 MB
-THREADS = min(4, os.cpu_count() or 1)
+THREADS = min(4, cores.usable())
 
 
 class LocalModel:

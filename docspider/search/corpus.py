@@ -70,8 +70,8 @@ class Corpus:
         listed = (Synonyms.of(*it, count, analysed.size) for it in synonyms.of(analysed.query, self.stemmer))
         return dataclasses.replace(analysed, synonyms=[it for it in listed if it.others])
 
-    def matching(self, query: str) -> Sequence[int]:
-        """The ids of the sections that match a full-text query that every search asks, in order."""
+    def cached_matches(self, query: str) -> Sequence[int]:
+        """The ids of the sections that match a full-text query, in order. They are kept for later searches."""
         return self._caches.matches.get((self._state, query), lambda: array("q", self.matcher.matching_in_order(query)))
 
     def stem(self, candidates: Sequence[Candidate]) -> None:

@@ -28,15 +28,15 @@ _KIND = re.compile(r" (?:module|package|library|class|interface|function|method|
 _A_MEMBER = re.compile(r"\b(?:option|flag|setting|field|attribute|property)\b", re.IGNORECASE)
 
 
-def notice(row: SectionRow, matcher: Matcher, with_words: Sequence[int]) -> tuple[str, str]:
+def notice(row: SectionRow, matcher: Matcher, matches: Sequence[int]) -> tuple[str, str]:
     """The nearest notice that covers a section, and the heading that it is about. Both are empty without one.
 
-    `with_words` has the ids of the sections that match WORDS, in order: at least those of the section's page.
+    `matches` has the ids of the sections that match WORDS, in order: at least those of the section's page.
     """
     if is_changelog(f"{row.url} {row.title}"):  # its notices are about other things than itself
         return "", ""
     first, last = ids.section_range(row.page_id, row.page_id)
-    on_page = with_words[bisect.bisect_left(with_words, first) : bisect.bisect_right(with_words, last)]
+    on_page = matches[bisect.bisect_left(matches, first) : bisect.bisect_right(matches, last)]
     covering = [it for it in matcher.sections(on_page) if _covers(it, row)]
     for section in sorted(covering, key=lambda section: -len(section.headings)):
         if (found := next(_notices(section), "")) and not _follows_a_subsection(section, matcher):

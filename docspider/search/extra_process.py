@@ -1,25 +1,24 @@
 """An extra process of `pool.py`. It answers the pickled requests on its stdin, and ends when that closes.
 
-The first request has the settings and the versions to load, and each later one a search.
+The first request has the settings and the versions to load, and is answered with EDITION. Each later one is a search.
 """
 
 import contextlib
 import gc
 import os
 import pickle
-import signal
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from docspider.search.pool import Identity, identities
-from docspider.search.results import Results
+from docspider.embeddings import models
+from docspider.search.pool import EDITION, Identity, identities
 from docspider.search.searcher import Searcher
 from docspider.store.reader import Index, Snapshot
 from docspider.store.rows import VersionRow
 
 
-def _answers(requests: Iterator[Any]) -> Iterator[Results | None]:
+def _answers(requests: Iterator[Any]) -> Iterator[object]:
     """None stands for any failure. The pool then searches by itself, and reports what it meets."""
     settings, wanted = next(requests)
     index, searcher = Index(settings.database), Searcher(settings)
@@ -27,12 +26,14 @@ def _answers(requests: Iterator[Any]) -> Iterator[Results | None]:
         searcher.warm(snapshot, _versions(snapshot, wanted))
     gc.freeze()
     gc.enable()
-    yield None
+    yield EDITION
     for wanted, query, options in requests:
-        results = None
+        answer = None
         with contextlib.suppress(Exception), index.snapshot() as snapshot:
             results = searcher.search(snapshot, _versions(snapshot, wanted), query, **options)
-        yield results
+            # The model may have failed only in this process.
+            answer = results if results.mode == options["mode"] or not models.enabled(settings) else None
+        yield answer
 
 
 def _versions(snapshot: Snapshot, wanted: Sequence[Identity]) -> list[VersionRow]:
@@ -46,7 +47,6 @@ def _requests() -> Iterator[Any]:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library may print
     gc.disable()  # loading makes many objects and no garbage

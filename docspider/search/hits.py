@@ -36,7 +36,8 @@ def hits(
     """`asked` is the query and then its other wordings, whose words also guide the excerpts."""
     terms = list({it.term.spellings: it for wording in reversed(asked) for it in wording.terms}.values())
     literals = list(dict.fromkeys(literal for wording in asked for literal in wording.query.literals))
-    matcher, stemmer, maybe_deprecated = corpus.matcher, corpus.stemmer, corpus.matching(deprecation.WORDS)
+    matcher, stemmer = corpus.matcher, corpus.stemmer
+    maybe_deprecated = corpus.cached_matches(deprecation.WORDS)
     room = ROOM
     if max_tokens is not None:
         limit = min(limit, max(1, max_tokens * 4 // LEAST_ROOM))

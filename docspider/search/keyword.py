@@ -18,7 +18,7 @@ from docspider.store.matching import Matcher, Size
 LISTED_SHARE, LEAST_COUNTED, COUNTED = 0.05, 1000, 8000
 READING_EFFORT = 15  # times the effort: a match that is passed over costs that much less than one that is scored
 RAREST_SHARE = 0.15  # of the effort: every match of the terms that fit into this is scored
-LEAST_CHOICE = 2  # times the limit
+LEAST_SCORED = 2  # times the limit: if fewer matches seem worth scoring, all are scored
 PHRASE_WORDS = range(3, 13)  # a longer query has enough rare words to find a text that it quotes
 FEW_HEADINGS = 100  # too few matches to leave out the sections' text
 
@@ -151,7 +151,10 @@ def _best_of_common(
 def _worth_scoring(
     rare: Sequence[WeightedTerm], terms: Sequence[WeightedTerm], limit: int, effort: int
 ) -> set[int] | None:
-    """The sections that have a rare term and any second term, or one of the very rarest. None if those are few."""
+    """The sections that have one of the `rare` terms and a second term, or one of the very rarest. None means all.
+
+    `rare` are the rarest of `terms`. A very common term is no second one, since its sections are not listed.
+    """
     if _matches(rare) <= RAREST_SHARE * effort or not all(it.frequency.section_ids for it in rare):
         return None
     worth = {id_ for it in _rarest(rare, int(RAREST_SHARE * effort)) for id_ in it.frequency.section_ids}
@@ -160,7 +163,7 @@ def _worth_scoring(
         worth.update(seen.intersection(it.frequency.section_ids))
         if n < len(rare):
             seen.update(it.frequency.section_ids)
-    return worth if len(worth) >= LEAST_CHOICE * limit else None
+    return worth if len(worth) >= LEAST_SCORED * limit else None
 
 
 def _best_headed(matcher: Matcher, terms: Sequence[WeightedTerm], limit: int) -> list[tuple[int, float]]:

@@ -5,17 +5,19 @@ Most of a search holds the interpreter's lock, so further threads alone answer n
 
 import contextlib
 import logging
+import math
+import os
 import pickle
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Sequence
-from subprocess import PIPE
 from typing import Any
 
+from docspider._version import __version__
 from docspider.config.model import Settings
-from docspider.search.results import Results
+from docspider.search.results import Hit, Results
 from docspider.search.searcher import Searcher
 from docspider.store.reader import Snapshot
 from docspider.store.rows import VersionRow
@@ -27,6 +29,12 @@ logger = logging.getLogger(__name__)
 MEASURED_SECONDS, MEASURED_SEARCHES = 2.0, 30
 OVERLOAD = 0.5  # how many more searches than processes must be running, on average
 IDLE_SECONDS = 300.0  # after which an extra process ends, or one that failed may be replaced
+LONGEST_SEARCH = 10.0  # seconds, after which an extra process counts as hung
+WATCH_SECONDS = 1.0  # how often those two are checked
+
+# An extra process loads the code that is installed when it starts. After an upgrade, its answers may not fit ours.
+EDITION = __version__, Results.__match_args__, Hit.__match_args__
+_PIPE_ERRORS = OSError, ValueError, EOFError, pickle.UnpicklingError  # when the process has ended
 
 Identity = tuple[int, str, str]  # a version's id, source and name
 
@@ -42,6 +50,7 @@ class SearchPool:
     def __init__(self, settings: Settings, processes: int) -> None:
         self.own = Searcher(settings)
         self._settings, self._most = settings, processes
+        self._owner = os.getpid()  # a forked copy shares the extra processes' pipes, and must leave them alone
         self._lock = threading.Lock()
         self._extra: list[_ExtraProcess] = []
         self._running_here = 0
@@ -50,6 +59,8 @@ class SearchPool:
 
     def search(self, snapshot: Snapshot, versions: Sequence[VersionRow], query: str, **options: Any) -> Results:
         """`Searcher.search`. What an extra process cannot answer is searched here, so every error is raised here."""
+        if os.getpid() != self._owner:
+            return self.own.search(snapshot, versions, query, **options)
         began = time.monotonic()
         try:
             for process in self._extra if self._running_here else ():
@@ -61,6 +72,8 @@ class SearchPool:
 
     def close(self) -> None:
         """End the extra processes, and start no more."""
+        if os.getpid() != self._owner:
+            return
         with self._lock:
             self._most = 1
         for process in self._extra:
@@ -91,12 +104,13 @@ class SearchPool:
 
 
 class _ExtraProcess:
-    """A process that runs `extra_process.py`. A thread starts it, and ends it once it has long been unused."""
+    """A process that runs `extra_process.py`. A thread starts it, and ends it when it hangs or has long been unused."""
 
     def __init__(self, settings: Settings, versions: Sequence[VersionRow]) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._free = threading.Semaphore(0)  # it is not free while it starts or searches, nor after a failure
         self._closing = threading.Event()
+        self._deadline = math.inf  # of the search that it is working on
         self._used_at = time.monotonic()
         self._keeper = threading.Thread(target=self._keep, args=(settings, versions), name="search", daemon=True)
         self._keeper.start()
@@ -111,47 +125,66 @@ class _ExtraProcess:
             request = pickle.dumps((identities(versions), query, options))
         except (pickle.PicklingError, TypeError, AttributeError):  # an argument such as a generator
             return None
-        return self._ask(request) if self._free.acquire(blocking=False) else None
-
-    def close(self) -> None:
-        self._kill()
-        self._keeper.join()
-
-    def _keep(self, settings: Settings, versions: Sequence[VersionRow]) -> None:
-        command = [sys.executable, "-P", "-m", "docspider.search.extra_process"]
-        flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-        try:
-            with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, creationflags=flags) as self._process:
-                self._ask(pickle.dumps((settings, identities(versions))))
-                self._wait_until_unused()
-                self._kill()
-        except OSError as error:
-            self._warn(error)
-            self._wait_until_unused()
-
-    def _wait_until_unused(self) -> None:
-        while (left := self._used_at + IDLE_SECONDS - time.monotonic()) > 0 and not self._closing.wait(left):
-            pass
-
-    def _ask(self, request: bytes) -> Results | None:
-        assert self._process and self._process.stdin and self._process.stdout
-        try:
-            self._process.stdin.write(request)
-            self._process.stdin.flush()
-            results: Results | None = pickle.load(self._process.stdout)
-        except (OSError, ValueError, EOFError, pickle.UnpicklingError) as error:  # it has ended
-            self._warn(error)
+        if not self._free.acquire(blocking=False):
             return None
-        self._used_at = time.monotonic()
+        self._deadline = time.monotonic() + LONGEST_SEARCH
+        try:
+            results: Results | None = self._ask(request)
+        except _PIPE_ERRORS:  # the keeper reports it
+            return None
+        self._deadline, self._used_at = math.inf, time.monotonic()
         self._free.release()
         return results
 
-    def _kill(self) -> None:
-        """That is safe at any time, since the process only reads."""
+    def close(self) -> None:
         self._closing.set()
         if self._process:
-            self._process.kill()
+            self._process.kill()  # which is safe at any time, since it only reads
+        self._keeper.join()
 
-    def _warn(self, error: Exception) -> None:
-        if not self._closing.is_set():
-            logger.warning("An extra search process failed (%s). Searches go on without it, more slowly.", error)
+    def _keep(self, settings: Settings, versions: Sequence[VersionRow]) -> None:
+        try:
+            with _start() as self._process:
+                try:
+                    edition = self._ask(pickle.dumps((settings, identities(versions))))
+                    problem = self._serve(self._process) if edition == EDITION else "docspider has been upgraded"
+                finally:
+                    self._process.kill()
+        except _PIPE_ERRORS as error:
+            problem = _ending(self._process) if self._process else str(error)
+        if problem and not self._closing.is_set():
+            logger.warning("An extra search process failed: %s. Searches go on without it, more slowly.", problem)
+            self._closing.wait(IDLE_SECONDS)
+
+    def _serve(self, process: "subprocess.Popen[bytes]") -> str:
+        """Let it take searches until it should end. Returns what went wrong, if anything did."""
+        self._free.release()
+        while not self._closing.wait(WATCH_SECONDS):
+            if process.poll() is not None:
+                return _ending(process)
+            if time.monotonic() > self._deadline:
+                return f"it gave no answer for {LONGEST_SEARCH:g} s"
+            if time.monotonic() > self._used_at + IDLE_SECONDS and self._free.acquire(blocking=False):
+                break
+        return ""
+
+    def _ask(self, request: bytes) -> Any:
+        assert self._process and self._process.stdin and self._process.stdout
+        self._process.stdin.write(request)
+        self._process.stdin.flush()
+        return pickle.load(self._process.stdout)
+
+
+def _start() -> "subprocess.Popen[bytes]":
+    """It is kept apart from the terminal, since Ctrl-C is for this process to handle."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "docspider.search.extra_process"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def _ending(process: "subprocess.Popen[bytes]") -> str:
+    return f"it ended with exit code {process.wait()}"

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
+from docspider import cores
 from docspider.config.model import Settings
 from docspider.embeddings import models
 from docspider.embeddings.base import Embedder, EmbeddingError
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     Vector = NDArray[np.float32]
 
 RETRY_SECONDS = 30  # after a failure, so that a dead endpoint does not hold up every search
-THREADS = min(max((os.cpu_count() or 1) - 1, 1), 4)  # one core is left to the search that waits for them
+THREADS = min(max(cores.usable() - 1, 1), 4)  # one core is left to the search that waits for them
 
 
 class SemanticIndex:
