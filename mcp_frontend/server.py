@@ -44,8 +44,8 @@ class DocsServer(Server[Any]):
         self._definitions = {name: types.Tool.model_validate(tool.definition()) for name, tool in tools.items()}
         self._pages = PageReader(knowledge)
         self._fetching = FetchTools(knowledge, load_root)
-        # More threads would only contend for the interpreter, and each holds a connection with its cache.
-        self._threads = anyio.CapacityLimiter(knowledge.processes + 1)
+        # One thread searches here, and two keep each extra process busy. More would only contend for the interpreter.
+        self._threads = anyio.CapacityLimiter(max(2 * knowledge.processes - 1, 2))
         self._readers: dict[str, Callable[..., str]] = {
             "query_knowledge": functools.partial(excerpts.query_knowledge, knowledge, can_read="read_page" in tools),
             "read_page": self._pages.read_page,

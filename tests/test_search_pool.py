@@ -140,6 +140,27 @@ def test_a_killed_or_hung_process_costs_no_answer_and_is_not_replaced_at_once(
     assert caplog.text.count("An extra search process failed") == caplog.text.count(reason) == 1
 
 
+def test_searches_that_queue_for_it_each_get_their_own_answer_however_long(searched_here):
+    put({f"p{n}": f"# Word{n}\n\n" + f"Word{n} says λ. " * 9000 for n in range(12)})
+    with Knowledge(processes=2) as knowledge, busy(knowledge, searched_here), ThreadPoolExecutor(3) as threads:
+        words = [f"Word{n % 12}" for n in range(60)]
+        answers = threads.map(lambda word: knowledge.search(word + " " * 70_000, max_tokens=10**6), words)
+        assert [hits[0].title for hits in answers] == words
+        assert len(searched_here) < len(words)
+
+
+def test_after_an_interrupted_search_none_gets_its_answer(searched_here, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    put(PAGES)
+    with Knowledge(processes=2) as knowledge, busy(knowledge, searched_here):
+        with monkeypatch.context() as patches, pytest.raises(KeyboardInterrupt):
+            patches.setattr(pool.pickle, "load", interrupt)
+            knowledge.search("dog")
+        assert [knowledge.search("keys")[0].title for _ in range(3)] == ["Keys"] * 3
+
+
 def test_a_process_of_other_code_is_not_used(searched_here, monkeypatch, caplog):
     put(PAGES)
     monkeypatch.setattr(pool, "EDITION", ("0.0.1", *pool.EDITION[1:]))

@@ -12,9 +12,11 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
+from docspider import cores
 from docspider._version import __version__
 from docspider.config.model import Settings
 from docspider.search.results import Hit, Results
@@ -49,7 +51,7 @@ class SearchPool:
 
     def __init__(self, settings: Settings, processes: int) -> None:
         self.own = Searcher(settings)
-        self._settings, self._most = settings, processes
+        self._settings, self._most, self._cores = settings, processes, cores.usable()
         self._owner = os.getpid()  # a forked copy shares the extra processes' pipes, and must leave them alone
         self._lock = threading.Lock()
         self._extra: list[_ExtraProcess] = []
@@ -61,9 +63,10 @@ class SearchPool:
         """`Searcher.search`. What an extra process cannot answer is searched here, so every error is raised here."""
         if os.getpid() != self._owner:
             return self.own.search(snapshot, versions, query, **options)
-        began = time.monotonic()
+        began, extra = time.monotonic(), sorted(self._extra, key=lambda process: process.load)
+        options["has_spare_core"] = 1 + self._running_here + sum(process.load for process in extra) < self._cores
         try:
-            for process in self._extra if self._running_here else ():
+            for process in extra if self._running_here else ():
                 if (results := process.search(versions, query, options)) is not None:
                     return results
             return self._search_here(snapshot, versions, query, options)
@@ -104,14 +107,19 @@ class SearchPool:
 
 
 class _ExtraProcess:
-    """A process that runs `extra_process.py`. A thread starts it, and ends it when it hangs or has long been unused."""
+    """A process that runs `extra_process.py`. A thread starts it, and ends it when it hangs or has long been unused.
+
+    It takes a second search while it works on one, so that it need not wait for this process in between.
+    """
 
     def __init__(self, settings: Settings, versions: Sequence[VersionRow]) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._free = threading.Semaphore(0)  # it is not free while it starts or searches, nor after a failure
-        self._closing = threading.Event()
-        self._deadline = math.inf  # of the search that it is working on
+        self._may_send = threading.Semaphore(0)  # not while it starts or has two searches, nor after a failure
+        self._receiving = threading.Lock()
+        self._in_step = True  # false if an answer was left unread, which the next search would take for its own
+        self._sent_at: deque[float] = deque()  # for each search that it has not answered
         self._used_at = time.monotonic()
+        self._closing = threading.Event()
         self._keeper = threading.Thread(target=self._keep, args=(settings, versions), name="search", daemon=True)
         self._keeper.start()
 
@@ -119,22 +127,24 @@ class _ExtraProcess:
     def has_ended(self) -> bool:
         return not self._keeper.is_alive()
 
+    @property
+    def load(self) -> int:
+        """How many searches it is working on."""
+        return len(self._sent_at) if self._process and self._process.returncode is None else 0
+
     def search(self, versions: Sequence[VersionRow], query: str, options: dict[str, Any]) -> Results | None:
         """None if the process is not free, or has no answer."""
         try:
             request = pickle.dumps((identities(versions), query, options))
         except (pickle.PicklingError, TypeError, AttributeError):  # an argument such as a generator
             return None
-        if not self._free.acquire(blocking=False):
-            return None
-        self._deadline = time.monotonic() + LONGEST_SEARCH
-        try:
-            results: Results | None = self._ask(request)
-        except _PIPE_ERRORS:  # the keeper reports it
-            return None
-        self._deadline, self._used_at = math.inf, time.monotonic()
-        self._free.release()
-        return results
+        if self._may_send.acquire(blocking=False):
+            with contextlib.suppress(*_PIPE_ERRORS):  # the keeper reports them
+                self._used_at = time.monotonic()
+                self._sent_at.append(self._used_at)
+                self._send(request)
+                return self._results_in_turn()
+        return None
 
     def close(self) -> None:
         self._closing.set()
@@ -142,12 +152,24 @@ class _ExtraProcess:
             self._process.kill()  # which is safe at any time, since it only reads
         self._keeper.join()
 
+    def _results_in_turn(self) -> Results | None:
+        with self._receiving:
+            if not self._in_step:
+                return None
+            self._in_step = False
+            self._may_send.release()
+            results: Results | None = self._receive()
+            self._sent_at.popleft()
+            self._in_step = True
+            return results
+
     def _keep(self, settings: Settings, versions: Sequence[VersionRow]) -> None:
         try:
             with _start() as self._process:
                 try:
-                    edition = self._ask(pickle.dumps((settings, identities(versions))))
-                    problem = self._serve(self._process) if edition == EDITION else "docspider has been upgraded"
+                    self._send(pickle.dumps((settings, identities(versions))))
+                    fits = self._receive() == EDITION
+                    problem = self._serve(self._process) if fits else "docspider has been upgraded"
                 finally:
                     self._process.kill()
         except _PIPE_ERRORS as error:
@@ -158,20 +180,21 @@ class _ExtraProcess:
 
     def _serve(self, process: "subprocess.Popen[bytes]") -> str:
         """Let it take searches until it should end. Returns what went wrong, if anything did."""
-        self._free.release()
-        while not self._closing.wait(WATCH_SECONDS):
+        self._may_send.release()
+        while not self._closing.wait(WATCH_SECONDS) and time.monotonic() < self._used_at + IDLE_SECONDS:
             if process.poll() is not None:
                 return _ending(process)
-            if time.monotonic() > self._deadline:
+            if time.monotonic() > min(self._sent_at.copy(), default=math.inf) + LONGEST_SEARCH:
                 return f"it gave no answer for {LONGEST_SEARCH:g} s"
-            if time.monotonic() > self._used_at + IDLE_SECONDS and self._free.acquire(blocking=False):
-                break
         return ""
 
-    def _ask(self, request: bytes) -> Any:
-        assert self._process and self._process.stdin and self._process.stdout
+    def _send(self, request: bytes) -> None:
+        assert self._process and self._process.stdin
         self._process.stdin.write(request)
         self._process.stdin.flush()
+
+    def _receive(self) -> Any:
+        assert self._process and self._process.stdout
         return pickle.load(self._process.stdout)
 
 

@@ -60,8 +60,12 @@ class Searcher:
         url_prefix: str = "",
         heading: str = "",
         max_tokens: int | None = None,
+        has_spare_core: bool = True,
     ) -> Results:
-        """Any string is a query. `max_tokens` bounds the hits' texts together. Raises ConfigError for a bad option."""
+        """Any string is a query. `max_tokens` bounds the hits' texts together. Raises ConfigError for a bad option.
+
+        Without a spare core, it uses no second thread.
+        """
         _check(limit, mode, min_similarity, max_tokens)
         if not queries.clean(query) or not versions:
             return Results()
@@ -70,7 +74,7 @@ class Searcher:
         reworded = [split_product(other, versions)[0] for other in others]
 
         has_vectors = mode != "keyword" and models.enabled(self._settings)
-        vectors = VectorSearches(self._semantic if has_vectors else None, snapshot, versions)
+        vectors = VectorSearches(self._semantic if has_vectors else None, snapshot, versions, ahead=has_spare_core)
         # Under a filter the nearest sections are others, so only the embedding can be done ahead.
         nearest = 0 if url_prefix or heading else candidates.how_many(mode, limit)
         guessed = nearest and candidates.how_many_guessed(limit)

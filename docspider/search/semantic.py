@@ -126,15 +126,18 @@ class VectorSearches:
     They run in other threads. The model and NumPy free the interpreter, so the keyword search goes on meanwhile.
     """
 
-    def __init__(self, index: SemanticIndex | None, snapshot: Snapshot, versions: Sequence[VersionRow]) -> None:
-        """Without an index there are no results."""
+    def __init__(
+        self, index: SemanticIndex | None, snapshot: Snapshot, versions: Sequence[VersionRow], *, ahead: bool
+    ) -> None:
+        """Without an index there are no results. Unless they are to run `ahead`, `start` does nothing."""
+        self._ahead = ahead
         self.failures: dict[str, str] = {}  # why a text has no result
         self._prepare = index and functools.partial(index.prepare, snapshot, versions)
         self._started: dict[str, Future[VectorSearch]] = {}
 
     def start(self, counts: Mapping[str, int]) -> None:
         """Start to embed each text, and to find so many sections nearest to it."""
-        if not self._prepare:
+        if not (self._prepare and self._ahead):
             return
         for text, count in counts.items():
             # No thread starts once a program's main thread has ended. `result` then does the work, or meets the error.
