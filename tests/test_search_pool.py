@@ -21,6 +21,10 @@ from docspider.search import Searcher, pool
 PAGES = {"keys": "# Keys\n\nRotate λ keys monthly.", "pets": "# Pets\n\nA dog needs a walk."}
 
 
+class Word(str):
+    """An argument that no other process can load."""
+
+
 def extra_processes():
     found = []
     for process in psutil.Process().children(recursive=True):
@@ -120,8 +124,9 @@ def test_what_it_cannot_take_or_answer_is_searched_here(searched_here, caplog):
         with pytest.raises(ConfigError, match="limit must be 1 or more"):
             knowledge.query("bad", limit=0)
         assert knowledge.search("zebra", also=(word for word in ["dog"]))[0].title == "Pets"
+        assert knowledge.search(Word("dog"))
         assert knowledge.search("keys")
-        assert searched_here == ["bad", "zebra"]
+        assert searched_here == ["bad", "zebra", "dog"]
     assert caplog.text == ""
 
 

@@ -9,31 +9,28 @@ import os
 import pickle
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from docspider.embeddings import models
 from docspider.search.pool import EDITION, Identity, identities
 from docspider.search.searcher import Searcher
 from docspider.store.reader import Index, Snapshot
 from docspider.store.rows import VersionRow
 
 
-def _answers(requests: Iterator[Any]) -> Iterator[object]:
+def _answers(requests: Iterator[bytes]) -> Iterator[object]:
     """None stands for any failure. The pool then searches by itself, and reports what it meets."""
-    settings, wanted = next(requests)
+    settings, wanted = pickle.loads(next(requests))
     index, searcher = Index(settings.database), Searcher(settings)
     with contextlib.suppress(Exception), index.snapshot() as snapshot:
         searcher.warm(snapshot, _versions(snapshot, wanted))
     gc.freeze()
     gc.enable()
     yield EDITION
-    for wanted, query, options in requests:
-        answer = None
+    for request in requests:
+        results = None
         with contextlib.suppress(Exception), index.snapshot() as snapshot:
+            wanted, query, options = pickle.loads(request)
             results = searcher.search(snapshot, _versions(snapshot, wanted), query, **options)
-            # The model may have failed only in this process.
-            answer = results if results.mode == options["mode"] or not models.enabled(settings) else None
-        yield answer
+        yield results
 
 
 def _versions(snapshot: Snapshot, wanted: Sequence[Identity]) -> list[VersionRow]:
@@ -41,7 +38,7 @@ def _versions(snapshot: Snapshot, wanted: Sequence[Identity]) -> list[VersionRow
     return [stored[identity] for identity in wanted]
 
 
-def _requests() -> Iterator[Any]:
+def _requests() -> Iterator[bytes]:
     while True:
         yield pickle.load(sys.stdin.buffer)
 

@@ -56,6 +56,7 @@ class SearchPool:
         self._lock = threading.Lock()
         self._extra: list[_ExtraProcess] = []
         self._running_here = 0
+        self._lacks_model = False  # the last search here that wanted vectors ran by keyword
         self._measured_since = time.monotonic()
         self._durations: list[float] = []  # of the searches since then
 
@@ -67,7 +68,9 @@ class SearchPool:
         options["has_spare_core"] = 1 + self._running_here + sum(process.load for process in extra) < self._cores
         try:
             for process in extra if self._running_here else ():
-                if (results := process.search(versions, query, options)) is not None:
+                results = process.search(versions, query, options)
+                # An answer by keyword does not count if the model has failed only in that process.
+                if results and (results.mode == options["mode"] or self._lacks_model):
                     return results
             return self._search_here(snapshot, versions, query, options)
         finally:
@@ -88,10 +91,13 @@ class SearchPool:
         with self._lock:
             self._running_here += 1
         try:
-            return self.own.search(snapshot, versions, query, **options)
+            results = self.own.search(snapshot, versions, query, **options)
         finally:
             with self._lock:
                 self._running_here -= 1
+        if options["mode"] != "keyword":
+            self._lacks_model = results.mode == "keyword"
+        return results
 
     def _note_load(self, began: float, versions: Sequence[VersionRow]) -> None:
         with self._lock:
@@ -130,7 +136,11 @@ class _ExtraProcess:
     @property
     def load(self) -> int:
         """How many searches it is working on."""
-        return len(self._sent_at) if self._process and self._process.returncode is None else 0
+        return len(self._sent_at) if self._is_running else 0
+
+    @property
+    def _is_running(self) -> bool:
+        return bool(self._process and self._process.poll() is None)
 
     def search(self, versions: Sequence[VersionRow], query: str, options: dict[str, Any]) -> Results | None:
         """None if the process is not free, or has no answer."""
@@ -138,7 +148,7 @@ class _ExtraProcess:
             request = pickle.dumps((identities(versions), query, options))
         except (pickle.PicklingError, TypeError, AttributeError):  # an argument such as a generator
             return None
-        if self._may_send.acquire(blocking=False):
+        if self._is_running and self._may_send.acquire(blocking=False):
             with contextlib.suppress(*_PIPE_ERRORS):  # the keeper reports them
                 self._used_at = time.monotonic()
                 self._sent_at.append(self._used_at)
@@ -167,6 +177,8 @@ class _ExtraProcess:
         try:
             with _start() as self._process:
                 try:
+                    if self._closing.is_set():
+                        return
                     self._send(pickle.dumps((settings, identities(versions))))
                     fits = self._receive() == EDITION
                     problem = self._serve(self._process) if fits else "docspider has been upgraded"
@@ -190,7 +202,7 @@ class _ExtraProcess:
 
     def _send(self, request: bytes) -> None:
         assert self._process and self._process.stdin
-        self._process.stdin.write(request)
+        self._process.stdin.write(pickle.dumps(request))  # as bytes, so that one which it cannot load is passed whole
         self._process.stdin.flush()
 
     def _receive(self) -> Any:
