@@ -389,18 +389,41 @@ def test_a_sitemap_source_that_is_interrupted_between_its_sitemaps_loses_no_page
     url, paths = sitemap_index(site, [FIRST_PAGES + 2, 5])
     store, read = Store(home, url, kind="sitemap"), Listings._read
 
-    async def interrupted(listings, address, start):
+    async def interrupted(listings, address, start, **options):
         if address.endswith("/map1.xml"):
             await listings._run.items.join()
             await listings._run.wait_for_pipelines()
             listings._run.stop("interrupted")
-        return await read(listings, address, start)
+        return await read(listings, address, start, **options)
 
     with monkeypatch.context() as patches:
         patches.setattr(Listings, "_read", interrupted)
         store.crawl()
     assert store.pages().keys() == set(paths[:FIRST_PAGES])
-    assert store.crawl(refresh=False).ok and store.pages().keys() == set(paths)
+    first, site["/map0.xml"] = site.routes["/map0.xml"], Reply(status=403)
+    assert store.crawl().removed == 0 and store.pages().keys() == set(paths)
+    site["/map0.xml"] = first
+    assert store.crawl().ok and store.pages().keys() == set(paths)
+
+
+@pytest.mark.parametrize(("status", "is_reported"), [(500, True), (503, True), (404, False)])
+def test_an_outage_of_a_sitemap_that_an_index_names_is_reported_on_the_first_crawl(site, home, status, is_reported):
+    url, paths = sitemap_index(site, [3, 4])
+    site["/map1.xml"] = Reply(status=status)
+    report = (store := Store(home, url, kind="sitemap")).crawl()
+    assert store.pages().keys() == set(paths[:3])
+    assert any("map1.xml could not be read" in warning for warning in report.warnings) == is_reported
+
+
+def test_a_sites_later_sitemap_decides_between_a_page_and_its_markdown(site, home):
+    site["/docs/"], site["/docs/b.md"] = page("Home"), Reply("# B\n\nSome text.", content_type="text/markdown")
+    site["/docs/a.html"], site["/docs/b.html"] = page("A", '<p>Read <a href="b.md">the next page</a>.</p>'), page("B")
+    for name in "ab":
+        site[f"/docs/{name}.xml"] = f"<urlset><url><loc>{site.url(f'/docs/{name}.html')}</loc></url></urlset>"
+    parts = "".join(f"<sitemap><loc>{site.url(f'/docs/{name}.xml')}</loc></sitemap>" for name in "ab")
+    site["/docs/sitemap.xml"] = f"<sitemapindex>{parts}</sitemapindex>"
+    (store := Store(home, site.url("/docs/"))).crawl()
+    assert store.pages().keys() == {"/docs/", "/docs/a.html", "/docs/b.html"}
 
 
 def test_an_empty_index_says_when_a_crawl_is_under_way(home):

@@ -47,11 +47,11 @@ class Listings:
         `meanwhile` is given the entries of each listing after which others remain to be read.
         """
         waiting = deque(url for url in dict.fromkeys(addresses) if urls.same_host(url, site))
-        seen, pages = set(waiting), []
+        seen, guessed, pages = set(waiting), set(waiting), []
         while waiting:
             known = self._known.get(url := waiting.popleft())
             asks = ask or (ask_for_dates and known and known.detail == DATED)
-            if not (visit := await self._read(url, site) if asks else known):
+            if not (visit := await self._read(url, site, is_named=url not in guessed) if asks else known):
                 continue
             self.visits.append(visit)
             children, entries = visit.unpack_links()
@@ -82,7 +82,8 @@ class Listings:
         await again.pages(self._facts.listings, site=self._facts.start, ask=False, ask_for_dates=True)
         return None if again.problems or again.absent else again.dates()
 
-    async def _read(self, url: str, site: str) -> Visit | None:
+    async def _read(self, url: str, site: str, *, is_named: bool) -> Visit | None:
+        """`is_named` says that another listing names it, so that an outage is no sign of its absence."""
         known = self._inherited.get(url)
         try:
             download = await self._fetcher.downloads.file(url, probe=not known and url != self._fetcher.job.source.url)
@@ -99,7 +100,8 @@ class Listings:
                 raise FetchError("it is no sitemap or llms.txt, or it lists no page", "status")
         except (FetchError, ConversionError) as error:
             is_index = url.endswith((".js", ".json", ".inv")) and url != self._fetcher.job.source.url  # only a help
-            exists = known or (not is_index and (isinstance(error, ConversionError) or error.cause == "too_large"))
+            causes = ("too_large", "unreachable", "timeout") if is_named else ("too_large",)
+            exists = known or (not is_index and (isinstance(error, ConversionError) or error.cause in causes))
             is_refused = isinstance(error, FetchError) and error.cause == "status"
             if not exists or (is_refused and self._fetcher.job.allow_removals):
                 self.absent[url] = str(error)

@@ -53,11 +53,15 @@ class VersionUpdate:
         self._run.write(functools.partial(self._writer.confirm_page, page, at=at, ttl=ttl, **validators))
 
     def note_progress(self) -> None:
-        """Now and then, store how far the crawl has come, for `status`, the web page and agents."""
-        report = self._report
-        if not report.full or (now := time.monotonic()) - self._progress_at < PROGRESS_SECONDS:
+        """`store_progress`, now and then."""
+        if time.monotonic() - self._progress_at >= PROGRESS_SECONDS:
+            self.store_progress()
+
+    def store_progress(self) -> None:
+        """Store how far the crawl has come, for `status`, the web page and agents."""
+        if not (report := self._report).full:
             return
-        self._progress_at = now
+        self._progress_at = now = time.monotonic()
         report.marks.append((now, report.done))
         progress = {"done": report.done, "total": report.total, "seconds_left": report.seconds_left}
         progress["at_least"] = report.at_least

@@ -100,12 +100,15 @@ class WalkedKind(SourceKind):
             await self._take_first_pages(name, facts)
         known = visits.load(writer.connection, self.earlier.id, "listing") if self.earlier else {}
         listings = Listings(self.fetcher, facts, known)
+        # A site's listed pages wait for all its listings, since their links could claim what a later one names.
+        takes_listed_early = is_new and not self.has_scope
+        take_first_pages = functools.partial(self._take_first_pages, name, facts, listings.visits)
         listed = await listings.pages(
             facts.listings,
             site=facts.start,
             ask=self._asks,
             ask_for_dates=self._wants_dates(known),
-            meanwhile=functools.partial(self._take_first_pages, name, facts) if is_new else None,
+            meanwhile=take_first_pages if takes_listed_early else None,
         )
         if why := self.why_unlisted(listings):
             return await self._fail(why)
@@ -130,8 +133,13 @@ class WalkedKind(SourceKind):
             report.marks.clear()  # the wait for the listings says nothing of the pace
         return await self._walk(walk or self._new_walk(version, facts, dates), listed, listings)
 
-    async def _take_first_pages(self, name: str, facts: SiteFacts, listed: Sequence[str] = ()) -> None:
-        """Begin a new version with the top of its menu or the first `listed`, as all the listings may take minutes."""
+    async def _take_first_pages(
+        self, name: str, facts: SiteFacts, read: Sequence[Visit] = (), listed: Sequence[str] = ()
+    ) -> None:
+        """Begin a new version with the top of its menu or the first `listed`, as all the listings may take minutes.
+
+        The listings that have been `read` are stored first. After a kill, they keep their pages if they then fail.
+        """
         if self.report.done >= FIRST_PAGES:
             return
         if self._first_walk is None:
@@ -140,10 +148,16 @@ class WalkedKind(SourceKind):
                 # The survey counts only once the listings are stored, so that the crawl after a kill reads them.
                 self.writer.set_profile(version.id, dataclasses.replace(facts, surveyed_at=0).to_json())
             self._first_walk = self._new_walk(version, facts, {})
+        walk = self._first_walk
+        with self.writer.transaction():
+            for visit in read:
+                visits.put(self.writer.connection, walk.update.version.id, visit)
         for url in listed:
             if not url.endswith(".md"):  # which may be the twin of a page in a later listing
-                self._first_walk.frontier.offer(url, 0, Tier.LISTING)
-        await self._first_walk.run(more_to_come=True, most=FIRST_PAGES)
+                walk.frontier.offer(url, 0, Tier.LISTING)
+        await walk.run(more_to_come=True, most=FIRST_PAGES)
+        self.report.marks.clear()  # no time left can be told until the listings are read
+        walk.update.store_progress()
 
     def _put_version(self, name: str, facts: SiteFacts) -> VersionRow:
         version = self.writer.put_version(self.source, name, remembered=self.job.remembered, title=facts.profile.title)
