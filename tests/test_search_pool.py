@@ -28,7 +28,7 @@ class Word(str):
 def extra_processes():
     found = []
     for process in psutil.Process().children(recursive=True):
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):  # it is just starting or ending
             found += [process] * ("docspider.search.extra_process" in process.cmdline())
     return found
 
