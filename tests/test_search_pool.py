@@ -254,7 +254,8 @@ def test_a_server_under_load_starts_a_process_that_does_not_outlive_it():
                 await asyncio.gather(*(keep_asking() for _ in range(8)))
             extra = extra_processes()
             for server in itertools.takewhile(lambda it: it.pid != os.getpid(), extra[0].parents()):
-                server.kill()
+                with contextlib.suppress(psutil.NoSuchProcess):  # on Windows, a launcher ends with its program
+                    server.kill()
         return extra
 
     def is_gone(process):
