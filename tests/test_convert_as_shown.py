@@ -1,5 +1,7 @@
 """What a browser shows is stored, whatever markup shows it."""
 
+import re
+
 import pytest
 from converted import cells, convert, fences, markdown
 from hypothesis import given
@@ -239,3 +241,50 @@ PIECES += ['<span style="white-space:pre;font-family:mono">', "\n", "\u200b", "&
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_mix_of_these_converts(html):
     assert "\u200b" not in markdown(html)
+
+
+def hanging(marker, text, indent="margin-left:0"):
+    box = "display:inline-block;width:20px;margin-left:-20px"
+    return f'<p style="{indent};padding-left:20px"><span style="{box}">{marker}</span><span>{text}</span></p>'
+
+
+def from_word(marker, text, indent="margin-left:.5in"):
+    box = f'<span style="mso-list:Ignore">{marker}<span style="font:7.0pt">&nbsp;&nbsp; </span></span>'
+    return f'<p style="{indent};text-indent:-.25in"><![if !supportLists]><span>{box}</span><![endif]>{text}</p>'
+
+
+@pytest.mark.parametrize("item", [hanging, from_word])
+@pytest.mark.parametrize("deeper", ["margin-left:1in", "margin: 4px 0 0 6rem", "margin:0 72pt"])
+def test_paragraphs_with_hanging_markers_are_lists_that_keep_their_numbers(item, deeper):
+    html = item("1.", "Open") + "<p>&nbsp;</p>" + item("2.", "Choose") + item("o", "small", deeper)
+    html += (
+        item("b)", "large", deeper) + item("3.", "Save") + "<p>It asks.</p>" + item("4.", "Agree") + item("•", "End")
+    )
+    assert [line for line in markdown(html).split("\n") if line] == [
+        *("1. Open", "2. Choose", "   - small", "   - b) large", "3. Save", "It asks.", "4. Agree", "- End")
+    ]
+
+
+def test_a_hanging_box_that_opens_no_item_is_kept_apart_from_its_text():
+    assert markdown(hanging("2.1", "Scope") + hanging("Note:", "hot")) == "2.1 Scope\n\nNote: hot"
+    assert markdown(hanging("1.", "Scope").replace("><span", ">See <span", 1)) == "See 1. Scope"
+    pulled = '<span style="display:inline-block;margin-left:-.3em">{}</span>'.format
+    assert markdown(f"<p>L{pulled('A')}TeX</p><pre>{pulled('-')}x</pre>") == "LATeX\n\n```\n-x\n```"
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["•", "1.", "2.", "7)", "a.", "x", ""]), st.integers(0, 12), st.integers(0, 4)))
+)
+def test_hanging_markers_never_cost_or_move_a_word(items):
+    html, words = "", []
+    for n, (marker, level, gap) in enumerate(items):
+        html += hanging(marker, f"w{n}", f"margin-left:{level}em")
+        html += ["", "<p> </p>", f"<!-- -->g{n} ", f"<p>g{n}</p>", f'<p><a href="/g">g{n}</a></p>'][gap]
+        words += [f"w{n}", f"g{n}"][: 1 + (gap > 1)]
+    assert re.findall(r"[wg]\d+", markdown(html)) == words
+
+
+def test_a_title_that_is_repeated_at_once_is_written_once():
+    document = convert('<h1>Wicks</h1><div><h1 id="screen">Wicks</h1></div><p>Trim.</p><h1>Wicks</h1><p>Again.</p>')
+    assert document.markdown == "# Wicks\n\nTrim.\n\n# Wicks\n\nAgain.\n"
+    assert document.sections[0].other_anchors == ("screen",)

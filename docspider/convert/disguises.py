@@ -8,13 +8,14 @@ from typing import cast
 from lxml import etree
 from lxml.html import HtmlElement
 
+from docspider.convert import hanging_markers
 from docspider.convert.dom import HEADINGS, become, children, first, make, raw_text, text_of, words_in
 from docspider.convert.syntax import meaningful_alt
 
 _MARKED = etree.XPath(
     "descendant::*/@role | descendant::*/@style"
     "[contains(., 'pre') or contains(., 'table') or contains(., 'line-through') or contains(., 'ono')"
-    " or contains(., 'ourier') or contains(., 'onsolas')]"
+    " or contains(., 'ourier') or contains(., 'onsolas') or contains(., 'inline-block') or contains(., 'mso-list')]"
 )
 _TAGS = {"table": "table", "grid": "table", "treegrid": "table", "rowgroup": "tbody", "row": "tr", "cell": "td"}
 _TAGS |= {"gridcell": "td", "rowheader": "td", "columnheader": "th", "list": "ul", "listitem": "li", "code": "code"}
@@ -31,14 +32,17 @@ _NO = frozenset({"times", "xmark", "cross", "no", "unsupported", "unchecked", "c
 
 
 def unmask(content: HtmlElement) -> None:
-    tables = []
+    tables, markers = [], []
     for attribute in cast("list[etree._ElementUnicodeResult]", _MARKED(content)):
         element = cast("HtmlElement", attribute.getparent())
-        if element.tag in ("div", "span", "p", "code", "section") or "-" in str(element.tag):
+        if element.tag == "span" and hanging_markers.HANGS.match(attribute):
+            markers.append(element)
+        elif element.tag in ("div", "span", "p", "code", "section") or "-" in str(element.tag):
             (_by_role if attribute.attrname == "role" else _by_style)(element, str(attribute))
             tables += [element] * (element.tag == "table")
     for table in tables:
         _straighten(table)
+    hanging_markers.make_lists(content, markers)
 
 
 def _by_role(element: HtmlElement, role: str) -> None:

@@ -81,6 +81,10 @@ class Outline:
     def in_entry(self) -> bool:
         return any(scope.heading.kind != "text" and not scope.lingers for scope in self._scopes)
 
+    def holds_only(self, title: str) -> bool:
+        """Whether the document so far is just the heading that names it so."""
+        return self._is_named and len(self._parts) == 1 and title == self._title
+
     def enter(self, marker: str = "") -> None:
         """Open a list item (`- `), a quotation or, with no marker, a mere scope."""
         if len(self._markers) >= _MAX_INDENT:
