@@ -8,7 +8,7 @@ from stored import store
 
 from docspider import Knowledge, versions
 from docspider.cli import cli
-from docspider.errors import ConfigError, NoIndexError, UnknownSourceError
+from docspider.errors import ConfigError, DocspiderError, NoIndexError, UnknownSourceError
 
 NAMES = ["1.9", "1.10", "1.10.3", "2.0", "2.1.0-rc.1", "2025.3.0", "2025.4.0", "next"]
 
@@ -97,6 +97,16 @@ def test_pins_hide_other_sources_and_set_the_version():
         knowledge.search("rotate", source="other")
     with pytest.raises(UnknownSourceError, match="Did you mean 'demo'"):
         Knowledge(sources=["dmeo"]).search("rotate")
+
+
+@pytest.mark.parametrize("chosen", ["removed", "secre", "removed@2"])
+def test_no_error_names_a_hidden_source(chosen):
+    stock("5", source="secret")
+    knowledge = Knowledge(sources=[chosen], offline=True)
+    for call in (knowledge.search, knowledge.read, knowledge.names, knowledge.contents, knowledge.versions):
+        with pytest.raises(DocspiderError) as raised:
+            call("rotate")
+        assert "secret" not in str(raised.value)
 
 
 def test_wrong_names_get_advice():

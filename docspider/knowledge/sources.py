@@ -148,7 +148,12 @@ class SourceCatalog:
 
     def _required(self, rows: Sequence[VersionRow]) -> Sequence[VersionRow]:
         if not (visible := self.visible(rows)) and rows:
-            raise UnknownSourceError(f"None of the chosen sources is indexed. {self.missing(rows)[0]}")
+            chosen = ", ".join(repr(source) for source, _ in self._chosen)
+            error = UnknownSourceError(
+                f"None of the chosen sources is indexed: {chosen}. Crawl one, or see the names in `docspider status`."
+            )
+            error.add_note(self.missing(rows)[0])  # it names the hidden sources, so only a traceback may show it
+            raise error
         return visible
 
     def _pins(self, rows: Sequence[VersionRow]) -> dict[str, str]:
