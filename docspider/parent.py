@@ -1,7 +1,8 @@
-"""Ties a command to the process that started it, through the pipe that is the command's stdin.
+"""The pipes between a process and the one that started it.
 
-The pipe closes however the parent ends. That matters because a killed parent cannot stop its children, and on Windows
-MCP clients kill their servers. Windows also has no signal that asks a process to stop, so the pipe carries the request.
+A command is tied to its parent through the pipe that is its stdin, which closes however the parent ends. That matters
+because a killed parent cannot stop its children, and on Windows MCP clients kill their servers. Windows also has no
+signal that asks a process to stop, so the pipe carries the request.
 """
 
 import contextlib
@@ -13,6 +14,14 @@ import threading
 
 _VARIABLE = "DOCSPIDER_FOLLOW_PARENT"
 CHILD_ENVIRONMENT = {_VARIABLE: "1"}  # for a `python -m docspider` whose stdin is a pipe
+NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # `creationflags` that keep Windows from opening a console
+
+
+def claim_stdout() -> int:
+    """A descriptor of the real stdout. Whatever else prints from now on, in any library or plug-in, goes to stderr."""
+    claimed = os.dup(1)
+    os.dup2(2, 1)
+    return claimed
 
 
 def ask_to_stop(child: "subprocess.Popen[str]") -> None:

@@ -12,7 +12,7 @@ from typing import IO
 
 import click
 
-from docspider import cores, logs
+from docspider import cores, logs, parent
 from docspider._version import __version__
 from docspider.errors import DocspiderError
 from docspider.web.secret import TOKEN_VARIABLE, take_token
@@ -142,9 +142,7 @@ def _build_models_on_use() -> None:
 
 
 def _claim_stdout() -> IO[str]:
-    """Keep the real stdout for the protocol. Whatever else prints from now on, in any library, goes to stderr."""
-    protocol_out = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8", errors="replace", newline="\n")
-    os.dup2(2, 1)
+    protocol_out = os.fdopen(parent.claim_stdout(), "w", buffering=1, encoding="utf-8", errors="replace", newline="\n")
     sys.stdout = sys.stderr
     return protocol_out
 

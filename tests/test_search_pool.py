@@ -218,6 +218,16 @@ def test_a_process_that_cannot_start_costs_no_answer(searched_here, monkeypatch,
     assert caplog.text.count("An extra search process failed") == 1
 
 
+def test_a_process_that_hangs_while_it_starts_is_ended_and_reported(searched_here, monkeypatch, caplog, tmp_path):
+    put({"slow": "# Slow\n\nText."})
+    (tmp_path / "sitecustomize.py").write_text("import time; time.sleep(600)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(pool, "LONGEST_START", 0.5)
+    with Knowledge(processes=2) as knowledge:
+        until(lambda: all(results.hits for results in load(knowledge)) and "did not start within 0.5 s" in caplog.text)
+        until(have_ended)
+
+
 def test_an_unused_process_ends_and_new_load_starts_another(searched_here, monkeypatch, caplog):
     put(PAGES)
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0.5)

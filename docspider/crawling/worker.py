@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from docspider import convert, memory, navigation
+from docspider import convert, memory, navigation, parent
 from docspider.crawling.analysis import Analysis
 from docspider.errors import ConversionError, DocspiderError
 from docspider.navigation.scope import INDEX
@@ -89,8 +89,7 @@ def _pickled(result: object) -> bytes:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the crawler's to handle
-    results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a plug-in may print
+    results = os.fdopen(parent.claim_stdout(), "wb")
     gc.set_threshold(50_000, 20, 20)
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:

@@ -128,7 +128,7 @@ class CommandRunner:
                     stderr=subprocess.PIPE,
                     encoding="utf-8",
                     errors="replace",
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                    creationflags=parent.NO_WINDOW,
                 )
             except ValueError as error:
                 raise ConfigError(f"Cannot pass that to `docspider {arguments[0]}`: {error}.") from None

@@ -22,7 +22,7 @@ def crawl(folder: ScheduleFolder) -> int:
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                creationflags=parent.NO_WINDOW,
             )
         except (DocspiderError, OSError) as error:
             log.write(f"The crawl could not start: {error}\n".encode(errors="replace"))

@@ -10,6 +10,7 @@ import pickle
 import sys
 from collections.abc import Iterator, Sequence
 
+from docspider import parent
 from docspider.search.pool import EDITION, Identity, identities
 from docspider.search.searcher import Searcher
 from docspider.store.reader import Index, Snapshot
@@ -44,8 +45,7 @@ def _requests() -> Iterator[bytes]:
 
 
 def main() -> None:
-    pipe = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a library may print
+    pipe = os.fdopen(parent.claim_stdout(), "wb")
     gc.disable()  # loading makes many objects and no garbage
     gc.set_threshold(10_000)
     with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):  # the parent has ended

@@ -16,7 +16,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from docspider import cores
+from docspider import cores, parent
 from docspider._version import __version__
 from docspider.config.model import Settings
 from docspider.search.results import Hit, Results
@@ -31,8 +31,8 @@ logger = logging.getLogger(__name__)
 MEASURED_SECONDS, MEASURED_SEARCHES = 2.0, 30
 OVERLOAD = 0.5  # how many more searches than processes must be running, on average
 IDLE_SECONDS = 300.0  # after which an extra process ends, or one that failed may be replaced
-LONGEST_SEARCH = 10.0  # seconds, after which an extra process counts as hung
-WATCH_SECONDS = 1.0  # how often those two are checked
+LONGEST_START, LONGEST_SEARCH = 120.0, 10.0  # seconds, after which an extra process counts as hung
+WATCH_SECONDS = 1.0  # how often a running process is checked
 
 # An extra process loads the code that is installed when it starts. After an upgrade, its answers may not fit ours.
 EDITION = __version__, Results.__match_args__, Hit.__match_args__
@@ -180,8 +180,7 @@ class _ExtraProcess:
                     if self._closing.is_set():
                         return
                     self._send(pickle.dumps((settings, identities(versions))))
-                    fits = self._receive() == EDITION
-                    problem = self._serve(self._process) if fits else "docspider has been upgraded"
+                    problem = self._await_start(self._process) or self._serve(self._process)
                 finally:
                     self._process.kill()
         except _PIPE_ERRORS as error:
@@ -189,6 +188,19 @@ class _ExtraProcess:
         if problem and not self._closing.is_set():
             logger.warning("An extra search process failed: %s. Searches go on without it, more slowly.", problem)
             self._closing.wait(IDLE_SECONDS)
+
+    def _await_start(self, process: "subprocess.Popen[bytes]") -> str:
+        """Returns why the process cannot be used, if it cannot."""
+        deadline = time.monotonic() + LONGEST_START
+        watchdog = threading.Timer(LONGEST_START, process.kill)
+        watchdog.daemon = True
+        try:
+            watchdog.start()
+            return "" if self._receive() == EDITION else "docspider has been upgraded"
+        except EOFError:
+            return _ending(process) if time.monotonic() < deadline else f"it did not start within {LONGEST_START:g} s"
+        finally:
+            watchdog.cancel()
 
     def _serve(self, process: "subprocess.Popen[bytes]") -> str:
         """Let it take searches until it should end. Returns what went wrong, if anything did."""
@@ -217,7 +229,7 @@ def _start() -> "subprocess.Popen[bytes]":
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        creationflags=parent.NO_WINDOW,
     )
 
 

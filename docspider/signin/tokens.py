@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from docspider import parent
 from docspider.errors import ConfigError
 
 TIMEOUT = 60.0
@@ -55,7 +56,7 @@ def run(command: Sequence[str], folder: Path) -> str:
                 stdout=output,
                 stderr=subprocess.DEVNULL,
                 timeout=TIMEOUT,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                creationflags=parent.NO_WINDOW,
             )
         except subprocess.TimeoutExpired:
             raise ConfigError(f"{name} did not end within {TIMEOUT:g} s; {_TRY_IT}") from None
