@@ -268,8 +268,25 @@ def test_paragraphs_with_hanging_markers_are_lists_that_keep_their_numbers(item,
 def test_a_hanging_box_that_opens_no_item_is_kept_apart_from_its_text():
     assert markdown(hanging("2.1", "Scope") + hanging("Note:", "hot")) == "2.1 Scope\n\nNote: hot"
     assert markdown(hanging("1.", "Scope").replace("><span", ">See <span", 1)) == "See 1. Scope"
-    pulled = '<span style="display:inline-block;margin-left:-.3em">{}</span>'.format
-    assert markdown(f"<p>L{pulled('A')}TeX</p><pre>{pulled('-')}x</pre>") == "LATeX\n\n```\n-x\n```"
+    assert markdown(hanging("•", "")) == "•"
+    assert markdown(f"<ol><li>{hanging('a.', 'Scope')}</li></ol>") == "1. a. Scope"
+
+
+@pytest.mark.parametrize("marker", ["*", "§", "□", '<a href="https://docs.example/ref">1.</a>'])
+def test_a_marker_that_may_say_something_is_kept(marker):
+    assert markdown(hanging(marker, "Text")) == markdown(f"<p>{marker} Text</p>")
+
+
+def test_a_letter_in_a_font_of_bullets_is_a_bullet():
+    assert markdown(from_word("§", "Text").replace("<span>", '<span style="font-family:Wingdings">')) == "- Text"
+
+
+@pytest.mark.parametrize("pull", ["-1px", "-.36em", "0"])
+@pytest.mark.parametrize("html", ["<p>1{}2</p>", "<p>{}5 degrees</p>", "<table><tr><td>a<td><p>{}</p></table>"])
+@pytest.mark.parametrize("text", ["", ".", "-", "A"])
+def test_a_box_that_is_only_nudged_reads_as_plain_text(pull, html, text):
+    box = f'<span style="display:inline-block;margin-left:{pull}">{text}</span>'
+    assert markdown(html.format(box)) == markdown(html.format(text))
 
 
 @given(
@@ -288,3 +305,4 @@ def test_a_title_that_is_repeated_at_once_is_written_once():
     document = convert('<h1>Wicks</h1><div><h1 id="screen">Wicks</h1></div><p>Trim.</p><h1>Wicks</h1><p>Again.</p>')
     assert document.markdown == "# Wicks\n\nTrim.\n\n# Wicks\n\nAgain.\n"
     assert document.sections[0].other_anchors == ("screen",)
+    assert "/lamps" in markdown('<h1>Wicks</h1><h1><a href="/lamps">Wicks</a></h1>')

@@ -88,7 +88,7 @@ def heading(walker: Walker, element: HtmlElement) -> None:
     if not (title := plain(text)):
         return
     level = int(str(element.tag)[1])
-    if level == 1 and walker.outline.holds_only(title):  # one copy is for print, or for small screens
+    if level == 1 and walker.outline.holds_only(title) and "](" not in text:  # a copy, as for print
         return
     found = Heading(title, level, _heading_anchor(element, before), is_title=element in walker.named_by)
     if not found.is_title and (member := _member_under(element)) is not None:

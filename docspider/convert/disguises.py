@@ -35,9 +35,9 @@ def unmask(content: HtmlElement) -> None:
     tables, markers = [], []
     for attribute in cast("list[etree._ElementUnicodeResult]", _MARKED(content)):
         element = cast("HtmlElement", attribute.getparent())
-        if element.tag == "span" and hanging_markers.HANGS.match(attribute):
+        if element.tag == "span" and hanging_markers.hangs(attribute):
             markers.append(element)
-        elif element.tag in ("div", "span", "p", "code", "section") or "-" in str(element.tag):
+        if element.tag in ("div", "span", "p", "code", "section") or "-" in str(element.tag):
             (_by_role if attribute.attrname == "role" else _by_style)(element, str(attribute))
             tables += [element] * (element.tag == "table")
     for table in tables:

@@ -11,11 +11,8 @@ from lxml.html import HtmlElement
 
 from docspider.convert.dom import has_text, id_within, make, text_of
 
-# The marker is a box of its own that is pulled into the margin, or Word labels it.
-HANGS = re.compile(r"(?s)(?=.*inline-block).*margin-left\s*:\s*-|.*mso-list\s*:\s*ignore", re.IGNORECASE)
-
-# In the Symbol and Wingdings fonts, these letters and private characters are drawn as bullets.
-_BULLET = re.compile("[-*·•‣⁃▪■□○●◦◆►➢–o§Øü\uf020-\uf0ff]")
+_BULLET = re.compile("[-·•‣⁃▪○●◦◆►➢–o\uf020-\uf0ff]")
+_BULLET_FONT = re.compile(r"font(-family)?\s*:[^;]*wingdings", re.IGNORECASE)  # it draws letters as bullets
 _NUMBER = re.compile(r"([0-9]{1,8})[.)]")
 _LETTER = re.compile(r"\(?(?:[a-z]|[ivx]{2,5})[.)]", re.IGNORECASE)
 _SPACING = re.compile(r"(margin|padding)(?:-left)?\s*:([^;]*)")
@@ -33,15 +30,20 @@ class _List(NamedTuple):
     indent: float
 
 
+def hangs(style: str) -> bool:
+    """Whether a span is a box that is pulled into the margin, or one that Word labels as a list's marker."""
+    return "mso-list:Ignore" in style or ("inline-block" in style and _indent(style) <= -_LEAST_STEP)
+
+
 def make_lists(content: HtmlElement, markers: Iterable[HtmlElement]) -> None:
     """Turn the paragraphs that these elements open into list items, in place. A deeper indent nests a list."""
     open_lists: list[_List] = []  # the outermost first
     for marker in markers:
-        label, paragraph = text_of(marker), _opened_by(marker, content)
-        if next(marker.iterancestors("pre", "code"), None) is not None or (paragraph is None and label.isalnum()):
-            continue  # the letters of a logo may be pulled together in the same way
+        if not (label := text_of(marker)) or next(marker.iterancestors("pre", "code"), None) is not None:
+            continue
         number, is_lettered = _NUMBER.fullmatch(label), _LETTER.fullmatch(label)
-        if paragraph is None or not (number or is_lettered or _BULLET.fullmatch(label)):
+        is_marker = (number or is_lettered or _is_bullet(marker, label)) and marker.find(".//a[@href]") is None
+        if not is_marker or (paragraph := _opened_by(marker, content)) is None:
             marker.append(make("span", " "))  # only its box keeps it apart from the text
             continue
         for part in marker.iter():
@@ -52,8 +54,13 @@ def make_lists(content: HtmlElement, markers: Iterable[HtmlElement]) -> None:
         _add_item(open_lists, paragraph, int(number[1]) if number else None)
 
 
+def _is_bullet(marker: HtmlElement, label: str) -> bool:
+    styles = (it.get("style", "") for it in (marker, *marker.iterancestors("span")))
+    return bool(_BULLET.fullmatch(label)) or (len(label) == 1 and any(map(_BULLET_FONT.search, styles)))
+
+
 def _add_item(open_lists: list[_List], paragraph: HtmlElement, number: int | None) -> None:
-    indent, tag = _indent(paragraph), "ul" if number is None else "ol"
+    indent, tag = _indent(paragraph.get("style", "")), "ul" if number is None else "ol"
     while len(open_lists) > 1 and open_lists[-1].indent >= indent + _LEAST_STEP:
         open_lists.pop()
     is_deeper = not open_lists or (indent >= open_lists[-1].indent + _LEAST_STEP and len(open_lists) < _MOST_LEVELS)
@@ -72,7 +79,7 @@ def _add_item(open_lists: list[_List], paragraph: HtmlElement, number: int | Non
 
 
 def _opened_by(marker: HtmlElement, content: HtmlElement) -> HtmlElement | None:
-    """The paragraph within `content` whose text begins with the marker."""
+    """The paragraph within `content` whose text begins with the marker, unless it opens a list item already."""
     node = marker
     while node.tag != "p":
         parent = node.getparent()
@@ -81,7 +88,8 @@ def _opened_by(marker: HtmlElement, content: HtmlElement) -> HtmlElement | None:
         if any(_shows_something(it) or (it.tail or "").strip() for it in node.itersiblings(preceding=True)):
             return None
         node = parent
-    return node
+    is_item = node.getprevious() is None and cast("HtmlElement", node.getparent()).tag == "li"
+    return None if is_item or text_of(node) == text_of(marker) else node
 
 
 def _close_gap(items: HtmlElement, paragraph: HtmlElement) -> bool:
@@ -109,10 +117,10 @@ def _continues(items: HtmlElement, tag: str, number: int | None) -> bool:
     return items.tag == tag and (number is None or number == int(items.get("start", "")) + len(items))
 
 
-def _indent(paragraph: HtmlElement) -> float:
+def _indent(style: str) -> float:
     """The left margin and padding together, in pixels."""
     left = {}
-    for name, values in _SPACING.findall(paragraph.get("style", "")):
+    for name, values in _SPACING.findall(style):
         if sides := values.split():
             length = _LENGTH.match(sides[3] if len(sides) > 3 else sides[:2][-1])  # top, right, bottom, left
             left[name] = float(length[1]) * _PIXELS.get(length[2], 1) if length else 0
