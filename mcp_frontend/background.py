@@ -78,7 +78,7 @@ class BackgroundTasks:
 
     def _warm(self) -> None:
         try:
-            for problem in self._knowledge.catalog.missing(self._knowledge.index.versions()):
+            for problem in self._knowledge.catalog.missing(self._knowledge.index.versions(), names_hidden=True):
                 logger.warning("--source: %s", problem)
             if project := self._knowledge.catalog.project:
                 used = project.dependencies()

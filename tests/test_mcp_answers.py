@@ -214,3 +214,12 @@ def test_a_listed_path_reads_its_page_even_if_headings_have_that_name():
     store({f"https://paths.example/{path}": text for path, text in pages.items()}, source="paths")
     path = ask("list_sources", source="paths").partition("- Setup: ")[2].split()[0]
     assert "setupmark" in ask("read_page", url=path, source="paths")
+
+
+@pytest.mark.parametrize("chosen", [["demo", "gone"], ["demo", "secre"], ["gone"], ["demo@9", "gone@1"]])
+def test_a_chosen_source_that_is_missing_is_named_and_no_hidden_one(chosen):
+    store({KEYS: PAGE})
+    store({"https://other.example/": "# Other\n\nRotate."}, source="secret")
+    listed = ask("list_sources", {"sources": chosen})
+    assert f"Unknown source '{chosen[-1].partition('@')[0]}'" in listed
+    assert "secret" not in listed + ask("query_knowledge", {"sources": chosen}, query="rotate")

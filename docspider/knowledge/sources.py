@@ -131,14 +131,20 @@ class SourceCatalog:
         """The names of the chosen sources; empty if all sources are visible."""
         return [self._stored_name(rows, source) or source for source, _ in self._chosen]
 
-    def missing(self, rows: Sequence[VersionRow]) -> list[str]:
-        """An error message for each chosen source or version that is not in the index."""
+    def missing(self, rows: Sequence[VersionRow], *, names_hidden: bool = False) -> list[str]:
+        """An error message for each chosen source or version that is not in the index.
+
+        With `names_hidden` it lists the other sources, which only the one who chose may learn.
+        """
         problems = []
         for source, version in self._chosen if rows else ():
             try:
                 self._fits(rows, source, version)
             except UnknownSourceError as error:
-                problems.append(str(error))
+                if names_hidden or self._stored_name(rows, source):
+                    problems.append(str(error))
+                else:
+                    problems.append(f"Unknown source {source!r}. Crawl it, or see the names in `docspider status`.")
         return problems
 
     def _fits(self, rows: Sequence[VersionRow], source: str | None, version: str | None) -> list[versions.Fit]:
@@ -148,11 +154,8 @@ class SourceCatalog:
 
     def _required(self, rows: Sequence[VersionRow]) -> Sequence[VersionRow]:
         if not (visible := self.visible(rows)) and rows:
-            chosen = ", ".join(repr(source) for source, _ in self._chosen)
-            error = UnknownSourceError(
-                f"None of the chosen sources is indexed: {chosen}. Crawl one, or see the names in `docspider status`."
-            )
-            error.add_note(self.missing(rows)[0])  # it names the hidden sources, so only a traceback may show it
+            error = UnknownSourceError(f"None of the chosen sources is indexed. {self.missing(rows)[0]}")
+            error.add_note(self.missing(rows, names_hidden=True)[0])  # for a traceback
             raise error
         return visible
 
